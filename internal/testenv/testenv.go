@@ -1,0 +1,56 @@
+// Package testenv finds what some tests need beyond Go: the shared data folder,
+// Python with the oracle packages, and other programs. A test that lacks one is
+// skipped with the reason, except under CI, where it fails.
+package testenv
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Missing skips the test, or fails it when the variable CI is set.
+func Missing(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
+// Root is the folder that holds go.mod.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Shared is the path of a file or folder under ../shared, beside the checkout.
+func Shared(t testing.TB, elem ...string) string {
+	t.Helper()
+	path := filepath.Join(append([]string{Root(), "..", "shared"}, elem...)...)
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, "needs the shared data folder: %v", err)
+	}
+	return path
+}
+
+// Python runs a script with the interpreter that DCID_PYTHON names, and
+// returns its standard output.
+func Python(t testing.TB, script string, args ...string) []byte {
+	t.Helper()
+	python := os.Getenv("DCID_PYTHON")
+	if python == "" {
+		Missing(t, "needs DCID_PYTHON, a Python with the oracle packages: ../shared/peers/setup.sh prints one")
+	}
+	cmd := exec.CommandContext(t.Context(), python, append([]string{"-c", script}, args...)...)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("python: %v\n%s", err, &stderr)
+	}
+	return out
+}

@@ -1,0 +1,43 @@
+// Package images defines how the rest of dcid reads a collection of pictures
+// or volumes, wherever they come from.
+package images
+
+// Type is the type of a set's values.
+type Type int
+
+const (
+	// Uint8 values are pixels. A network sees them as x/255 − 0.5.
+	Uint8 Type = iota
+	// Float32 values are in the machine's byte order. A network sees them as they are.
+	Float32
+)
+
+// Size is the number of bytes in one value.
+func (t Type) Size() int {
+	if t == Uint8 {
+		return 1
+	}
+	return 4
+}
+
+// A Set is a numbered collection of images of one shape and type.
+type Set interface {
+	// Len is the number of images.
+	Len() int
+	// Shape is one image's two or three spatial axes, then its channels.
+	Shape() []int
+	// Type is the type of the values.
+	Type() Type
+	// Read fills dst, of Bytes(set) bytes, with one image in row-major order.
+	// It is safe for concurrent use, and quick for rows in any order.
+	Read(row int, dst []byte) error
+}
+
+// Bytes is the size of one image of the set.
+func Bytes(s Set) int {
+	n := s.Type().Size()
+	for _, d := range s.Shape() {
+		n *= d
+	}
+	return n
+}
