@@ -1,0 +1,58 @@
+package pipeline
+
+import "slices"
+
+// An Input is a setting that names another stage: an edge of the graph.
+type Input struct {
+	// Label is the input's key where [Inputs] was written as a mapping.
+	Label string
+	// Over holds the values of the stage's `over` axes that this member of
+	// [Inputs] belongs to.
+	Over []AxisValue
+
+	from     *Step
+	reads    []string
+	artifact *Artifact
+}
+
+// Inputs is a setting that names one stage, a list of stages, or a mapping from
+// labels to stages. In a stage with `over`, it holds each of them for every
+// combination of those axes, in the matrix's order, so that two such settings
+// line up. Labels and axis values are in the key.
+type Inputs []*Input
+
+// An AxisValue is the value that an axis of the matrix takes.
+type AxisValue struct {
+	Axis string
+	// Value is a bool, an int64, a float64 or a string. A list or a mapping is
+	// given as a string of YAML.
+	Value any
+}
+
+// Given reports whether an optional input was set.
+func (in *Input) Given() bool { return in.from != nil }
+
+// Is reports whether the input is of the sort; see [Kind.Makes].
+func (in *Input) Is(sort string) bool {
+	return in.Given() && slices.Contains(in.from.Kind.Makes, sort)
+}
+
+// Description is what the input's Check said of it.
+func (in *Input) Description() Description {
+	if !in.Given() {
+		return Description{}
+	}
+	return in.from.description
+}
+
+// Reads, called from Check, adds to the parts that the reads tag names. The
+// step runs again only when one of those parts changes. An edge that names no
+// part, or one that the artifact lacks, depends on the whole artifact.
+//
+// Each file of an artifact is a part under its own name, [Job.SetPart] adds
+// others, and "ref/NAME" is what the artifact refers to through its edge NAME.
+func (in *Input) Reads(parts ...string) { in.reads = append(in.reads, parts...) }
+
+// Artifact is the input's result, from Memory and Run on. It is nil when an
+// optional input was not set.
+func (in *Input) Artifact() *Artifact { return in.artifact }

@@ -1,0 +1,16 @@
+// Package stages holds the kinds of stage that a manifest can run, one to a file.
+// A stage is glue: the mathematics is in analysis and trainer, the formats in io.
+package stages
+
+import "github.com/dcid/dcid/pipeline"
+
+// Kinds lists every kind of stage, in the order of the reference.
+var Kinds = []pipeline.Kind{
+	// Images and scans.
+
+	// Tables.
+
+	// Networks.
+
+	// Analysis.
+}
