@@ -1,0 +1,170 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/bitutil"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+)
+
+var arrowTypes = [...]arrow.DataType{
+	KindText:    arrow.BinaryTypes.String,
+	KindFloat64: arrow.PrimitiveTypes.Float64,
+	KindFloat32: arrow.PrimitiveTypes.Float32,
+	KindInt:     arrow.PrimitiveTypes.Int64,
+	KindBool:    arrow.FixedWidthTypes.Boolean,
+}
+
+// Record is the table as an Arrow record batch. It shares the numbers' storage.
+func (t *Table) Record() arrow.Record {
+	fields := make([]arrow.Field, len(t.columns))
+	arrays := make([]arrow.Array, len(t.columns))
+	for i, c := range t.columns {
+		fields[i] = arrow.Field{Name: c.name, Type: arrowTypes[c.kind], Nullable: true}
+		arrays[i] = c.array()
+	}
+	return array.NewRecord(arrow.NewSchema(fields, nil), arrays, int64(t.Len()))
+}
+
+func (c Column) array() arrow.Array {
+	valid, nulls := c.validity()
+	buffers := []*memory.Buffer{valid}
+	for _, data := range c.buffers() {
+		buffers = append(buffers, memory.NewBufferBytes(data))
+	}
+	return array.MakeFromData(array.NewData(arrowTypes[c.kind], c.Len(), buffers, nil, nulls, 0))
+}
+
+// validity is Arrow's bitmap of the rows that have a value, or nil if all do.
+func (c Column) validity() (bitmap *memory.Buffer, nulls int) {
+	n := c.Len()
+	bits := make([]byte, bitutil.BytesForBits(int64(n)))
+	for row := range n {
+		if c.IsNull(row) {
+			nulls++
+		} else {
+			bitutil.SetBit(bits, row)
+		}
+	}
+	if nulls == 0 {
+		return nil, 0
+	}
+	return memory.NewBufferBytes(bits), nulls
+}
+
+// buffers is the column's values in Arrow's layout.
+func (c Column) buffers() [][]byte {
+	switch c.kind {
+	case KindFloat64:
+		return [][]byte{arrow.GetBytes(c.float64s)}
+	case KindFloat32:
+		return [][]byte{arrow.GetBytes(c.float32s)}
+	case KindInt:
+		return [][]byte{arrow.GetBytes(c.ints)}
+	case KindBool:
+		bits := make([]byte, bitutil.BytesForBits(int64(len(c.bools))))
+		for row, v := range c.bools {
+			bitutil.SetBitTo(bits, row, v)
+		}
+		return [][]byte{bits}
+	default:
+		offsets := make([]int32, len(c.texts)+1)
+		for row, text := range c.texts {
+			offsets[row+1] = offsets[row] + int32(len(text))
+		}
+		return [][]byte{arrow.GetBytes(offsets), []byte(strings.Join(c.texts, ""))}
+	}
+}
+
+// fromChunks converts the pieces of one Arrow column.
+func fromChunks(field arrow.Field, chunks []arrow.Array) Column {
+	if len(chunks) == 0 {
+		chunks = []arrow.Array{array.MakeArrayOfNull(memory.DefaultAllocator, field.Type, 0)}
+	}
+	parts := make([]Column, len(chunks))
+	for i, chunk := range chunks {
+		parts[i] = fromArray(field.Name, chunk)
+	}
+	return concat(parts)
+}
+
+func fromArray(name string, a arrow.Array) Column {
+	if dictionary, ok := a.(*array.Dictionary); ok {
+		rows := make([]int, a.Len())
+		for i := range rows {
+			rows[i] = -1
+			if a.IsValid(i) {
+				rows[i] = dictionary.GetValueIndex(i)
+			}
+		}
+		return fromArray(name, dictionary.Dictionary()).Take(rows)
+	}
+	c := arrayValues(name, a)
+	if a.NullN() == 0 {
+		return c
+	}
+	return c.WithNulls(collect(a.Len(), a.IsNull))
+}
+
+// arrayValues converts an array without regard to its nulls. Dates, lists and
+// whatever else has no kind here become text.
+func arrayValues(name string, a arrow.Array) Column {
+	switch a := a.(type) {
+	case *array.Float64:
+		return Float64(name, a.Float64Values())
+	case *array.Float32:
+		return Float32(name, a.Float32Values())
+	case *array.Float16:
+		return Float32(name, collect(a.Len(), func(i int) float32 { return a.Value(i).Float32() }))
+	case *array.Int64:
+		return Int(name, a.Int64Values())
+	case *array.Int32:
+		return Int(name, convert[int64](a.Int32Values()))
+	case *array.Int16:
+		return Int(name, convert[int64](a.Int16Values()))
+	case *array.Int8:
+		return Int(name, convert[int64](a.Int8Values()))
+	case *array.Uint64:
+		return fromUint64(name, a.Uint64Values())
+	case *array.Uint32:
+		return Int(name, convert[int64](a.Uint32Values()))
+	case *array.Uint16:
+		return Int(name, convert[int64](a.Uint16Values()))
+	case *array.Uint8:
+		return Int(name, convert[int64](a.Uint8Values()))
+	case *array.Boolean:
+		return Bool(name, collect(a.Len(), a.Value))
+	case *array.Null:
+		return Float64(name, collect(a.Len(), func(int) float64 { return math.NaN() }))
+	case *array.String:
+		return Text(name, collect(a.Len(), a.Value))
+	case *array.Binary:
+		return Text(name, collect(a.Len(), a.ValueString))
+	default:
+		return Text(name, collect(a.Len(), a.ValueStr))
+	}
+}
+
+// fromUint64 keeps values beyond int64, such as hashes, whole as text.
+func fromUint64(name string, values []uint64) Column {
+	ints := make([]int64, len(values))
+	for i, v := range values {
+		if v > math.MaxInt64 {
+			return Text(name, collect(len(values), func(i int) string { return fmt.Sprint(values[i]) }))
+		}
+		ints[i] = int64(v)
+	}
+	return Int(name, ints)
+}
+
+func collect[T any](n int, value func(int) T) []T {
+	out := make([]T, n)
+	for i := range out {
+		out[i] = value(i)
+	}
+	return out
+}
