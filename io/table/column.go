@@ -74,6 +74,8 @@ func (c Column) Name() string { return c.name }
 // Kind is the type of the column's values.
 func (c Column) Kind() Kind { return c.kind }
 
+func (c Column) isFloat() bool { return c.kind == KindFloat64 || c.kind == KindFloat32 }
+
 // Len is the number of rows.
 func (c Column) Len() int {
 	return len(c.texts) + len(c.float64s) + len(c.float32s) + len(c.ints) + len(c.bools)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -16,8 +15,9 @@ import (
 	"github.com/apache/arrow/go/v17/parquet/compress"
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
-	"golang.org/x/sync/errgroup"
 )
+
+var errNoTable = errors.New("no table was written")
 
 // A ParquetWriter streams tables of the same columns into one Parquet file,
 // each as a row group. The same tables give the same bytes.
@@ -49,7 +49,7 @@ func (w *ParquetWriter) Write(t *Table) (err error) {
 func parquetProperties(t *Table) *parquet.WriterProperties {
 	options := []parquet.WriterProperty{parquet.WithDictionaryDefault(false), parquet.WithStats(false)}
 	for _, c := range t.columns {
-		if c.kind != KindFloat64 && c.kind != KindFloat32 {
+		if !c.isFloat() {
 			options = append(options, parquet.WithCompressionFor(c.name, compress.Codecs.Snappy))
 		}
 	}
@@ -60,7 +60,7 @@ func parquetProperties(t *Table) *parquet.WriterProperties {
 func (w *ParquetWriter) Close() (err error) {
 	defer recoverError(&err)
 	if w.writer == nil {
-		return errors.New("no table was written")
+		return errNoTable
 	}
 	// The library drops some write errors; the buffer keeps the first one.
 	return errors.Join(w.writer.Close(), w.out.Flush())
@@ -79,75 +79,80 @@ func (t *Table) WriteParquet(path string) error {
 	return errors.Join(err, f.Close())
 }
 
-// ReadParquet reads the named columns of a Parquet file, or all if none is named.
+// ReadParquet reads the named columns of a Parquet file just as they were
+// written, or all if none is named. Users' files go through [ReadFile].
 func ReadParquet(path string, names ...string) (*Table, error) {
-	return readParquet(path, names, func(r *pqarrow.FileReader, i int) ([]arrow.Array, error) {
-		column, err := r.GetColumn(context.Background(), i)
-		if err != nil {
-			return nil, err
-		}
-		chunks, err := column.NextBatch(r.ParquetReader().NumRows())
-		if err != nil {
-			return nil, err
-		}
-		return chunks.Chunks(), nil
-	})
+	return readParquet(path, names, false)
 }
 
 // ReadParquetHeader reads a Parquet file's columns, with their kinds and no rows.
-func ReadParquetHeader(path string) (*Table, error) {
-	return readParquet(path, nil, func(*pqarrow.FileReader, int) ([]arrow.Array, error) { return nil, nil })
+func ReadParquetHeader(path string) (*Table, error) { return readParquet(path, nil, true) }
+
+func readParquet(path string, names []string, headerOnly bool) (*Table, error) {
+	return readPath(path, func(f *os.File) (*Table, error) {
+		frame, err := openParquet(f)
+		if err != nil {
+			return nil, err
+		}
+		fields, err := selectFields(frame.fields, names)
+		if err != nil {
+			return nil, err
+		}
+		columns := make([]Column, len(fields))
+		err = eachInParallel(len(fields), func(i int) (err error) {
+			var chunks []arrow.Array
+			if !headerOnly {
+				chunks, err = frame.chunks(fields[i])
+			}
+			columns[i] = fromChunks(frame.fields[fields[i]], chunks)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		return New(columns...), nil
+	})
 }
 
-type chunkReader func(r *pqarrow.FileReader, field int) ([]arrow.Array, error)
-
-func readParquet(path string, names []string, read chunkReader) (*Table, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	t, err := decodeParquet(f, names, read)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return t, nil
-}
-
-func decodeParquet(f *os.File, names []string, read chunkReader) (_ *Table, err error) {
-	defer recoverError(&err)
+func openParquet(f *os.File) (dataFrame, error) {
 	pq, err := file.NewParquetReader(f)
 	if err != nil {
-		return nil, fmt.Errorf("not a whole Parquet file: %w", err)
+		return dataFrame{}, fmt.Errorf("not a whole Parquet file: %w", err)
 	}
 	r, err := pqarrow.NewFileReader(pq, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
 	if err != nil {
-		return nil, err
+		return dataFrame{}, err
 	}
-	fields, err := selectFields(r.Manifest.Fields, names)
-	if err != nil {
-		return nil, err
+	frame := dataFrame{rows: int(pq.NumRows())}
+	for _, field := range r.Manifest.Fields {
+		frame.fields = append(frame.fields, *field.Field)
 	}
-	columns := make([]Column, len(fields))
-	err = eachInParallel(len(fields), func(i int) error {
-		chunks, err := read(r, fields[i])
-		if err == nil {
-			columns[i] = fromChunks(*r.Manifest.Fields[fields[i]].Field, chunks)
+	if metadata := pq.MetaData().KeyValueMetadata().FindValue("pandas"); metadata != nil {
+		frame.pandas = *metadata
+	}
+	frame.chunks = func(field int) ([]arrow.Array, error) {
+		column, err := r.GetColumn(context.Background(), field)
+		if err != nil {
+			return nil, err
 		}
-		return err
-	})
-	if err != nil {
-		return nil, err
+		chunks, err := column.NextBatch(pq.NumRows())
+		if err != nil {
+			return nil, fmt.Errorf("column %q is damaged: %w", frame.fields[field].Name, err)
+		}
+		if chunks.Len() != frame.rows {
+			return nil, fmt.Errorf("column %q is damaged: it has %d of %d rows", frame.fields[field].Name, chunks.Len(), frame.rows)
+		}
+		return chunks.Chunks(), nil
 	}
-	return New(columns...), nil
+	return frame, nil
 }
 
 // selectFields is the positions of the named fields, each once.
-func selectFields(fields []pqarrow.SchemaField, names []string) ([]int, error) {
+func selectFields(fields []arrow.Field, names []string) ([]int, error) {
 	if len(names) == 0 {
 		return collect(len(fields), func(i int) int { return i }), nil
 	}
-	have := collect(len(fields), func(i int) string { return fields[i].Field.Name })
+	have := collect(len(fields), func(i int) string { return fields[i].Name })
 	var selected []int
 	for i, field := range Lookup(names, have) {
 		if field < 0 {
@@ -158,38 +163,4 @@ func selectFields(fields []pqarrow.SchemaField, names []string) ([]int, error) {
 		}
 	}
 	return selected, nil
-}
-
-// eachInParallel calls do(0) … do(n−1) on all cores, and returns the error of
-// the lowest index, so that a message does not depend on timing.
-func eachInParallel(n int, do func(int) error) error {
-	errs := make([]error, n)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error {
-			defer recoverError(&errs[i])
-			errs[i] = do(i)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// recoverError turns a panic into an error: the Arrow library panics on
-// damaged files and on failed writes.
-func recoverError(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-	case error:
-		*err = cause
-	default:
-		*err = fmt.Errorf("%v", cause)
-	}
 }

@@ -17,6 +17,8 @@ const ID = "id"
 type Table struct {
 	columns []Column
 	index   map[string]int
+
+	rowLabels string
 }
 
 // New makes a table. It panics if two columns differ in length or share a name.

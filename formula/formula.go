@@ -1,0 +1,137 @@
+// Package formula evaluates expressions over the columns of a table, such as
+// z(scale) + z(floor_hue) or Age >= 40 and Sex == "F".
+//
+// An exact column name wins over any other reading, so 23100-2.0 is a column
+// if the table has one of that name. Backticks quote a name. A missing value
+// makes the result missing.
+package formula
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dcid/dcid/io/table"
+)
+
+// MaxLength is the most bytes that an expression may have.
+const MaxLength = 20_000
+
+// A Formula is an expression in canonical form, tied to some columns' names.
+type Formula struct {
+	root    *node
+	columns []string
+	text    string
+}
+
+// Compile reads an expression over a table that has the named columns. For a
+// name that is not among them it returns a [table.NoColumnError].
+func Compile(source string, columns []string) (*Formula, error) {
+	if len(source) > MaxLength {
+		return nil, fmt.Errorf("the expression is longer than the limit of %d bytes", MaxLength)
+	}
+	root, err := parse(strings.TrimSpace(source), columns)
+	if err != nil {
+		return nil, err
+	}
+	f := &Formula{root: root, text: printer{columns}.print(root, 0)}
+	root.walk(func(n *node) {
+		if n.op == opColumn {
+			f.columns = append(f.columns, n.text)
+		}
+	})
+	if len(f.columns) == 0 {
+		return nil, &table.NoColumnError{Name: source, Columns: columns}
+	}
+	slices.Sort(f.columns)
+	f.columns = slices.Compact(f.columns)
+	return f, nil
+}
+
+// String is the canonical form: the same for all spellings of one expression,
+// so a + b is b + a. The formula is evaluated in that order too, so that equal
+// forms give equal bits.
+func (f *Formula) String() string { return f.text }
+
+// Name is what to call the result: a column's own name, or else the canonical form.
+func (f *Formula) Name() string {
+	n := f.root
+	if n.op == opClass {
+		n = n.args[0]
+	}
+	if n.op == opColumn {
+		return n.text
+	}
+	return f.text
+}
+
+// Columns lists the columns that the formula reads, sorted.
+func (f *Formula) Columns() []string { return f.columns }
+
+// Fits reports whether the formula learns something from rows, as z does.
+func (f *Formula) Fits() bool {
+	fits := false
+	f.root.walk(func(n *node) { fits = fits || n.op == opZ })
+	return fits
+}
+
+// Eval computes the formula for every row of t. The mean and the standard
+// deviation in z are those of fitRows, or of all rows if that is nil.
+//
+// The result is a column of float64, of bool for a condition, or of text for
+// classes. A column of words is classes. One that holds numbers with some words
+// among them, such as 89+, is an error that names the row.
+func (f *Formula) Eval(t *table.Table, fitRows []int) (table.Column, error) {
+	return f.EvalRows(t, nil, fitRows)
+}
+
+// EvalRows is [Formula.Eval] for some rows only, or for all if rows is nil. The
+// others are missing, and what they hold causes no error.
+func (f *Formula) EvalRows(t *table.Table, rows, fitRows []int) (table.Column, error) {
+	if rows == nil {
+		rows = make([]int, t.Len())
+		for i := range rows {
+			rows[i] = i
+		}
+	}
+	if fitRows == nil {
+		fitRows = rows
+	}
+	e := &evaluation{table: t, fitRows: fitRows}
+	c := e.column(f.Name(), e.bind(f.root), rows)
+	return c, e.err
+}
+
+// Numbers is [Formula.Eval] for a formula that must give numbers. A condition
+// gives 0 and 1, and a missing value is NaN.
+func (f *Formula) Numbers(t *table.Table, fitRows []int) ([]float64, error) {
+	c, err := f.Eval(t, fitRows)
+	if err != nil {
+		return nil, err
+	}
+	return table.New(table.Text(table.ID, t.IDs())).Prepend(c).Floats(c.Name())
+}
+
+// Filter lists the rows for which a condition is true, and so not those for
+// which it is missing. See [Formula.Eval] for fitRows.
+func (f *Formula) Filter(t *table.Table, fitRows []int) ([]int, error) {
+	c, err := f.Eval(t, fitRows)
+	if err != nil {
+		return nil, err
+	}
+	if c.Kind() != table.KindBool {
+		return nil, errors.New(notCondition(f.text))
+	}
+	rows := []int{}
+	for row := range c.Len() {
+		if v, _ := c.Float(row); v == 1 {
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+}
+
+func notCondition(text string) string {
+	return fmt.Sprintf("%s is not a condition; compare it with something, as in %[1]s == 1", text)
+}

@@ -1,0 +1,180 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The limits of a table that is read.
+const (
+	MaxColumns = 200_000
+	MaxRows    = 100_000_000
+	MaxCells   = 4_000_000_000
+
+	// Tables of text shrink some tenfold, and a hundredfold if mostly empty.
+	maxInflation = 500
+)
+
+// ReadOptions says how to read a user's table.
+type ReadOptions struct {
+	// Text names the columns that identify rows, where the file has them. Their
+	// cells are kept as they are written, even if they look like numbers.
+	Text []string
+	// Columns, unless nil, names the other columns to read, where the file has
+	// them. Those of Text and the row labels are always read.
+	Columns []string
+	// Decimal is DecimalPoint, DecimalComma, or empty to tell it from the file.
+	Decimal string
+	// HeaderOnly reads the columns' names and no rows.
+	HeaderOnly bool
+}
+
+// ReadFile reads a table as users have them: Parquet, Arrow IPC, or text with
+// any usual separator, perhaps gzipped. It goes by the content, not by the name.
+func ReadFile(path string, options ReadOptions) (*Table, error) {
+	return readPath(path, func(f *os.File) (*Table, error) { return decode(f, options) })
+}
+
+// readPath opens a file for read, and names it in any error.
+func readPath(path string, read func(*os.File) (*Table, error)) (t *Table, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", path, err)
+		}
+	}()
+	defer recoverError(&err)
+	return read(f)
+}
+
+// RowLabels names the column that pandas or R wrote as the index of the file
+// that [ReadFile] read, or is empty.
+func (t *Table) RowLabels() string { return t.rowLabels }
+
+func decode(f *os.File, options ReadOptions) (*Table, error) {
+	in := bufio.NewReader(f)
+	magic, _ := in.Peek(6) // a shorter file is text
+	starts := func(prefix string) bool { return strings.HasPrefix(string(magic), prefix) }
+	switch {
+	case starts("PAR1"):
+		frame, err := openParquet(f)
+		if err != nil {
+			return nil, err
+		}
+		return frame.read(options)
+	case starts("ARROW1"), starts("\xff\xff\xff\xff"):
+		return readIPC(f, options)
+	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
+		return nil, errors.New("this is a workbook or an archive; save the sheet as CSV")
+	}
+	data, err := readBytes(f, in, starts("\x1f\x8b"), options.HeaderOnly)
+	if err != nil {
+		return nil, err
+	}
+	text, err := decodeText(data)
+	if err != nil {
+		return nil, err
+	}
+	if strings.Contains(text, "\x00") {
+		return nil, errors.New("this is not a table of text, Parquet or Arrow; save it as CSV")
+	}
+	return readDelimited(text, options)
+}
+
+func readBytes(f *os.File, in io.Reader, gzipped, headerOnly bool) ([]byte, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	size, limit := info.Size(), sampleBytes+maxInflation*info.Size()
+	if gzipped {
+		if in, err = gzip.NewReader(in); err != nil {
+			return nil, err
+		}
+	}
+	if headerOnly {
+		// UTF-16 takes two bytes for each of the sample's.
+		in, size = io.LimitReader(in, 2*sampleBytes+2), min(size, 2*sampleBytes+2)
+	}
+	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err := data.ReadFrom(io.LimitReader(in, limit)); err != nil {
+		return nil, err
+	}
+	if int64(data.Len()) == limit {
+		return nil, fmt.Errorf("it inflates to over %d times its size; if it is a table, unpack it first", maxInflation)
+	}
+	return data.Bytes(), nil
+}
+
+// decodeText takes over data. The library tells an encoding from 1024 bytes, so
+// it is shown them from the first that is not ASCII.
+func decodeText(data []byte) (string, error) {
+	if start := slices.IndexFunc(data, func(b byte) bool { return b >= utf8.RuneSelf }); start >= 0 {
+		encoding, _, _ := charset.DetermineEncoding(slices.Concat(data[start:min(len(data), start+1024)], []byte{'\n'}), "")
+		var err error
+		if data, _, err = transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), data); err != nil {
+			return "", err
+		}
+	}
+	return unsafe.String(unsafe.SliceData(data), len(data)), nil
+}
+
+func checkSize(rows, columns int) error {
+	if rows > MaxRows || columns > MaxColumns || rows*columns > MaxCells {
+		return fmt.Errorf("%d rows of %d columns are past the limits of %d rows, %d columns and %d cells; read fewer with `columns`",
+			rows, columns, MaxRows, MaxColumns, MaxCells)
+	}
+	return nil
+}
+
+// expected is the name of a column that the file should have.
+func (o ReadOptions) expected() string {
+	if len(o.Text) == 0 {
+		return ""
+	}
+	return o.Text[0]
+}
+
+func (o ReadOptions) isKey(names []string, name string) bool {
+	return slices.ContainsFunc(o.Text, func(key string) bool {
+		if !strings.EqualFold(key, name) {
+			return false
+		}
+		found, _ := FindName(names, key)
+		return found == name
+	})
+}
+
+// keep is the positions of the columns to read.
+func (o ReadOptions) keep(names []string, rowLabels string) ([]int, error) {
+	wanted := map[string]bool{rowLabels: true}
+	for _, name := range slices.Concat(o.Text, o.Columns) {
+		if found, ok := FindName(names, name); ok {
+			wanted[found] = true
+		}
+	}
+	var kept []int
+	for i, name := range names {
+		if o.Columns == nil || wanted[name] {
+			kept = append(kept, i)
+		}
+	}
+	return kept, checkSize(0, len(kept))
+}
