@@ -103,16 +103,6 @@ func (f *Formula) EvalRows(t *table.Table, rows, fitRows []int) (table.Column, e
 	return c, e.err
 }
 
-// Numbers is [Formula.Eval] for a formula that must give numbers. A condition
-// gives 0 and 1, and a missing value is NaN.
-func (f *Formula) Numbers(t *table.Table, fitRows []int) ([]float64, error) {
-	c, err := f.Eval(t, fitRows)
-	if err != nil {
-		return nil, err
-	}
-	return table.New(table.Text(table.ID, t.IDs())).Prepend(c).Floats(c.Name())
-}
-
 // Filter lists the rows for which a condition is true, and so not those for
 // which it is missing. See [Formula.Eval] for fitRows.
 func (f *Formula) Filter(t *table.Table, fitRows []int) ([]int, error) {

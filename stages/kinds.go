@@ -9,6 +9,7 @@ var Kinds = []pipeline.Kind{
 	// Images and scans.
 
 	// Tables.
+	loadTableKind, loadFeaturesKind, splitKind, targetKind,
 
 	// Networks.
 

@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"strings"
 
@@ -77,6 +78,19 @@ func (c Column) buffers() [][]byte {
 			offsets[row+1] = offsets[row] + int32(len(text))
 		}
 		return [][]byte{arrow.GetBytes(offsets), []byte(strings.Join(c.texts, ""))}
+	}
+}
+
+// Hash writes the column's kind and values, but not its name, into a hash.
+func (c Column) Hash(hash io.Writer) {
+	valid, nulls := c.validity()
+	fmt.Fprintln(hash, c.kind, c.Len(), nulls)
+	buffers := c.buffers()
+	if valid != nil {
+		buffers = append(buffers, valid.Bytes())
+	}
+	for _, data := range buffers {
+		_, _ = hash.Write(data) // a hash takes all that it is given
 	}
 }
 

@@ -176,6 +176,18 @@ func (c Column) Float(row int) (float64, bool) {
 	}
 }
 
+// Numbers is every row's [Column.Float], with NaN for text that is no number.
+// Users' columns go through [Table.Floats], which refuses such text.
+func (c Column) Numbers() []float64 {
+	if c.kind == KindFloat64 {
+		return c.float64s
+	}
+	return collect(c.Len(), func(row int) float64 {
+		v, _ := c.Float(row)
+		return v
+	})
+}
+
 // Take is the given rows, in that order. The row −1 gives a missing value.
 func (c Column) Take(rows []int) Column {
 	out := Column{name: c.name, kind: c.kind}

@@ -38,7 +38,7 @@ type block struct {
 
 // readDelimited reads a table from text, or only its columns' names.
 func readDelimited(text string, options ReadOptions) (*Table, error) {
-	l, err := detectLayout(text, options.expected())
+	l, err := detectLayout(text, options.Expect)
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,12 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -44,4 +47,59 @@ func FromMatrix(ids []string, prefix string, m *mat.Dense) *Table {
 		}
 	}
 	return New(columns...)
+}
+
+// FromRows makes columns named prefix1, prefix2, … from values in row-major order.
+func FromRows[T any](values []T, width int, prefix string, column func(string, []T) Column) []Column {
+	const tile = 64 // rows that are copied while their memory is in the cache
+	rows := len(values) / width
+	transposed := make([]T, len(values))
+	for start := 0; start < rows; start += tile {
+		for j := range width {
+			for row := start; row < min(start+tile, rows); row++ {
+				transposed[j*rows+row] = values[row*width+j]
+			}
+		}
+	}
+	return collect(width, func(j int) Column { return column(fmt.Sprint(prefix, j+1), transposed[j*rows:][:rows]) })
+}
+
+// Classes lists a column's distinct values in the given rows, or in all if rows
+// is nil. They are in the order of numbers if all are numbers, else of text.
+func (c Column) Classes(rows []int) []string {
+	if rows != nil {
+		c = c.Take(rows)
+	}
+	seen := map[string]bool{}
+	for _, text := range c.Strings() {
+		seen[text] = true
+	}
+	delete(seen, "")
+	classes := slices.Sorted(maps.Keys(seen))
+	number := func(text string) float64 {
+		v, _ := parseNumber(text)
+		return v
+	}
+	if !slices.ContainsFunc(classes, func(text string) bool { return math.IsNaN(number(text)) }) {
+		slices.SortStableFunc(classes, func(a, b string) int { return cmp.Compare(number(a), number(b)) })
+	}
+	return classes
+}
+
+// Indicators makes a column name=class for each class: 1 where the column has
+// that value, missing where it is missing, and 0 elsewhere.
+func (c Column) Indicators(classes []string) []Column {
+	texts := c.Strings()
+	return collect(len(classes), func(k int) Column {
+		return Float64(c.name+"="+classes[k], collect(len(texts), func(row int) float64 {
+			switch texts[row] {
+			case classes[k]:
+				return 1
+			case "":
+				return math.NaN()
+			default:
+				return 0
+			}
+		}))
+	})
 }

@@ -30,6 +30,9 @@ const (
 
 // ReadOptions says how to read a user's table.
 type ReadOptions struct {
+	// Expect names a column that the file should have. It tells the header from
+	// the titles above it.
+	Expect string
 	// Text names the columns that identify rows, where the file has them. Their
 	// cells are kept as they are written, even if they look like numbers.
 	Text []string
@@ -142,14 +145,6 @@ func checkSize(rows, columns int) error {
 			rows, columns, MaxRows, MaxColumns, MaxCells)
 	}
 	return nil
-}
-
-// expected is the name of a column that the file should have.
-func (o ReadOptions) expected() string {
-	if len(o.Text) == 0 {
-		return ""
-	}
-	return o.Text[0]
 }
 
 func (o ReadOptions) isKey(names []string, name string) bool {

@@ -55,10 +55,7 @@ func (c Column) As(kind Kind) Column {
 	case KindText:
 		return Text(c.name, c.Strings()).WithNulls(collect(c.Len(), c.IsNull))
 	default:
-		return Float64(c.name, collect(c.Len(), func(row int) float64 {
-			v, _ := c.Float(row)
-			return v
-		}))
+		return Float64(c.name, c.Numbers())
 	}
 }
 

@@ -1,0 +1,72 @@
+package partition
+
+// Link names each row's group. Rows that share a label in any of the columns are
+// in one group, and so are rows linked through others; an empty label links
+// nothing. A group takes the least of its labels in the first column that gives
+// it any, or else its row's id.
+func Link(ids []string, columns ...[]string) []string {
+	if len(columns) == 0 {
+		return ids
+	}
+	sets := newSets(len(ids))
+	for _, labels := range columns {
+		first := map[string]int{}
+		for row, label := range labels {
+			if other, ok := first[label]; ok {
+				sets.unite(row, other)
+			} else if label != "" {
+				first[label] = row
+			}
+		}
+	}
+	names, taken := make([]string, len(ids)), map[string]bool{}
+	for _, labels := range append(columns[:len(columns):len(columns)], ids) {
+		nameGroups(names, taken, sets, labels)
+	}
+	groups := make([]string, len(ids))
+	for row := range groups {
+		groups[row] = names[sets.find(row)]
+	}
+	return groups
+}
+
+// nameGroups names the groups that have no name yet. A name that an earlier
+// column gave to another group gets a prime: family 5 is not subject 5.
+func nameGroups(names []string, taken map[string]bool, sets sets, labels []string) {
+	least := make([]string, len(names))
+	for row, label := range labels {
+		if root := sets.find(row); names[root] == "" && label != "" && (least[root] == "" || label < least[root]) {
+			least[root] = label
+		}
+	}
+	for root, name := range least {
+		if name == "" {
+			continue
+		}
+		for taken[name] {
+			name += "′"
+		}
+		names[root], taken[name] = name, true
+	}
+}
+
+// sets is a disjoint-set forest: each row's parent.
+type sets []int
+
+func newSets(n int) sets {
+	s := make(sets, n)
+	for i := range s {
+		s[i] = i
+	}
+	return s
+}
+
+func (s sets) find(i int) int {
+	for s[i] != i {
+		s[i] = s[s[i]]
+		i = s[i]
+	}
+	return i
+}
+
+func (s sets) unite(a, b int) { s[s.find(a)] = s.find(b) }

@@ -1,0 +1,38 @@
+package stages
+
+import (
+	"context"
+
+	"github.com/dcid/dcid/pipeline"
+)
+
+var loadTableKind = pipeline.Kind{
+	Name: "load_table", Version: 1, Settings: &loadTable{},
+	Help: "Reads a table of traits and covariates, or joins several by id. " +
+		"A file is CSV, TSV, Parquet or Arrow IPC.",
+	Makes: []string{"table"}, Exports: []string{tableFile},
+}
+
+type loadTable struct {
+	Path []pipeline.File `yaml:"path" length:"1-" help:"the file, or a list of files to join"`
+	tableOptions
+}
+
+func (s *loadTable) Check(c *pipeline.Check) (err error) {
+	if c.Output.Columns, err = s.checkTables("path", s.Path); err != nil {
+		return err
+	}
+	return s.checkWhere(c.Output.Columns)
+}
+
+func (s *loadTable) Run(_ context.Context, job *pipeline.Job) error {
+	t, err := s.readTables("path", s.Path)
+	if err != nil {
+		return err
+	}
+	if t, _, err = s.filterRows(job, t); err != nil {
+		return err
+	}
+	job.Summarize("rows", t.Len(), "columns", len(t.Columns())-1)
+	return writeRows(job, tableFile, t)
+}

@@ -1,0 +1,67 @@
+package stages
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/pipeline/store"
+)
+
+// The files in which artifacts of the sorts "table" and "features" keep their rows.
+const (
+	tableFile    = "table.parquet"
+	featuresFile = "features.parquet"
+)
+
+// idsPart is the part of an artifact that its ids are.
+const idsPart = "ids"
+
+func columnPart(name string) string { return "column/" + name }
+
+// writeRows stores a table that has ids, and gives each column a digest of its
+// own, so that a step runs again only when a column that it reads has changed.
+func writeRows(job *pipeline.Job, file string, t *table.Table) error {
+	written := make(chan error)
+	go func() { written <- t.WriteParquet(job.Path(file)) }()
+	for _, c := range t.Columns() {
+		hash := store.NewHash()
+		c.Hash(hash)
+		job.SetPart(columnPart(c.Name()), hash.Digest())
+		if c.Name() == table.ID {
+			job.SetPart(idsPart, hash.Digest())
+		}
+	}
+	return <-written
+}
+
+// readRows reads the ids and the named columns of a table or of features.
+func readRows(a *pipeline.Artifact, columns ...string) (*table.Table, error) {
+	file := tableFile
+	if !a.Has(file) {
+		file = featuresFile
+	}
+	return table.ReadParquet(a.Path(file), append([]string{table.ID}, columns...)...)
+}
+
+// readsColumns tells the engine that a step depends on an input's ids and on these columns.
+func readsColumns(in *pipeline.Input, columns ...string) {
+	in.Reads(idsPart)
+	for _, name := range columns {
+		in.Reads(columnPart(name))
+	}
+}
+
+// warnLeftOut tells the user how many rows were left out and why, with the first ids.
+func warnLeftOut(job *pipeline.Job, ids []string, why string) {
+	const listed = 10
+	if len(ids) == 0 {
+		return
+	}
+	list := strings.Join(ids[:min(listed, len(ids))], ", ")
+	if len(ids) > listed {
+		list += fmt.Sprintf(" and %d more", len(ids)-listed)
+	}
+	job.Warnf("left out %d with %s: %s", len(ids), why, list)
+}

@@ -1,0 +1,225 @@
+package stages
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/dcid/dcid/analysis/partition"
+	"github.com/dcid/dcid/formula"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+)
+
+var splitKind = pipeline.Kind{
+	Name: "split", Version: 1, Settings: &split{},
+	Help: "Divides the rows into training, validation and test parts. " +
+		"A subject's rows stay together, and the order of the rows does not matter.",
+	Makes: []string{"split"}, Exports: []string{splitFile},
+}
+
+const splitFile = "split.parquet"
+
+// The parts of a split.
+const (
+	partTrain      = "train"
+	partValidation = "validation"
+	partTest       = "test"
+)
+
+// subjectColumn tells whose scan a row is, where a subject may have several.
+const subjectColumn = "subject"
+
+// subjectColumns are the names by which a table's column of subjects is known.
+var subjectColumns = []string{subjectColumn, "participant_id", "subject_id", "participant", "patient_id", "eid"}
+
+const (
+	defaultTestShare = 0.15
+
+	// A number is cut into at most this many strata, of at least this many rows.
+	mostStrata     = 20
+	rowsPerStratum = 10
+)
+
+type split struct {
+	Data       pipeline.Input `yaml:"data" accepts:"table,features" reads:"ids" help:"the rows to divide"`
+	Validation float64        `yaml:"validation" default:"0.15" min:"0" below:"1" help:"the share of all rows that is for validation"`
+	Test       *float64       `yaml:"test" optional:"true" min:"0" below:"1" help:"the share of all rows that is for testing: 0.15 unless there are folds"`
+	Folds      int            `yaml:"folds" optional:"true" min:"2" max:"1000" help:"the number of folds, which are the test part in turn"`
+	Fold       *int           `yaml:"fold" optional:"true" min:"0" help:"the fold that is the test part, counted from 1 or from 0: fold 0 is the last"`
+	Group      []string       `yaml:"group" optional:"true" help:"columns, such as a family, whose rows stay in one part as a subject's do; id makes each row its own group"`
+	Stratify   []string       `yaml:"stratify" optional:"true" help:"columns or expressions to balance over the parts; numbers are cut at their quantiles"`
+	Seed       int64          `yaml:"seed" default:"1" help:"the seed of the division"`
+
+	strata []*formula.Formula
+}
+
+func (s *split) Check(c *pipeline.Check) (err error) {
+	c.Output.Rows = s.Data.Description().Rows
+	if err := s.checkShares(); err != nil {
+		return err
+	}
+	if err := s.checkGroup(); err != nil {
+		return err
+	}
+	s.strata, err = checkExpressions("stratify", s.Stratify, &s.Data)
+	return err
+}
+
+func (s *split) checkShares() error {
+	switch {
+	case s.Folds == 0 && s.Fold != nil:
+		return pipeline.Errorf("fold", "set `folds` too: how many there are")
+	case s.Folds > 0 && s.Fold == nil:
+		return pipeline.Errorf("folds", "set `fold` too: which of the %d is the test part; a matrix axis runs them all", s.Folds)
+	case s.Folds > 0 && s.Test != nil:
+		return pipeline.Errorf("test", "with `folds` the test part is one fold; remove `test`")
+	case s.Folds > 0 && *s.Fold > s.Folds:
+		return pipeline.Errorf("fold", "must be at most the %d folds, not %d", s.Folds, *s.Fold)
+	case s.Folds > 0 && *s.Fold == 0:
+		s.Fold = new(s.Folds)
+	case s.Folds == 0 && s.Test == nil:
+		s.Test = new(defaultTestShare)
+	}
+	if s.testShare()+s.Validation > 1-1e-9 {
+		return pipeline.Errorf("validation", "%v for validation and %.3g for testing leave no rows for training", s.Validation, s.testShare())
+	}
+	return nil
+}
+
+func (s *split) testShare() float64 {
+	if s.Folds > 0 {
+		return 1 / float64(s.Folds)
+	}
+	return *s.Test
+}
+
+// checkGroup adds the subject to the columns that tie rows together.
+func (s *split) checkGroup() error {
+	columns := s.Data.Description().Columns
+	for i, name := range s.Group {
+		found, ok := table.FindName(columns, name)
+		if !ok {
+			return pipeline.Unknown("group", "column", name, columns)
+		}
+		s.Group[i] = found
+	}
+	for _, name := range subjectColumns {
+		if found, ok := table.FindName(columns, name); ok {
+			if !slices.Contains(s.Group, found) && !slices.Contains(s.Group, table.ID) {
+				s.Group = append(s.Group, found)
+			}
+			break
+		}
+	}
+	readsColumns(&s.Data, s.Group...)
+	return nil
+}
+
+func (s *split) Run(_ context.Context, job *pipeline.Job) error {
+	t, err := readRows(s.Data.Artifact(), s.Group...)
+	if err != nil {
+		return err
+	}
+	labels := make([][]string, len(s.Group))
+	for i, name := range s.Group {
+		if labels[i], err = t.Strings(name); err != nil {
+			return err
+		}
+	}
+	groups := partition.Link(t.IDs(), labels...)
+	strata, err := s.readStrata()
+	if err != nil {
+		return err
+	}
+	parts, counts := make([]string, t.Len()), map[string]int{}
+	for row, position := range partition.Positions(groups, strata, uint64(s.Seed)) {
+		parts[row] = s.partAt(position)
+		counts[parts[row]]++
+	}
+	if err := s.checkCounts(counts, groups); err != nil {
+		return err
+	}
+	job.Summarize(partTrain, counts[partTrain], partValidation, counts[partValidation], partTest, counts[partTest])
+	return writeRows(job, splitFile, table.New(table.Text(table.ID, t.IDs()), table.Text("part", parts), table.Text("group", groups)))
+}
+
+// readStrata labels each row with its combination of strata, or gives nil.
+func (s *split) readStrata() ([]string, error) {
+	if len(s.strata) == 0 {
+		return nil, nil
+	}
+	t, err := readOperands(s.Data.Artifact(), s.strata...)
+	if err != nil {
+		return nil, err
+	}
+	bins := int(math.Pow(float64(t.Len()/rowsPerStratum), 1/float64(len(s.strata))))
+	strata := make([]string, t.Len())
+	for _, f := range s.strata {
+		c, err := f.Eval(t, nil)
+		if err != nil {
+			return nil, settingError("stratify", err)
+		}
+		labels := c.Strings()
+		if c.Kind() == table.KindFloat64 {
+			labels = partition.Bins(c.Numbers(), max(2, min(mostStrata, bins)))
+		}
+		for row, label := range labels {
+			strata[row] += label + "\x00"
+		}
+	}
+	return strata, nil
+}
+
+// partAt reads the positions as a circle: the test part, then validation, then training.
+func (s *split) partAt(position float64) string {
+	start, isTest := 0.0, position < s.testShare()
+	if s.Folds > 0 {
+		start, isTest = float64(*s.Fold-1)/float64(s.Folds), int(position*float64(s.Folds)) == *s.Fold-1
+	}
+	switch {
+	case isTest:
+		return partTest
+	case s.Validation > 0 && math.Mod(position-start+1, 1) < s.testShare()+s.Validation:
+		return partValidation
+	default:
+		return partTrain
+	}
+}
+
+func (s *split) checkCounts(counts map[string]int, groups []string) error {
+	shares := map[string]float64{partTrain: 1, partValidation: s.Validation, partTest: s.testShare()}
+	for _, part := range []string{partTrain, partValidation, partTest} {
+		if shares[part] > 0 && counts[part] == 0 {
+			return pipeline.Errorf("data", "%d rows in %d groups leave none for the %s part; give more rows, other shares or a finer `group`",
+				len(groups), len(table.Text("", groups).Classes(nil)), part)
+		}
+	}
+	return nil
+}
+
+// A storedSplit is the result of a split stage.
+type storedSplit struct {
+	// IDs, Parts and Groups have an entry for each row.
+	IDs, Parts, Groups []string
+}
+
+func readSplit(a *pipeline.Artifact) (*storedSplit, error) {
+	t, err := table.ReadParquet(a.Path(splitFile), table.ID, "part", "group")
+	if err != nil {
+		return nil, err
+	}
+	columns := t.Columns()
+	return &storedSplit{columns[0].Strings(), columns[1].Strings(), columns[2].Strings()}, nil
+}
+
+// rowsIn lists the positions of those ids that are in the part.
+func (s *storedSplit) rowsIn(part string, ids []string) []int {
+	rows := []int{}
+	for i, row := range table.Lookup(ids, s.IDs) {
+		if row >= 0 && s.Parts[row] == part {
+			rows = append(rows, i)
+		}
+	}
+	return rows
+}

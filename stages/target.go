@@ -1,0 +1,245 @@
+package stages
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dcid/dcid/analysis/covariates"
+	"github.com/dcid/dcid/formula"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+)
+
+var targetKind = pipeline.Kind{
+	Name: "target", Version: 1, Settings: &target{},
+	Help: "Makes a trait from a column or an expression, and can regress covariates out of it. " +
+		"All that it learns comes from the training rows. Rows without a value are left out.",
+	Makes: []string{"target"}, Exports: []string{targetFile},
+}
+
+const (
+	targetFile     = "target.parquet"
+	targetFitFile  = "target.json"
+	covariatesFile = "covariates.parquet"
+)
+
+type target struct {
+	Data   pipeline.Input `yaml:"data" accepts:"table,features" reads:"ids" help:"the table that holds the columns"`
+	Split  pipeline.Input `yaml:"split" accepts:"split" refer:"true" help:"the split whose training rows everything is fitted on"`
+	Value  string         `yaml:"value" help:"a column or an expression; a column of words, or class(column), gives classes"`
+	Adjust []string       `yaml:"adjust" optional:"true" help:"covariates to regress out: columns or expressions; a number gets a smooth curve, and text a mean for each class"`
+	Where  string         `yaml:"where" optional:"true" help:"a condition that rows must meet to have this trait"`
+
+	value, filter *formula.Formula
+	adjust        []*formula.Formula
+}
+
+// targetFit is what a target learned from its training rows.
+type targetFit struct {
+	// Label is the column's name, or the expression in canonical form.
+	Label string `json:"label"`
+	// Mean and SD, the population's, standardise the values. They are 0 and 1 for classes.
+	Mean float64 `json:"mean"`
+	SD   float64 `json:"sd"`
+	// Classes is empty for a trait of numbers.
+	Classes []string `json:"classes,omitempty"`
+	// Adjust names the covariates that were regressed out.
+	Adjust []string `json:"adjust,omitempty"`
+}
+
+func (s *target) Check(c *pipeline.Check) (err error) {
+	c.Output.Rows = s.Data.Description().Rows
+	if s.Value == "" {
+		return pipeline.Errorf("value", "is empty; give a column or an expression")
+	}
+	if s.value, err = checkExpression("value", &s.Value, &s.Data); err != nil {
+		return err
+	}
+	if s.filter, err = checkExpression("where", &s.Where, &s.Data); err != nil {
+		return err
+	}
+	if s.adjust, err = checkExpressions("adjust", s.Adjust, &s.Data); err != nil {
+		return err
+	}
+	slices.SortFunc(s.adjust, func(a, b *formula.Formula) int { return strings.Compare(a.String(), b.String()) })
+	s.adjust = slices.CompactFunc(s.adjust, func(a, b *formula.Formula) bool { return a.String() == b.String() })
+	slices.Sort(s.Adjust)
+	s.Adjust = slices.Compact(s.Adjust)
+	return nil
+}
+
+func (s *target) Run(_ context.Context, job *pipeline.Job) error {
+	rows, err := s.evaluate(job)
+	if err != nil {
+		return err
+	}
+	fit, value := targetFit{Label: s.value.Name(), SD: 1}, rows.columns[0].Renamed("value")
+	out := table.New(table.Text(table.ID, rows.ids), value)
+	switch {
+	case value.Kind() == table.KindText && len(s.adjust) > 0:
+		return pipeline.Errorf("adjust", "%s is classes, and only numbers can be adjusted; for two classes write %[1]s == %q",
+			fit.Label, value.String(0))
+	case value.Kind() == table.KindText:
+		if fit.Classes = value.Classes(rows.training); len(fit.Classes) < 2 {
+			return s.constant(len(rows.training))
+		}
+	default:
+		if out, err = s.fitNumbers(job, rows, &fit); err != nil {
+			return err
+		}
+	}
+	job.Summarize("trait", fit.Label, "rows", len(rows.ids), "left_out", rows.leftOut)
+	if err := job.WriteJSON(targetFitFile, fit); err != nil {
+		return err
+	}
+	return writeRows(job, targetFile, out)
+}
+
+// targetRows are the rows that have a trait.
+type targetRows struct {
+	ids      []string
+	columns  []table.Column // the value, then the covariates
+	training []int
+	leftOut  int
+}
+
+func (s *target) evaluate(job *pipeline.Job) (*targetRows, error) {
+	formulas := append([]*formula.Formula{s.value}, s.adjust...)
+	t, err := readOperands(s.Data.Artifact(), append(formulas, s.filter)...)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := readSplit(s.Split.Artifact())
+	if err != nil {
+		return nil, err
+	}
+	kept, training, err := s.selectRows(job, t, parts)
+	if err != nil {
+		return nil, err
+	}
+	r := &targetRows{}
+	for i, f := range formulas {
+		c, err := f.EvalRows(t, kept, training)
+		if err == nil {
+			kept, err = rowsWithValue(job, t.IDs(), c, kept, training)
+		}
+		if err != nil {
+			return nil, settingError([]string{"value", "adjust"}[min(i, 1)], err)
+		}
+		training = slices.DeleteFunc(training, c.IsNull)
+		r.columns = append(r.columns, c.Renamed(termName(f)))
+	}
+	for i, c := range r.columns {
+		r.columns[i] = c.Take(kept)
+	}
+	r.ids = table.Text("", t.IDs()).Take(kept).Strings()
+	r.training, r.leftOut = parts.rowsIn(partTrain, r.ids), t.Len()-len(kept)
+	return r, nil
+}
+
+// selectRows lists the rows that are in the split and meet `where`, and the training rows among them.
+func (s *target) selectRows(job *pipeline.Job, t *table.Table, parts *storedSplit) (kept, training []int, err error) {
+	ids := t.IDs()
+	common, err := table.Common(ids, parts.IDs)
+	if err != nil {
+		return nil, nil, pipeline.Errorf("split", "%w", err)
+	}
+	kept, training = table.Lookup(common, ids), parts.rowsIn(partTrain, ids)
+	warnLeftOut(job, idsOutside(ids, kept), "no place in the split")
+	if s.filter == nil {
+		return kept, training, nil
+	}
+	passed, err := filterBy(job, s.filter, t, training)
+	fails := func(row int) bool {
+		_, found := slices.BinarySearch(passed, row)
+		return !found
+	}
+	return slices.DeleteFunc(kept, fails), slices.DeleteFunc(training, fails), err
+}
+
+// rowsWithValue leaves out the rows that have no value in c, or a class of which
+// the training rows teach nothing.
+func rowsWithValue(job *pipeline.Job, ids []string, c table.Column, rows, training []int) ([]int, error) {
+	if !slices.ContainsFunc(training, func(row int) bool { return !c.IsNull(row) }) {
+		return nil, fmt.Errorf("none of the %d training rows has a value of %s", len(training), c.Name())
+	}
+	known := map[string]bool{}
+	if c.Kind() == table.KindText {
+		classes, err := classesOf(c, training)
+		if err != nil {
+			return nil, err
+		}
+		for _, class := range classes {
+			known[class] = true
+		}
+	}
+	var empty, unknown []string
+	rows = slices.DeleteFunc(rows, func(row int) bool {
+		switch {
+		case c.IsNull(row):
+			empty = append(empty, ids[row])
+		case c.Kind() == table.KindText && !known[c.String(row)]:
+			unknown = append(unknown, ids[row])
+		default:
+			return false
+		}
+		return true
+	})
+	warnLeftOut(job, empty, "no value of "+c.Name())
+	warnLeftOut(job, unknown, fmt.Sprintf("a class of %s that no training row has", c.Name()))
+	return rows, nil
+}
+
+// fitNumbers adjusts a trait of numbers and learns its scale.
+func (s *target) fitNumbers(job *pipeline.Job, rows *targetRows, fit *targetFit) (*table.Table, error) {
+	raw := table.Float64("value", rows.columns[0].Numbers())
+	out := table.New(table.Text(table.ID, rows.ids), raw)
+	var varies bool
+	if fit.Mean, fit.SD, varies = formula.Spread(raw.Take(rows.training).Numbers()); !varies {
+		return nil, s.constant(len(rows.training))
+	}
+	if len(s.adjust) == 0 {
+		return out, nil
+	}
+	design, err := newDesign(rows)
+	if err != nil {
+		return nil, err
+	}
+	adjusted, rawSD := table.Float64("value", design.Adjust(raw.Numbers())), fit.SD
+	if fit.Mean, fit.SD, _ = formula.Spread(adjusted.Take(rows.training).Numbers()); fit.SD < 1e-8*rawSD {
+		return nil, pipeline.Errorf("adjust", "the covariates leave nothing of %s; remove the one that it follows from", fit.Label)
+	}
+	terms := table.New(table.Text(table.ID, rows.ids))
+	for _, term := range design.Terms {
+		terms = terms.With(table.Float64(term.Name, term.Values))
+	}
+	for _, f := range s.adjust {
+		fit.Adjust = append(fit.Adjust, f.Name())
+	}
+	return out.With(adjusted, raw.Renamed("raw")), terms.WriteParquet(job.Path(covariatesFile))
+}
+
+func newDesign(rows *targetRows) (*covariates.Design, error) {
+	var terms []covariates.Term
+	for _, c := range rows.columns[1:] {
+		if c.Kind() != table.KindText {
+			terms = append(terms, covariates.Curve(c.Name(), c.Numbers(), rows.training)...)
+			continue
+		}
+		for _, indicator := range c.Indicators(c.Classes(rows.training))[1:] {
+			terms = append(terms, covariates.Term{Name: indicator.Name(), Values: indicator.Numbers()})
+		}
+	}
+	if 2*len(terms) > len(rows.training) {
+		return nil, pipeline.Errorf("adjust", "%d terms are too many to fit on %d training rows; use fewer covariates, or ones with fewer classes",
+			len(terms), len(rows.training))
+	}
+	return covariates.NewDesign(terms, rows.training), nil
+}
+
+func (s *target) constant(trainingRows int) error {
+	return pipeline.Errorf("value", "%s does not vary over the %d training rows that have it, so there is nothing to learn",
+		s.value.Name(), trainingRows)
+}
