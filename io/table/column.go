@@ -188,6 +188,9 @@ func (c Column) Numbers() []float64 {
 	})
 }
 
+// Ints is the values of a column of [KindInt], with 0 for a missing one.
+func (c Column) Ints() []int64 { return c.ints }
+
 // Take is the given rows, in that order. The row −1 gives a missing value.
 func (c Column) Take(rows []int) Column {
 	out := Column{name: c.name, kind: c.kind}

@@ -1,0 +1,125 @@
+// Package export copies a run's results out of the store into a folder, with
+// each table stacked over the sweep and in the format that was asked for.
+//
+// The folder holds one run at a time. An index in it lists the files that were
+// written, and no other file is ever replaced or removed.
+package export
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/pipeline/store"
+)
+
+// version is raised whenever the same results come to give other files.
+const version = "1"
+
+// A Request is all that one run exports.
+type Request struct {
+	// Dir is the export folder, which is made if need be.
+	Dir string
+	// Format is one of [Formats].
+	Format string
+	// Outputs go to Dir/STAGE.
+	Outputs []pipeline.Output
+	// Files are further contents, by their paths in Dir with forward slashes.
+	Files map[string][]byte
+}
+
+// Write makes the folder hold the request's files in place of the last run's. A
+// stage whose files are there already costs only a stat of each.
+func Write(ctx context.Context, r Request) error {
+	if !slices.Contains(Formats, r.Format) {
+		return fmt.Errorf("no format %q; choose from %s", r.Format, strings.Join(Formats, ", "))
+	}
+	if err := write(ctx, r); err != nil {
+		return fmt.Errorf("exporting to %s: %w", r.Dir, err)
+	}
+	return nil
+}
+
+func write(ctx context.Context, r Request) error {
+	f, err := openFolder(ctx, r.Dir)
+	if err != nil {
+		return err
+	}
+	defer f.close()
+
+	stages := make([][]entry, len(r.Outputs))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, output := range r.Outputs {
+		group.Go(func() (err error) {
+			stages[i], err = prepareStage(ctx, f, output, r.Format)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	entries := slices.Concat(stages...)
+	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
+		e, err := prepareFile(f, name, r.Files[name])
+		if err != nil {
+			return err
+		}
+		entries = append(entries, e)
+	}
+	return f.replace(entries)
+}
+
+// prepareStage finds a stage's files in the folder, or else drafts them.
+func prepareStage(ctx context.Context, f *folder, output pipeline.Output, format string) ([]entry, error) {
+	origin := originOf(output, format)
+	if entries, ok := f.intact(origin); ok || len(output.Cells) == 0 {
+		return entries, nil
+	}
+	dir, err := f.draftPath(output.Stage)
+	if err != nil {
+		return nil, err
+	}
+	if err := writeStage(ctx, dir, output, format); err != nil {
+		return nil, fmt.Errorf("%s: %w", output.Stage, err)
+	}
+	return f.drafted(output.Stage, origin)
+}
+
+func prepareFile(f *folder, name string, content []byte) (entry, error) {
+	origin := store.NewHash().Add(name, string(content)).Digest()
+	if entries, ok := f.intact(origin); ok {
+		return entries[0], nil
+	}
+	path, err := f.draftPath(name)
+	if err != nil {
+		return entry{}, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return entry{}, err
+	}
+	if err := os.WriteFile(path, content, 0o666); err != nil {
+		return entry{}, err
+	}
+	return f.describeDraft(name, origin)
+}
+
+// originOf is the hash of all that a stage's files follow from.
+func originOf(output pipeline.Output, format string) store.Digest {
+	hash := store.NewHash().Add(version, format, output.Stage).Add(output.Axes...)
+	for _, cell := range output.Cells {
+		hash.Add(cell.Artifact.Kind(), cell.Artifact.Digest().String())
+		for _, v := range cell.Values {
+			hash.Add(fmt.Sprintf("%T %[1]v", v.Value))
+		}
+	}
+	return hash.Digest()
+}

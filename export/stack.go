@@ -1,0 +1,104 @@
+package export
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+)
+
+// batchRows is the least number of rows that are written together, so that a
+// sweep of small tables does not give thousands of row groups.
+const batchRows = 1 << 16
+
+// A stack is one table of a stage over the cells of a sweep, with a column for
+// each axis. It is read a few cells at a time.
+type stack struct {
+	file   string
+	cells  []pipeline.Cell
+	header *table.Table // every cell's columns, in kinds that hold all their values
+	axes   *table.Table // a row for each cell
+}
+
+func newStack(file string, cells []pipeline.Cell) (*stack, error) {
+	headers, axes := make([]*table.Table, len(cells)), make([]*table.Table, len(cells))
+	for i, cell := range cells {
+		var err error
+		if headers[i], err = table.ReadParquetHeader(cell.Artifact.Path(file)); err != nil {
+			return nil, err
+		}
+	}
+	header := table.Stack(headers...)
+	for i, cell := range cells {
+		axes[i] = axisRow(cell.Values, header)
+	}
+	return &stack{file, cells, header, table.Stack(axes...)}, nil
+}
+
+// axisRow makes a table of one row. An axis that has a column's name becomes NAME_axis.
+func axisRow(values []pipeline.AxisValue, header *table.Table) *table.Table {
+	row := table.New()
+	for _, v := range values {
+		name := v.Axis
+		for header.Has(name) || row.Has(name) {
+			name += "_axis"
+		}
+		row = row.With(axisColumn(name, v.Value))
+	}
+	return row
+}
+
+func axisColumn(name string, value any) table.Column {
+	switch v := value.(type) {
+	case bool:
+		return table.Bool(name, []bool{v})
+	case int64:
+		return table.Int(name, []int64{v})
+	case float64:
+		return table.Float64(name, []float64{v})
+	default:
+		return table.Text(name, []string{fmt.Sprint(v)})
+	}
+}
+
+// each passes all rows to use, in one batch or more of the same columns.
+func (s *stack) each(ctx context.Context, use func(*table.Table) error) error {
+	var batch []*table.Table
+	rows := 0
+	for i := range s.cells {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		t, err := s.read(i)
+		if err != nil {
+			return err
+		}
+		batch, rows = append(batch, t), rows+t.Len()
+		if rows >= batchRows || i == len(s.cells)-1 {
+			if err := use(table.Stack(batch...)); err != nil {
+				return err
+			}
+			batch, rows = nil, 0
+		}
+	}
+	return nil
+}
+
+// read is a cell's rows, in the stack's columns.
+func (s *stack) read(cell int) (*table.Table, error) {
+	t, err := table.ReadParquet(s.cells[cell].Artifact.Path(s.file))
+	if err != nil {
+		return nil, err
+	}
+	columns := s.axes.Take(slices.Repeat([]int{cell}, t.Len())).Columns()
+	for _, want := range s.header.Columns() {
+		c, err := t.Column(want.Name())
+		if err != nil {
+			c = table.Missing(want.Name(), want.Kind(), t.Len())
+		}
+		columns = append(columns, c.As(want.Kind()))
+	}
+	return table.New(columns...), nil
+}

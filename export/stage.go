@@ -1,0 +1,108 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/pipeline/store"
+)
+
+const tableExtension = ".parquet"
+
+// writeStage writes a stage's files into dir. In a sweep each table is stacked,
+// and other files go into a folder for each cell.
+func writeStage(ctx context.Context, dir string, output pipeline.Output, format string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	var tables []string
+	cells := map[string][]pipeline.Cell{}
+	for i, cellDir := range cellFolders(output.Cells) {
+		cell := output.Cells[i]
+		if err := writeOtherFiles(ctx, filepath.Join(dir, cellDir), cell.Artifact); err != nil {
+			return err
+		}
+		for _, name := range cell.Artifact.Exports() {
+			if filepath.Ext(name) != tableExtension {
+				continue
+			}
+			if cells[name] == nil {
+				tables = append(tables, name)
+			}
+			cells[name] = append(cells[name], cell)
+		}
+	}
+	for _, name := range tables {
+		if err := writeTable(ctx, filepath.Join(dir, name), name, cells[name], format); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func writeOtherFiles(ctx context.Context, dir string, a *pipeline.Artifact) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	if err := a.Export(ctx, dir); err != nil {
+		return err
+	}
+	for _, name := range a.Exports() {
+		if filepath.Ext(name) != tableExtension {
+			if err := copyFile(filepath.Join(dir, name), a.Path(name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func copyFile(to, from string) error {
+	in, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	return createFile(to, func(out *os.File) error {
+		_, err := io.Copy(out, in)
+		return err
+	})
+}
+
+func createFile(path string, write func(*os.File) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(f), f.Close())
+}
+
+// cellFolders names a folder for each cell, such as roi=GM,seed=1, that is one
+// name on every file system. Outside a sweep the name is empty.
+func cellFolders(cells []pipeline.Cell) []string {
+	const longest = 120
+	names, taken := make([]string, len(cells)), map[string]bool{}
+	for i, cell := range cells {
+		var pairs []string
+		for _, v := range cell.Values {
+			pairs = append(pairs, url.QueryEscape(v.Axis)+"="+url.QueryEscape(fmt.Sprint(v.Value)))
+		}
+		name := strings.Join(pairs, ",")
+		// Windows drops a final dot, and it and macOS ignore case.
+		if len(name) > longest || strings.HasSuffix(name, ".") || taken[strings.ToLower(name)] {
+			name = fmt.Sprintf("%.*s-%.12s", longest, name, store.Sum(fmt.Appendf(nil, "%#v", cell.Values)))
+		}
+		names[i], taken[strings.ToLower(name)] = name, true
+	}
+	return names
+}
