@@ -1,0 +1,127 @@
+package volume
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/blas/blas32"
+)
+
+// A tap says how one output sample is made: weights for the input samples from first on.
+type tap struct {
+	first   int
+	weights []float32
+}
+
+// filter makes the taps for count outputs at start, start+step, … among n inputs.
+//
+// The kernel is a box of the given width, in inputs, convolved with a box of a
+// whole number of inputs. The first shares every input fully among outputs that
+// are a width apart, which keeps the mean; the second makes each output's weights
+// sum to one. At a width of one it is linear interpolation. The input is mirrored
+// at its ends, and an output that sticks out fades in proportion.
+func filter(n, count int, start, step, width float64) []tap {
+	wide := max(width, 1)
+	whole := math.Ceil(wide - 0.43) // not a round fraction, lest rounding errors choose
+	taps := make([]tap, count)
+	weights := make([]float64, n)
+	for o := range taps {
+		at := start + float64(o)*step
+		covered := overlap(at, math.Abs(step), float64(n-1)/2, float64(n)) / math.Abs(step)
+		if covered < 1e-4 {
+			continue
+		}
+		if covered > 1-1e-4 {
+			covered = 1
+		}
+		first, last, sum := n, -1, 0.0
+		reach := min((wide+whole)/2, float64(2*n))
+		at = min(max(at, -0.5), float64(n)-0.5)
+		for i := int(math.Floor(at - reach)); float64(i) <= at+reach; i++ {
+			if w := overlap(at, wide, float64(i), whole); w > 1e-4 {
+				m := mirror(i, n)
+				weights[m] += w
+				first, last, sum = min(first, m), max(last, m), sum+w
+			}
+		}
+		taps[o].first = first
+		for i := first; i <= last; i++ {
+			taps[o].weights = append(taps[o].weights, float32(weights[i]/sum*covered))
+			weights[i] = 0
+		}
+	}
+	return taps
+}
+
+// overlap is the length that two intervals share, each given by its middle and width.
+func overlap(a, aWidth, b, bWidth float64) float64 {
+	return max(0, min(a+aWidth/2, b+bWidth/2)-max(a-aWidth/2, b-bWidth/2))
+}
+
+func mirror(i, n int) int {
+	i = (i%(2*n) + 2*n) % (2 * n)
+	return min(i, 2*n-1-i)
+}
+
+// mix sets dst to the weighted sum of the rows of src, which are as long as dst.
+func (t tap) mix(dst, src []float32) {
+	clear(dst)
+	blas := blas32.Implementation()
+	for i, w := range t.weights {
+		blas.Saxpy(len(dst), w, src[(t.first+i)*len(dst):], 1, dst, 1)
+	}
+}
+
+// separable filters each index of src with its own taps. The output for taps
+// (i, j, k) goes to dst[i·stride[0] + j·stride[1] + k·stride[2]].
+func separable(dst []float32, stride [3]int, src *Volume, taps [3][]tap) {
+	ni, nj := src.Shape[0], src.Shape[1]
+	mj, mk := len(taps[1]), len(taps[2])
+
+	// The slow indices first, where a tap mixes whole planes and rows.
+	plane, rows := make([]float32, ni*nj), make([]float32, ni*mj*mk)
+	for k, tk := range taps[2] {
+		tk.mix(plane, src.Data)
+		for j, tj := range taps[1] {
+			tj.mix(rows[(k*mj+j)*ni:][:ni], plane)
+		}
+	}
+
+	// Then the fast index, on sheets that are turned so that it is the slow one.
+	inner, outer, rowStride := 1, 2, [3]int{1: ni, 2: ni * mj}
+	if stride[2] < stride[1] {
+		inner, outer = 2, 1
+	}
+	n := len(taps[inner])
+	sheet, line := make([]float32, ni*n), make([]float32, n)
+	for o := range taps[outer] {
+		transpose(sheet, rows[o*rowStride[outer]:], n, ni, rowStride[inner])
+		for i, ti := range taps[0] {
+			out := dst[i*stride[0]+o*stride[outer]:]
+			if stride[inner] == 1 {
+				ti.mix(out[:n], sheet)
+				continue
+			}
+			ti.mix(line, sheet)
+			for x, v := range line {
+				out[x*stride[inner]] = v
+			}
+		}
+	}
+}
+
+// transpose turns rows × columns values, whose rows are stride apart, into columns × rows.
+func transpose(dst, src []float32, rows, columns, stride int) {
+	r := 0
+	for ; r+4 <= rows; r += 4 {
+		a, b, c, d := src[r*stride:][:columns], src[(r+1)*stride:][:columns], src[(r+2)*stride:][:columns], src[(r+3)*stride:][:columns]
+		for i := range a {
+			out := (*[4]float32)(dst[i*rows+r:])
+			out[0], out[1], out[2], out[3] = a[i], b[i], c[i], d[i]
+		}
+	}
+	for ; r < rows; r++ {
+		for i, v := range src[r*stride:][:columns] {
+			dst[i*rows+r] = v
+		}
+	}
+}

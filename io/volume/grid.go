@@ -1,0 +1,242 @@
+package volume
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// MaxGridVoxels limits a grid: 512³.
+const MaxGridVoxels = 1 << 27
+
+// Planes names the slice across each world axis.
+var Planes = [3]string{"sagittal", "coronal", "axial"}
+
+// A Grid is the voxels that every scan of a cohort is resampled onto, along R, A and S.
+type Grid struct {
+	Shape [3]int     `json:"shape"`
+	Voxel [3]float64 `json:"voxel"` // mm
+	// Slice is one of [Planes] when the images are 2D. Shape is then 1 across it.
+	Slice string `json:"slice,omitempty"`
+	// Space is the lattice that the cohort's scans share. It is nil when they share
+	// none, and each is then placed with its foreground in the grid's middle.
+	Space *Lattice `json:"space,omitempty"`
+	// Center is the world position of the grid's middle in that space.
+	Center [3]float64 `json:"center"`
+	// Trusted places every scan by its world coordinates, whatever its lattice.
+	Trusted bool `json:"trusted,omitempty"`
+}
+
+// GridOptions are the user's wishes for a grid. All may be left zero.
+type GridOptions struct {
+	// Shape has three axes, or two for a slice. By default it covers the field of
+	// view in voxels of the given size, or else is 64 along each axis.
+	Shape []int
+	// Voxel is one size in mm, or one for each of R, A and S. By default it is
+	// such that the grid covers the field of view.
+	Voxel []float64
+	// Slice is one of [Planes]. By default a 2D image of a volume is axial.
+	Slice string
+	// Space is "common" or "centered". Otherwise the scans' headers decide.
+	Space string
+}
+
+// FitGrid chooses the grid for a cohort from its lattices alone, never from voxel values.
+func FitGrid(scans []Lattice, o GridOptions) (g Grid, err error) {
+	if g.Slice, err = slicePlane(scans, o); err != nil {
+		return g, err
+	}
+	canonical := make([]Lattice, len(scans))
+	for i, scan := range scans {
+		canonical[i] = scan.flattened().Canonical()
+	}
+	if o.Space != "centered" {
+		g.Space, g.Trusted = commonest(canonical), o.Space == "common"
+		canonical = g.keepSpace(canonical)
+	}
+	var extent [3]float64
+	if g.Space != nil {
+		g.Center, extent = g.commonBox(canonical)
+	} else {
+		extent = fieldOfView(canonical)
+	}
+	g.size(extent, o)
+	if scans[0].thinAxis() >= 0 && g.Slice != "" {
+		g.Voxel[g.thinAxis()] = 1
+	}
+	if voxels := float64(g.Shape[0]) * float64(g.Shape[1]) * float64(g.Shape[2]); voxels > MaxGridVoxels {
+		return g, fmt.Errorf("a grid of %d×%d×%d is over the limit of 512³ voxels; give a smaller shape or a larger voxel", g.Shape[0], g.Shape[1], g.Shape[2])
+	}
+	return g, nil
+}
+
+func slicePlane(scans []Lattice, o GridOptions) (string, error) {
+	thin := scans[0].thinAxis()
+	for _, scan := range scans {
+		if scan.thinAxis() != thin {
+			return "", errors.New("the scans mix volumes with single slices, or slices in different planes; keep one kind")
+		}
+	}
+	switch {
+	case thin >= 0 && o.Slice != "" && o.Slice != Planes[thin]:
+		return "", fmt.Errorf("the scans are %s slices, so they have no %s one; leave slice out", Planes[thin], o.Slice)
+	case thin >= 0 && len(o.Shape) == 3 && o.Slice == "" && o.Shape[thin] != 1:
+		return "", fmt.Errorf("the scans are 2D %s slices; give a shape of two numbers", Planes[thin])
+	case thin >= 0 && len(o.Shape) != 3:
+		return Planes[thin], nil
+	case o.Slice == "" && len(o.Shape) == 2:
+		return Planes[2], nil
+	}
+	return o.Slice, nil
+}
+
+func (g *Grid) thinAxis() int { return slices.Index(Planes[:], g.Slice) }
+
+// ImageShape is the spatial shape of an image on the grid: Shape, less the axis across a slice.
+func (g *Grid) ImageShape() []int {
+	shape := slices.Clone(g.Shape[:])
+	if thin := g.thinAxis(); thin >= 0 {
+		return slices.Delete(shape, thin, thin+1)
+	}
+	return shape
+}
+
+// commonest is the lattice that most scans have, to six digits, whatever their order.
+func commonest(scans []Lattice) *Lattice {
+	counts := map[Lattice]int{}
+	for _, l := range scans {
+		for r := range l.Affine {
+			for c := range l.Affine[r] {
+				l.Affine[r][c] = tidy(l.Affine[r][c])
+			}
+		}
+		counts[l]++
+	}
+	var best Lattice
+	for l, n := range counts {
+		if n > counts[best] || n == counts[best] && fmt.Sprint(l) < fmt.Sprint(best) {
+			best = l
+		}
+	}
+	return &best
+}
+
+// tidy rounds away the noise of a header's single precision, and the sign of a zero.
+func tidy(mm float64) float64 {
+	if math.Abs(mm) < 1e-6 {
+		return 0
+	}
+	unit := math.Pow(10, 5-math.Floor(math.Log10(math.Abs(mm))))
+	return math.Round(mm*unit) / unit
+}
+
+// keepSpace returns the scans in the common space if they are nine in ten. Otherwise it gives that space up.
+func (g *Grid) keepSpace(scans []Lattice) []Lattice {
+	inside := slices.DeleteFunc(slices.Clone(scans), func(l Lattice) bool { return !g.Shares(l) })
+	if 10*len(inside) >= 9*len(scans) {
+		return inside
+	}
+	g.Space = nil
+	return scans
+}
+
+// Shares reports whether a scan is in the cohort's common space: it covers the
+// same box, or both name a template and cover about the same place.
+func (g *Grid) Shares(scan Lattice) bool {
+	if g.Space == nil {
+		return false
+	}
+	scan = scan.flattened().Canonical()
+	a, b := scan.center(), g.Space.center()
+	return g.Trusted || sameBox(scan, *g.Space) || scan.Template && g.Space.Template && floats.Distance(a[:], b[:], 2) < 30
+}
+
+// sameBox compares the corners of two canonical lattices, to half a voxel.
+func sameBox(a, b Lattice) bool {
+	mmA, mmB, cornersB := a.Spacing(), b.Spacing(), b.corners()
+	for c, corner := range a.corners() {
+		for i := range corner {
+			if math.Abs(corner[i]-cornersB[c][i]) > 0.51*max(mmA[i], mmB[i]) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// commonBox is the upright box around all scans of the common space.
+func (g *Grid) commonBox(scans []Lattice) (center, extent [3]float64) {
+	corners := g.Space.corners()
+	points := corners[:]
+	for _, scan := range scans {
+		if corners := scan.corners(); !sameBox(scan, *g.Space) {
+			points = append(points, corners[:]...)
+		}
+	}
+	for i := range center {
+		low, high := math.Inf(1), math.Inf(-1)
+		for _, p := range points {
+			low, high = min(low, p[i]), max(high, p[i])
+		}
+		center[i], extent[i] = (low+high)/2, high-low
+	}
+	return center, extent
+}
+
+// fieldOfView is the largest field of view along each axis.
+// One that is over half again the median is left out, so that a
+// stray whole-body scan does not coarsen the cohort.
+func fieldOfView(scans []Lattice) (extent [3]float64) {
+	for i := range extent {
+		lengths := make([]float64, len(scans))
+		for s, scan := range scans {
+			lengths[s] = scan.extent()[i]
+		}
+		slices.Sort(lengths)
+		end, _ := slices.BinarySearch(lengths, 1.501*lengths[len(lengths)/2])
+		// Three digits, so that one more scan of the same protocol leaves the grid as it is.
+		unit := math.Pow(10, 2-math.Floor(math.Log10(lengths[end-1])))
+		extent[i] = math.Round(lengths[end-1]*unit) / unit
+	}
+	return extent
+}
+
+// size sets the shape and the voxel, from whichever of them the options give.
+func (g *Grid) size(extent [3]float64, o GridOptions) {
+	thin := g.thinAxis()
+	shape := o.Shape
+	switch {
+	case len(shape) == 2:
+		shape = slices.Insert(slices.Clone(shape), thin, 1)
+	case shape == nil && o.Voxel == nil:
+		shape = []int{64, 64, 64}
+	}
+	var coarsest float64
+	for i := range g.Shape {
+		if o.Voxel != nil {
+			g.Voxel[i] = o.Voxel[i%len(o.Voxel)]
+		} else {
+			g.Voxel[i] = extent[i] / float64(shape[i])
+		}
+		if shape != nil {
+			g.Shape[i] = shape[i]
+		} else {
+			g.Shape[i] = int(min(max(math.Ceil(extent[i]/g.Voxel[i]-1e-3), 1), MaxGridVoxels+1))
+		}
+		if i != thin {
+			coarsest = max(coarsest, g.Voxel[i])
+		}
+	}
+	for i := range g.Shape {
+		// Centred heads get cubic voxels, which leaves them room along the shorter axes.
+		if o.Voxel == nil && (g.Space == nil || i == thin) {
+			g.Voxel[i] = coarsest
+		}
+	}
+	if thin >= 0 {
+		g.Shape[thin] = 1
+	}
+}

@@ -1,0 +1,127 @@
+package volume
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Preprocessing is all that turns one scan into a network's input. It is stored
+// as JSON, and holds nothing that was fitted to voxel values.
+type Preprocessing struct {
+	Grid Grid `json:"grid"`
+	// Labels takes the nearest voxel's value in place of a weighted mean.
+	Labels    bool          `json:"labels,omitempty"`
+	Normalize Normalization `json:"normalize"`
+}
+
+// An Image is a scan on a grid.
+type Image struct {
+	// Values is row-major, with the axes R, A, S.
+	Values []float32
+	// Lattice is where the values lie in the scan's own world. A [Volume] of them
+	// on it overlays the scan.
+	Lattice Lattice
+}
+
+// Apply masks, resamples and normalises a scan, whose voxels it may overwrite.
+// A voxel that is NaN or infinite counts as 0. The mask may be nil; its voxels
+// above one half are kept, and it may have another lattice in the same world.
+func (p *Preprocessing) Apply(scan, mask *Volume) (Image, error) {
+	if thin := scan.thinAxis(); thin >= 0 && p.Grid.Shape[thin] != 1 {
+		return Image{}, fmt.Errorf("it is a single %s slice, and the grid is %v", Planes[thin], p.Grid.Shape)
+	}
+	scan = &Volume{scan.flattened(), scan.Data}
+	resample := Resample
+	if p.Labels {
+		resample = Nearest
+	}
+	var kept *Volume
+	if mask != nil {
+		var err error
+		if kept, err = applyMask(scan, mask); err != nil {
+			return Image{}, err
+		}
+	}
+	center := p.Grid.Center
+	if !p.Grid.Shares(scan.Lattice) {
+		center = centroid(scan)
+	}
+	onto := Upright(p.Grid.Shape, p.Grid.Voxel, center).Transposed()
+	values := resampleFinite(scan, onto, resample).Data
+	var share []float32
+	if kept != nil {
+		share = resample(kept, onto).Data
+	}
+	p.Normalize.apply(values, share)
+	return Image{values, onto}, nil
+}
+
+// applyMask zeroes the scan outside the mask, before any smoothing can carry
+// the outside in. It returns the mask as 0 and 1 on the scan's lattice.
+func applyMask(scan, mask *Volume) (*Volume, error) {
+	kept := &Volume{mask.flattened(), slices.Clone(mask.Data)}
+	if kept.Lattice != scan.Lattice {
+		kept = Nearest(kept, scan.Lattice)
+	}
+	for i, v := range kept.Data {
+		if v > 0.5 {
+			kept.Data[i] = 1
+		} else {
+			kept.Data[i], scan.Data[i] = 0, 0
+		}
+	}
+	if !slices.Contains(kept.Data, 1) {
+		return nil, errors.New("its mask keeps no voxel; the mask must be above 0.5 inside, and in the scan's own space")
+	}
+	return kept, nil
+}
+
+// resampleFinite searches the large source for NaN only if some reached the small result.
+func resampleFinite(src *Volume, onto Lattice, resample func(*Volume, Lattice) *Volume) *Volume {
+	dst := resample(src, onto)
+	if ZeroNonFinite(dst.Data) && ZeroNonFinite(src.Data) {
+		return resample(src, onto)
+	}
+	return dst
+}
+
+// ZeroNonFinite replaces NaN and infinities with 0, and reports whether there were any.
+func ZeroNonFinite(values []float32) (found bool) {
+	const exponent = 0x7f800000
+	for i, v := range values {
+		if math.Float32bits(v)&exponent == exponent {
+			values[i], found = 0, true
+		}
+	}
+	return found
+}
+
+// Resize gives a picture or array that has no place in space another shape, with
+// the resampling and normalisation of p. Both shapes are spatial axes, then channels.
+func (p *Preprocessing) Resize(values []float32, from []int) []float32 {
+	to, channels := p.Grid.ImageShape(), from[len(from)-1]
+	source, target := [3]int{1, 1, 1}, [3]int{1, 1, 1}
+	for i := range to {
+		source[i], target[i] = from[len(to)-1-i], to[len(to)-1-i]
+	}
+	resample := Resample
+	if p.Labels {
+		resample = Nearest
+	}
+	src := &Volume{Lattice: Upright(source, [3]float64{1, 1, 1}, [3]float64{})}
+	src.Data = make([]float32, src.Len())
+	onto := src.rescaled(target)
+	out := make([]float32, onto.Len()*channels)
+	for c := range channels {
+		for i := range src.Data {
+			src.Data[i] = values[i*channels+c]
+		}
+		for i, v := range resampleFinite(src, onto, resample).Data {
+			out[i*channels+c] = v
+		}
+	}
+	p.Normalize.apply(out, nil)
+	return out
+}

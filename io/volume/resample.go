@@ -1,0 +1,124 @@
+package volume
+
+import "math"
+
+// Resample gives a volume's values on another lattice, anti-aliased where that
+// is coarser and interpolated linearly where it is finer. Outside the volume they are 0.
+func Resample(src *Volume, onto Lattice) *Volume {
+	dst := &Volume{onto, make([]float32, onto.Len())}
+	index := src.indexOf(onto)
+	along, parallel := parallelAxes(index, onto.Shape)
+	if !parallel {
+		smooth := smoothFor(src, index)
+		dst.fill(smooth.indexOf(onto), smooth.linear)
+		return dst
+	}
+	var stride [3]int
+	var taps [3][]tap
+	for i, o := range along {
+		stride[i] = onto.strides()[o]
+		taps[i] = filter(src.Shape[i], onto.Shape[o], index[i][3], index[i][o], math.Abs(index[i][o]))
+	}
+	separable(dst.Data, stride, src, taps)
+	return dst
+}
+
+// Nearest gives the value of the nearest voxel at each point of another lattice,
+// so it makes no new labels. Outside the volume the values are 0.
+func Nearest(src *Volume, onto Lattice) *Volume {
+	dst := &Volume{onto, make([]float32, onto.Len())}
+	// Ties go towards R, A and S, so that the order of the file's axes does not matter.
+	mm := src.Spacing()
+	nudge := 1e-3 * min(mm[0], mm[1], mm[2])
+	for r := range onto.Affine {
+		onto.Affine[r][3] += nudge
+	}
+	dst.fill(src.indexOf(onto), src.nearest)
+	return dst
+}
+
+func (l Lattice) strides() [3]int { return [3]int{1, l.Shape[0], l.Shape[0] * l.Shape[1]} }
+
+// parallelAxes finds, for each source index, the output index that runs along it
+// to within a hundredth of a voxel over the whole output.
+func parallelAxes(index Affine, shape [3]int) (along [3]int, ok bool) {
+	for i, row := range index {
+		for o := range shape {
+			if math.Abs(row[o]) > math.Abs(row[along[i]]) {
+				along[i] = o
+			}
+		}
+		for o, n := range shape {
+			if o != along[i] && math.Abs(row[o])*float64(n) > 0.01 {
+				return along, false
+			}
+		}
+	}
+	return along, along[0] != along[1] && along[0] != along[2] && along[1] != along[2]
+}
+
+// smoothFor takes from src the detail that an oblique output cannot hold, and
+// keeps about two samples for each output voxel to interpolate between.
+func smoothFor(src *Volume, index Affine) *Volume {
+	var shape [3]int
+	var taps [3][]tap
+	for i, n := range src.Shape {
+		width := math.Hypot(math.Hypot(index[i][0], index[i][1]), index[i][2])
+		shape[i] = min(n, int(2*float64(n)/width+1.01))
+		step := float64(n) / float64(shape[i])
+		taps[i] = filter(n, shape[i], (step-1)/2, step, width)
+	}
+	lattice := src.rescaled(shape)
+	smooth := &Volume{lattice, make([]float32, lattice.Len())}
+	separable(smooth.Data, lattice.strides(), src, taps)
+	return smooth
+}
+
+// fill sets each voxel to the sample at the position that its index maps to.
+func (v *Volume) fill(index Affine, sample func(x, y, z float64) float32) {
+	data := v.Data
+	for k := range v.Shape[2] {
+		for j := range v.Shape[1] {
+			p := index.Apply([3]float64{0, float64(j), float64(k)})
+			for i := range v.Shape[0] {
+				t := float64(i)
+				data[i] = sample(p[0]+t*index[0][0], p[1]+t*index[1][0], p[2]+t*index[2][0])
+			}
+			data = data[v.Shape[0]:]
+		}
+	}
+}
+
+func (v *Volume) holds(x, y, z float64) bool {
+	return x >= -0.5 && y >= -0.5 && z >= -0.5 &&
+		x+0.5 < float64(v.Shape[0]) && y+0.5 < float64(v.Shape[1]) && z+0.5 < float64(v.Shape[2])
+}
+
+func (v *Volume) nearest(x, y, z float64) float32 {
+	if !v.holds(x, y, z) {
+		return 0
+	}
+	return v.Data[(int(z+0.5)*v.Shape[1]+int(y+0.5))*v.Shape[0]+int(x+0.5)]
+}
+
+func (v *Volume) linear(x, y, z float64) float32 {
+	if !v.holds(x, y, z) {
+		return 0
+	}
+	i0, i1, u := neighbors(x, v.Shape[0])
+	j0, j1, s := neighbors(y, v.Shape[1])
+	k0, k1, t := neighbors(z, v.Shape[2])
+	line := func(j, k int) float32 {
+		row := (k*v.Shape[1] + j) * v.Shape[0]
+		return lerp(v.Data[row+i0], v.Data[row+i1], u)
+	}
+	return lerp(lerp(line(j0, k0), line(j1, k0), s), lerp(line(j0, k1), line(j1, k1), s), t)
+}
+
+// neighbors are the samples on either side of a position above −1, and how far it is from the lower.
+func neighbors(x float64, n int) (low, high int, fraction float32) {
+	high = int(x + 1)
+	return max(high-1, 0), min(high, n-1), float32(x + 1 - float64(high))
+}
+
+func lerp(a, b, t float32) float32 { return a + (b-a)*t }
