@@ -2,6 +2,7 @@
 package arrayfile
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/hdf5"
 	"github.com/dcid/dcid/io/npy"
 )
 
@@ -23,8 +25,14 @@ func Open(path string) (array.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = start
-	return npy.Open(path)
+	if string(start) == npy.Magic || strings.HasPrefix(string(start), "PK") {
+		return npy.Open(path)
+	}
+	f, err := hdf5.Open(path)
+	if errors.Is(err, hdf5.ErrNotHDF5) {
+		return nil, fmt.Errorf("%s is not a .npy, .npz or HDF5 file; save the array with numpy.save or h5py", path)
+	}
+	return f, err
 }
 
 // Pick opens the array of that name. With no name it opens the file's only
