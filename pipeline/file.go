@@ -28,6 +28,8 @@ type Pattern struct {
 	Fields []string
 	// Matches are sorted by their values, then by digest.
 	Matches []Match
+
+	identity Digest
 }
 
 // A Match is a file that fits a [Pattern].

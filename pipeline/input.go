@@ -1,6 +1,10 @@
 package pipeline
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/dcid/dcid/pipeline/manifest"
+)
 
 // An Input is a setting that names another stage: an edge of the graph.
 type Input struct {
@@ -10,6 +14,7 @@ type Input struct {
 	// [Inputs] belongs to.
 	Over []AxisValue
 
+	written  *manifest.Value
 	from     *Step
 	reads    []string
 	artifact *Artifact

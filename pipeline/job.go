@@ -1,24 +1,81 @@
 package pipeline
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/dcid/dcid/pipeline/store"
 )
+
+// publishEvery is how much work on items a kill can lose.
+const publishEvery = 10 * time.Second
 
 // A Job is a running step's view of the engine. Its methods are safe for
 // concurrent use.
-type Job struct{}
+type Job struct {
+	step    *Step
+	cores   int
+	threads atomic.Int64
+	memory  func() int64
+
+	ctx      context.Context // of the step's Run
+	draft    *store.Draft
+	progress *Progress
+
+	mu sync.Mutex
+	// opened are the files that the step got from [Artifact.Source].
+	opened []source
+	// unpublished are new items that other steps cannot find yet.
+	unpublished map[store.Key]store.File
+	published   time.Time
+}
+
+// newJob readies a step whose inputs are done.
+func newJob(step *Step, cores int) *Job {
+	j := &Job{step: step, cores: cores}
+	for _, e := range step.edges {
+		e.artifact = &Artifact{step: e.from, job: j}
+	}
+	j.memory = sync.OnceValue(func() (bytes int64) {
+		if sizer, ok := step.stage.(Sizer); ok {
+			_ = guard(func() error { bytes = sizer.Memory(); return nil }) // Run will meet the same fault.
+		}
+		return bytes
+	})
+	return j
+}
 
 // Path is where the step writes its file of that name. All that it leaves under
 // Path("") becomes the artifact, if Run succeeds.
-func (j *Job) Path(name string) string { panic(pending) }
+func (j *Job) Path(name string) string { return filepath.Join(j.draft.Dir, name) }
 
 // WriteJSON writes a value as one of the step's files.
-func (j *Job) WriteJSON(name string, value any) error { panic(pending) }
+func (j *Job) WriteJSON(name string, value any) error {
+	data, err := json.MarshalIndent(value, "", " ")
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", name, err)
+	}
+	return os.WriteFile(j.Path(name), append(data, '\n'), 0o666)
+}
 
 // SetPart gives a part of the artifact a digest of its own, so that a step that
 // reads only that part does not run again when the rest changes. Tables have
 // "ids" and "column/NAME", and sets of images have "images".
-func (j *Job) SetPart(name string, digest Digest) { panic(pending) }
+func (j *Job) SetPart(name string, digest Digest) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.draft.Record.Parts[name] = digest
+}
 
 // An Item is a file that a step made and that later steps of its kind reuse.
 type Item struct {
@@ -31,48 +88,141 @@ type Item struct {
 // Item returns the file that this kind and version made for the key, and calls
 // write only if there is none. The key names all that the content follows from,
 // such as a scan's digest and a grid. The item stays as long as the artifact.
-func (j *Job) Item(key string, write func(io.Writer) error) (Item, error) { panic(pending) }
+func (j *Job) Item(key string, write func(io.Writer) error) (Item, error) {
+	kind, session := j.step.Kind, j.step.plan.session
+	name := store.Key(store.NewHash().Add("item", kind.Name, strconv.Itoa(kind.Version), key).Digest())
+	file, found, err := session.Item(j.ctx, name)
+	if err == nil && !found {
+		file, err = session.WriteBlob(j.ctx, write)
+	}
+	if err != nil {
+		return Item{}, err
+	}
+	if j.keepItem(name, file, found) {
+		err = j.publishItems()
+	}
+	return Item{file.Digest, session.BlobPath(file.Digest)}, err
+}
+
+// keepItem adds an item to the artifact, and reports whether it is time to publish.
+func (j *Job) keepItem(key store.Key, file store.File, known bool) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.draft.Items = append(j.draft.Items, file)
+	if known {
+		return false
+	}
+	if j.unpublished == nil {
+		j.unpublished = map[store.Key]store.File{}
+	}
+	j.unpublished[key] = file
+	due := time.Since(j.published) > publishEvery
+	if due {
+		j.published = time.Now()
+	}
+	return due
+}
+
+// publishItems lets other steps find the new items, once it is sure that they were
+// made from the content that their keys name. It fails if a source has changed.
+func (j *Job) publishItems() error {
+	j.mu.Lock()
+	items := j.unpublished
+	j.unpublished = nil
+	j.mu.Unlock()
+	if err := j.sourcesUnchanged(); err != nil {
+		return err
+	}
+	for key, file := range items {
+		if err := j.step.plan.session.PublishItem(key, file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Job) sourcesUnchanged() error {
+	j.mu.Lock()
+	sets := append([]sourceSet{{files: j.opened}}, j.step.sources...)
+	j.mu.Unlock()
+	for _, set := range sets {
+		for _, f := range set.files {
+			if err := f.unchanged(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
 
 // SaveCheckpoint replaces the step's checkpoint, atomically. It outlives an
 // interrupt, a kill or a failure, and is removed when the step succeeds.
-func (j *Job) SaveCheckpoint(write func(io.Writer) error) error { panic(pending) }
+func (j *Job) SaveCheckpoint(write func(io.Writer) error) error {
+	if err := j.sourcesUnchanged(); err != nil {
+		return err
+	}
+	return j.step.plan.session.SaveCheckpoint(j.step.Key, write)
+}
 
 // Checkpoint is what an earlier attempt at this step last saved, or nil if there
 // is nothing whole.
-func (j *Job) Checkpoint() []byte { panic(pending) }
+func (j *Job) Checkpoint() []byte { return j.step.plan.session.Checkpoint(j.step.Key) }
 
 // Threads is the number of cores that the step may use now, at least 1. It
 // changes as other steps start and end, and is cheap enough to ask every batch.
-func (j *Job) Threads() int { panic(pending) }
+func (j *Job) Threads() int { return int(j.threads.Load()) }
+
+// ForEach calls do for 0 to n−1, on as many cores as [Job.Threads] allows from
+// moment to moment. It stops at the first error, or when ctx ends.
+func (j *Job) ForEach(ctx context.Context, n int, do func(i int) error) error {
+	const idle = 10 * time.Millisecond
+	var next atomic.Int64
+	group, ctx := errgroup.WithContext(ctx)
+	for worker := range min(n, j.cores) {
+		group.Go(func() error {
+			for ctx.Err() == nil && next.Load() < int64(n) {
+				if worker >= j.Threads() {
+					time.Sleep(idle)
+				} else if i := int(next.Add(1)) - 1; i < n {
+					if err := guard(func() error { return do(i) }); err != nil {
+						return err
+					}
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return group.Wait()
+}
 
 // Backend is the backend that the run asked for, or empty. It is in no key.
-func (j *Job) Backend() string { panic(pending) }
+func (j *Job) Backend() string { return j.step.plan.Engine.Backend }
 
 // Note records how the step was run, such as the backend that it took, for
 // provenance. Notes are in no digest.
-func (j *Job) Note(name, value string) { panic(pending) }
+func (j *Job) Note(name, value string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.draft.Record.Origin.Notes[name] = value
+}
 
 // Warnf tells the user something about the result, such as rows that were left
 // out. It is kept with the artifact and shown again when that is reused.
-func (j *Job) Warnf(format string, args ...any) { panic(pending) }
+func (j *Job) Warnf(format string, args ...any) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.draft.Record.Warnings = append(j.draft.Record.Warnings, fmt.Sprintf(format, args...))
+}
 
 // Summarize adds a row to the stage's table in the printed result, from names
 // and values in turn: Summarize("part", "test", "r2", 0.93). A value is a
 // string, a bool or a number. In a sweep the rows are stacked, by axis.
-func (j *Job) Summarize(namesAndValues ...any) { panic(pending) }
+func (j *Job) Summarize(namesAndValues ...any) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.draft.Record.Summary = append(j.draft.Record.Summary, summaryRow(namesAndValues))
+}
 
 // Progress starts a count of work towards total, in a unit such as "images".
 // It replaces the step's earlier count.
-func (j *Job) Progress(total int64, unit string) *Progress { panic(pending) }
-
-// Progress counts a step's work, for a bar with its rate and the time left.
-type Progress struct{}
-
-// Add counts n more units as done.
-func (p *Progress) Add(n int64) { panic(pending) }
-
-// Skip counts n units that an earlier attempt did, which say nothing of the rate.
-func (p *Progress) Skip(n int64) { panic(pending) }
-
-// Statusf sets a few words to show beside the bar, such as the latest loss.
-func (p *Progress) Statusf(format string, args ...any) { panic(pending) }
+func (j *Job) Progress(total int64, unit string) *Progress { return j.progress.Reset(total, unit) }

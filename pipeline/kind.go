@@ -21,8 +21,9 @@
 //		…
 //	}
 //
-// The struct may also be a [Checker], a [Sizer] or an [Exporter]. Each step has
-// a struct of its own, so Check can leave things in unexported fields for Run.
+// The struct may also be a [Checker], a [Sizer], an [Exporter] or a
+// [SummaryAmender]. Each step has a struct of its own, so Check
+// can leave things in unexported fields for Run.
 //
 // # Settings
 //
@@ -133,9 +134,18 @@ type Check struct {
 	// Output describes the step's artifact to the checks of later steps.
 	Output Description
 
-	addFile func(path string) (File, error)
+	decoder *decoder
 }
 
 // AddFile makes the step depend on a source file that no setting names, such
 // as the .img beside a .hdr. The order of calls is part of the key.
-func (c *Check) AddFile(path string) (File, error) { return c.addFile(path) }
+func (c *Check) AddFile(path string) (File, error) {
+	files, err := c.AddFiles([]string{path})
+	if err != nil {
+		return File{}, err
+	}
+	return files[0], nil
+}
+
+// AddFiles is [Check.AddFile] for many files, which it hashes in parallel.
+func (c *Check) AddFiles(paths []string) ([]File, error) { return c.decoder.addFiles(paths) }

@@ -1,0 +1,112 @@
+package pipeline
+
+import (
+	"maps"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/dcid/dcid/pipeline/manifest"
+	"github.com/dcid/dcid/pipeline/store"
+)
+
+// Provenance says how a run's results came about.
+type Provenance struct {
+	// Build, Go and System describe the program that ran the plan. Each step's
+	// origin tells of the one that made it.
+	Build  string `json:"build"`
+	Go     string `json:"go"`
+	System string `json:"system"`
+	// Backend is the one that was asked for. A step's notes have the one it took.
+	Backend  string           `json:"backend"`
+	Command  []string         `json:"command,omitempty"`
+	Store    string           `json:"store"`
+	Finished time.Time        `json:"finished"`
+	Steps    []StepProvenance `json:"steps"`
+	// Sources has the digest of each source file, by its path.
+	Sources map[string]Digest `json:"sources"`
+}
+
+// StepProvenance is one step's part of [Provenance].
+type StepProvenance struct {
+	Step     string            `json:"step"`
+	Kind     string            `json:"kind"`
+	Version  int               `json:"version"`
+	State    State             `json:"state"`
+	Settings map[string]string `json:"settings"`
+	Key      store.Key         `json:"key,omitzero"`
+	Digest   Digest            `json:"digest,omitzero"`
+	Inputs   []store.Input     `json:"inputs,omitempty"`
+	Origin   store.Origin      `json:"origin,omitzero"`
+	Warnings []string          `json:"warnings,omitempty"`
+	Error    string            `json:"error,omitempty"`
+}
+
+// Provenance describes the plan as it stands.
+func (p *Plan) Provenance() Provenance {
+	provenance := Provenance{
+		Build: Build(), Go: runtime.Version(), System: runtime.GOOS + "/" + runtime.GOARCH,
+		Backend: p.Engine.Backend, Store: p.Engine.Store.Dir(), Finished: time.Now(), Sources: map[string]Digest{},
+	}
+	for _, s := range p.Steps {
+		step := StepProvenance{Step: s.String(), Kind: s.Kind.Name, Version: s.Kind.Version, State: s.State, Settings: s.settings}
+		if s.Done() {
+			step.Key, step.Digest, step.Inputs = s.Key, s.digest, s.Record.Inputs
+			step.Origin, step.Warnings = s.Record.Origin, s.Record.Warnings
+		}
+		if s.Err != nil {
+			step.Error = s.Err.Error()
+		}
+		provenance.Steps = append(provenance.Steps, step)
+	}
+	for files := range maps.Values(p.finder.groups) {
+		for _, f := range files {
+			provenance.Sources[f.path] = f.Digest
+		}
+	}
+	return provenance
+}
+
+// Resolved is the manifest with its overrides, parameters and defaults written
+// out. From any folder, it plans the same steps and exports the same stages.
+func (p *Plan) Resolved() []byte {
+	m := *p.Manifest
+	m.Axes, m.Stages, m.Export = slices.Clone(m.Axes), nil, &manifest.Value{Shape: manifest.List}
+	for _, n := range p.nodes {
+		stage := n.Stage
+		stage.Settings = &manifest.Value{Shape: manifest.Mapping}
+		for _, s := range n.kind.Describe() {
+			v := givenOrDefault(s, n.Settings)
+			if v == nil {
+				continue
+			}
+			if s.holdsPaths() {
+				v = p.anchor(&m, v)
+			}
+			stage.Settings.Fields = append(stage.Settings.Fields, manifest.Field{Name: s.Name, Value: v})
+		}
+		m.Stages = append(m.Stages, stage)
+	}
+	for _, n := range p.exported {
+		m.Export.Items = append(m.Export.Items, manifest.Text(n.Name))
+	}
+	return m.YAML()
+}
+
+// anchor frees the paths in a setting from the working folder. Where an axis
+// starts a path, it is the axis's values that say what the path starts from.
+func (p *Plan) anchor(m *manifest.Manifest, v *manifest.Value) *manifest.Value {
+	if v.Shape == manifest.List {
+		list := &manifest.Value{Shape: manifest.List}
+		for _, item := range v.Items {
+			list.Items = append(list.Items, p.anchor(m, item))
+		}
+		return list
+	}
+	axis := p.graph.sweep.Find(v.Leader())
+	if axis < 0 {
+		return m.Anchored(v)
+	}
+	m.Axes[axis].Values = m.Anchored(&manifest.Value{Items: p.Manifest.Axes[axis].Values}).Items
+	return v
+}

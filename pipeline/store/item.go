@@ -1,0 +1,82 @@
+package store
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// BlobPath is the path of the item whose content has that digest.
+func (s *Store) BlobPath(digest Digest) string { return s.sharded(blobsDir, digest.String()) }
+
+// Item finds and pins the item that was published under a key. The second result
+// is false if there is none, or none that is whole.
+func (s *Session) Item(ctx context.Context, key Key) (File, bool, error) {
+	data := readSealed(s.sharded(itemsDir, key.String()))
+	if len(data) != fileBytes {
+		return File{}, false, nil
+	}
+	item := decodeFile(data)
+	if err := s.pin(ctx, item.Digest); err != nil {
+		return File{}, false, err
+	}
+	return item, item.Verify(s.BlobPath(item.Digest), false) == nil, nil
+}
+
+// WriteBlob stores and pins an item's content.
+func (s *Session) WriteBlob(ctx context.Context, write func(io.Writer) error) (File, error) {
+	temporary := s.temporary()
+	defer os.Remove(temporary)
+	digest, err := writeHashed(temporary, write, func(f *os.File, _ Digest) error { return freeze(f) })
+	if err != nil {
+		return File{}, err
+	}
+	if err := s.pin(ctx, digest); err != nil {
+		return File{}, err
+	}
+	path := s.BlobPath(digest)
+	if present, err := hashFile(path); err == nil && present.Digest == digest {
+		return present, nil // Replacing it would spoil the stamp that other artifacts hold.
+	}
+	if err := moveInto(temporary, path); err != nil {
+		return File{}, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return File{}, err
+	}
+	return File{digest, stampOf(info)}, nil
+}
+
+// PublishItem lets later steps find a blob under a key. The entry is written in
+// place: one that is cut short fails its checksum, and the item is made again.
+func (s *Session) PublishItem(key Key, item File) error {
+	path := s.sharded(itemsDir, key.String())
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	data := item.append(nil)
+	sum := Sum(data)
+	return os.WriteFile(path, append(data, sum[:]...), 0o666)
+}
+
+// writeHashed makes a file with what write gives, calls finish before closing
+// it, and returns the digest of what write gave.
+func writeHashed(path string, write func(io.Writer) error, finish func(*os.File, Digest) error) (Digest, error) {
+	f, err := os.Create(path)
+	if err != nil {
+		return Digest{}, err
+	}
+	hash := NewHash()
+	buffered := bufio.NewWriterSize(io.MultiWriter(f, hash), 64<<10)
+	if err = write(buffered); err == nil {
+		err = buffered.Flush()
+	}
+	if err == nil {
+		err = finish(f, hash.Digest())
+	}
+	return hash.Digest(), errors.Join(err, f.Close())
+}

@@ -1,0 +1,34 @@
+package store
+
+import (
+	"os"
+
+	"github.com/google/renameio/v2/maybe"
+)
+
+// Note reads what [Store.SetNote] wrote under the name, or nil if nothing whole is there.
+func (s *Store) Note(name string) []byte { return readSealed(s.notePath(name)) }
+
+// SetNote keeps data that saves time or explains, and that no result depends on.
+func (s *Store) SetNote(name string, data []byte) error {
+	if err := s.create(); err != nil {
+		return err
+	}
+	sum := Sum(data)
+	return replaceFile(s.notePath(name), append(data[:len(data):len(data)], sum[:]...))
+}
+
+func (s *Store) notePath(name string) string { return s.path(notesDir, Sum([]byte(name)).String()) }
+
+func replaceFile(path string, data []byte) error { return maybe.WriteFile(path, data, 0o666) }
+
+// readSealed reads a file that ends with the digest of the rest, and returns the
+// rest, or nil if the file is missing or damaged.
+func readSealed(path string) []byte {
+	data, err := os.ReadFile(path)
+	end := len(data) - len(Digest{})
+	if err != nil || end < 0 || Sum(data[:end]) != Digest(data[end:]) {
+		return nil
+	}
+	return data[:end]
+}

@@ -1,0 +1,72 @@
+package pipeline
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/dcid/dcid/pipeline/store"
+)
+
+// A Summary is a stage's table in the printed result: what its steps gave to
+// [Job.Summarize], stacked, after a column for each axis.
+type Summary struct {
+	Columns []string
+	// Rows hold an axis's value, a float64 for a floating-point number, a string
+	// for anything else, or nil where a row lacks the column.
+	Rows [][]any
+}
+
+// A SummaryAmender is a kind that has something to say across the cells of a
+// sweep, such as adjusted p-values. It is called on [Kind.Settings].
+type SummaryAmender interface {
+	AmendSummary(output Output, summary *Summary)
+}
+
+func summaryRow(namesAndValues []any) []store.Field {
+	var row []store.Field
+	for pair := range slices.Chunk(namesAndValues, 2) {
+		field := store.Field{Name: pair[0].(string), Value: fmt.Sprint(pair[1])}
+		switch pair[1].(type) {
+		case float32, float64:
+			field.Real = true
+		}
+		row = append(row, field)
+	}
+	return row
+}
+
+// Summary stacks the rows that the stage's steps gave.
+func (o Output) Summary() Summary {
+	summary := Summary{Columns: slices.Clone(o.Axes)}
+	for _, cell := range o.Cells {
+		for _, fields := range cell.Artifact.step.Record.Summary {
+			summary.add(cell.Values, fields)
+		}
+	}
+	for i, row := range summary.Rows {
+		summary.Rows[i] = append(row, make([]any, len(summary.Columns)-len(row))...)
+	}
+	if amender, ok := o.Kind.Settings.(SummaryAmender); ok {
+		amender.AmendSummary(o, &summary)
+	}
+	return summary
+}
+
+func (s *Summary) add(values []AxisValue, fields []store.Field) {
+	row := make([]any, len(s.Columns))
+	for i, value := range values {
+		row[i] = value.Value
+	}
+	for _, field := range fields {
+		column := len(values) + slices.Index(s.Columns[len(values):], field.Name)
+		if column < len(values) {
+			column, s.Columns, row = len(s.Columns), append(s.Columns, field.Name), append(row, nil)
+		}
+		row[column] = field.Value
+		if x, err := strconv.ParseFloat(field.Value, 64); err == nil && field.Real {
+			row[column] = x
+		}
+	}
+	s.Rows = append(s.Rows, row)
+}

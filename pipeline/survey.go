@@ -1,0 +1,118 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+
+	"github.com/dcid/dcid/pipeline/store"
+)
+
+// An artifact up to these sizes is hashed again before it is exported, or read by
+// a step. A larger one is, where its files' stamps have changed.
+const (
+	exportBudget = 4 << 20
+	inputBudget  = 1 << 30
+)
+
+// Survey asks the store which steps are cached, which are to run and which wait
+// on others. It writes nothing.
+func (p *Plan) Survey(ctx context.Context) error { return p.survey(ctx, p.Steps) }
+
+// survey looks the steps up, and verifies the artifacts that are going to be
+// read. Damage makes more steps due, and so more artifacts to verify.
+func (p *Plan) survey(ctx context.Context, steps []*Step) error {
+	for {
+		for _, step := range steps {
+			if err := p.resolve(ctx, step); err != nil {
+				return err
+			}
+		}
+		if damaged, err := p.verifyNeeded(ctx, steps); err != nil || !damaged {
+			return err
+		}
+	}
+}
+
+func (p *Plan) resolve(ctx context.Context, step *Step) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case step.State == Failed || step.State == Skipped:
+		return nil
+	case !step.inputsDone():
+		step.State, step.Record = Waiting, nil
+		return nil
+	case step.Done():
+		return nil
+	}
+	step.State, step.Key = ToRun, step.key()
+	record, err := p.lookup(ctx, step.Key)
+	if err == nil && step.damage != nil { // Another process may have mended it since.
+		err = p.Engine.Store.Verify(ctx, record, inputBudget)
+	}
+	if err != nil {
+		return step.noteDamage(err)
+	}
+	step.finish(Cached, record)
+	return nil
+}
+
+func (p *Plan) lookup(ctx context.Context, key store.Key) (*store.Record, error) {
+	if p.session == nil {
+		return p.Engine.Store.Lookup(key)
+	}
+	return p.session.Use(ctx, key)
+}
+
+// noteDamage takes an absent or damaged artifact as work to do, and returns any other error.
+func (s *Step) noteDamage(err error) error {
+	damage, damaged := errors.AsType[*store.DamageError](err)
+	if !damaged && !errors.Is(err, store.ErrAbsent) {
+		return err
+	}
+	s.State, s.Record, s.damage, s.verified = ToRun, nil, damage, 0
+	return nil
+}
+
+func (p *Plan) verifyNeeded(ctx context.Context, steps []*Step) (damaged bool, err error) {
+	var verify func(step *Step, budget int64)
+	verify = func(step *Step, budget int64) {
+		if err != nil || !step.Done() || step.verified >= budget {
+			return
+		}
+		if fault := p.Engine.Store.Verify(ctx, step.Record, budget); fault != nil {
+			damaged, err = true, step.noteDamage(fault)
+			return
+		}
+		step.verified = budget
+		for _, e := range step.edges {
+			if e.setting.refer {
+				verify(e.from, budget)
+			}
+		}
+	}
+	for _, step := range steps {
+		if !step.Done() {
+			for _, e := range step.edges {
+				verify(e.from, inputBudget)
+			}
+		}
+	}
+	for _, n := range p.exported {
+		for _, step := range n.steps {
+			verify(step, exportBudget)
+		}
+	}
+	return damaged, err
+}
+
+// Keys lists the keys of the plan's steps, as far as a survey could know them.
+func (p *Plan) Keys() []store.Key {
+	keys := []store.Key{}
+	for _, step := range p.Steps {
+		if step.State != Waiting {
+			keys = append(keys, step.Key)
+		}
+	}
+	return keys
+}
