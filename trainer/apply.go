@@ -1,0 +1,107 @@
+package trainer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/gomlx/core/graph"
+
+	"github.com/dcid/dcid/io/images"
+)
+
+// A Function builds a graph on a batch of images and their values, which are
+// nil if the data has none.
+type Function func(s Scope, x, values *Node) *Node
+
+// An applier runs a function of fixed weights, whose result has a row for each image.
+type applier struct {
+	feed    *feed
+	program compute.Executable
+	size    int // of a batch
+	columns int
+}
+
+// inferenceBatch is the number of images that keeps a processor's work in its cache, or a GPU busy.
+func (d *Device) inferenceBatch(set images.Set) int {
+	values := 1 << 20
+	if d.gpu {
+		values *= 16
+	}
+	return min(max(1, values/product(set.Shape())), 4096)
+}
+
+func (d *Device) newApplier(w *Weights, data Data, size int, f Function) (*applier, error) {
+	a := &applier{feed: &feed{Data: data, device: d}, size: size}
+	var err error
+	a.program, err = compile(d.backend, "inference", func(g *graph.Graph) []*Node {
+		s := weightParameters(g, w)
+		x, values := a.feed.parameters(g, size)
+		result := graph.Reshape(f(s, x, values), size, -1)
+		a.columns = channels(result)
+		return []*Node{result}
+	})
+	return a, err
+}
+
+// run emits the results for the rows, a batch at a time. A short last batch is filled with its last row.
+func (a *applier) run(ctx context.Context, weights buffers, rows []int, emit func(results []float32) error) error {
+	batchAt := func(i int) batch {
+		own := rows[i*a.size : min((i+1)*a.size, len(rows))]
+		return batch{rows: slices.Concat(own, slices.Repeat(own[len(own)-1:], a.size-len(own)))}
+	}
+	results := make([]float32, a.size*a.columns)
+	for i, b := range a.feed.load(ctx, 0, (len(rows)+a.size-1)/a.size, batchAt) {
+		if b.err != nil {
+			return b.err
+		}
+		outputs, err := a.feed.device.execute(a.program, slices.Concat(weights, b.inputs), nil)
+		if err != nil {
+			return err
+		}
+		err = outputs.download(results)
+		outputs.free()
+		if err != nil {
+			return err
+		}
+		if err := emit(results[:min(a.size, len(rows)-i*a.size)*a.columns]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Apply runs a function of fixed weights on the rows, in float32. Each row's
+// result must depend on that row alone. emit gets the results of consecutive
+// rows, row by row, in a slice that it may not keep.
+func (d *Device) Apply(ctx context.Context, w *Weights, data Data, rows []int, f Function, emit func(results []float32) error) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	a, err := d.newApplier(w, data, min(len(rows), d.inferenceBatch(data.Images)), f)
+	if err != nil {
+		return err
+	}
+	defer a.program.Finalize()
+	weights, err := d.upload(w.Trained.Values, w.Running.Values)
+	if err != nil {
+		return err
+	}
+	defer weights.free()
+	return a.run(ctx, weights, rows, emit)
+}
+
+// Extract is Apply for the values of one of a network's layers.
+func (d *Device) Extract(ctx context.Context, n *Network, layer string, set images.Set, rows []int, emit func(results []float32) error) error {
+	if !slices.Equal(set.Shape(), n.Spec.Input) {
+		return fmt.Errorf("the network was trained on images of shape %v, and these have %v", n.Spec.Input, set.Shape())
+	}
+	if err := n.Spec.Check(); err != nil {
+		return err
+	}
+	return d.Apply(ctx, &n.Weights, Data{Images: set}, rows, func(s Scope, x, _ *Node) *Node {
+		n.Spec.Forward(s, x)
+		return s.Layer(layer)
+	}, emit)
+}

@@ -1,0 +1,57 @@
+package trainer
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"time"
+)
+
+// A state is all that a training has done so far.
+type state struct {
+	Step    int
+	Vectors [slots][]float32
+	History []Epoch
+	// With early stopping: the epoch of the lowest validation loss, from 1, and its weights.
+	BestEpoch int
+	Best      [2][]float32
+}
+
+func freshState(w *Weights) (s state) {
+	n := w.Trained.Size()
+	s.Vectors = [slots][]float32{
+		trainedSlot: w.Trained.Values, runningSlot: w.Running.Values,
+		firstMomentSlot: make([]float32, n), secondMomentSlot: make([]float32, n), lossSlot: {0},
+	}
+	return s
+}
+
+func (s *state) restore(checkpoint []byte) error {
+	*s = state{}
+	if err := gob.NewDecoder(bytes.NewReader(checkpoint)).Decode(s); err != nil {
+		return fmt.Errorf("reading the checkpoint: %w", err)
+	}
+	return nil
+}
+
+// Checkpoints are at least this far apart, and take at most this share of the time.
+const (
+	checkpointInterval = 5 * time.Second
+	checkpointShare    = 200
+)
+
+func (r *run) checkpoint() error {
+	if r.Save == nil {
+		return nil
+	}
+	begun := time.Now()
+	if err := r.buffers.download(r.Vectors[:]...); err != nil {
+		return err
+	}
+	if err := r.Save(func(w io.Writer) error { return gob.NewEncoder(w).Encode(&r.state) }); err != nil {
+		return fmt.Errorf("saving a checkpoint: %w", err)
+	}
+	r.nextCheckpoint = time.Now().Add(max(checkpointInterval, checkpointShare*time.Since(begun)))
+	return nil
+}

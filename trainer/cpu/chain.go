@@ -1,0 +1,96 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/dcid/dcid/trainer/cpu/kernel"
+	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
+)
+
+// A chain is a fused elementwise program with what it needs around each run.
+type chain struct {
+	*frame
+	code     []abi.Instruction
+	operands []operand // one for each instruction
+	streams  []operand // those that go through tensors
+	// period is a multiple of every repeated input's and column sum's size.
+	// Those are laid out over period values and one block more, so that a
+	// block that starts anywhere in the period finds its channels in a row.
+	period  int
+	repeats []placed // in the shared area
+	sums    []placed // in each group's part of partials
+	// Each group of tasks adds to sums of its own.
+	partials, groupSize, groups int
+}
+
+// An operand is an address that is known only at execution.
+type operand struct {
+	base   *unsafe.Pointer
+	offset int
+	cursor abi.Cursor
+	mode   abi.Mode
+}
+
+type placed struct {
+	*node
+	offset int
+}
+
+func (c *chain) span() int { return c.period + abi.Block }
+
+// prepare binds the addresses and lays out the repeated inputs.
+func (c *chain) prepare() {
+	for i, o := range c.operands {
+		c.code[i].Base = unsafe.Add(*o.base, o.offset)
+	}
+	for _, r := range c.repeats {
+		fillWith(c.shared.floats(r.offset, c.span()), r.floats())
+	}
+}
+
+// beginGroup clears a group's sums.
+func (c *chain) beginGroup(group int) {
+	clear(c.shared.bytes(c.partials+group*c.groupSize, c.groupSize))
+}
+
+// run does n values, from the index at in the tensors and the byte offset tile in the worker's scratch memory.
+func (c *chain) run(w *worker, group, at, n, tile int) {
+	args := &w.chain
+	args.Code, args.N, args.Period = &c.code[0], n, 4*c.period
+	phase := 4 * (at % c.period)
+	args.At = [abi.Cursors]int{
+		abi.Temp: w.scratch, abi.Tile4: w.scratch + tile, abi.Tile2: w.scratch + tile,
+		abi.Tensor4: 4 * at, abi.Tensor2: 2 * at, abi.Tensor1: at,
+		abi.Phase: phase, abi.SumPhase: phase + group*c.groupSize,
+	}
+	c.kernels.Run(args)
+}
+
+// finish adds up the groups' sums, in order.
+func (c *chain) finish(w *worker) {
+	if len(c.sums) == 0 {
+		return
+	}
+	for group := 1; group < c.groups; group++ {
+		w.addFloats(c.kernels, c.shared.at(c.partials), c.shared.at(c.partials+group*c.groupSize), c.groupSize/4)
+	}
+	for _, s := range c.sums {
+		out, laidOut := s.floats(), c.shared.floats(c.partials+s.offset, c.span())
+		for rest := laidOut[copy(out, laidOut):]; len(rest) > 0; rest = rest[min(len(out), len(rest)):] {
+			for i, v := range rest[:min(len(out), len(rest))] {
+				out[i] += v
+			}
+		}
+	}
+}
+
+// addFloats adds n values at src to those at dst.
+func (w *worker) addFloats(kernels *kernel.Set, dst, src unsafe.Pointer, n int) {
+	w.add = [...]abi.Instruction{
+		{Base: src, Code: abi.Code(abi.Load, abi.Floats), Cursor: abi.Tensor4},
+		{Base: dst, Code: abi.Code(abi.Sum, abi.Floats), Cursor: abi.Tensor4},
+		{Base: dst, Code: abi.Code(abi.End, abi.Floats)},
+	}
+	w.chain = abi.Chain{Code: &w.add[0], N: n, Period: 4 * abi.Block}
+	kernels.Run(&w.chain)
+}

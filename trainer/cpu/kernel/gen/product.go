@@ -1,0 +1,147 @@
+package main
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
+)
+
+var (
+	productArgs  abi.Product
+	rowRegisters = []reg.Register{reg.R8, reg.R9, reg.R10, reg.R11, reg.R12, reg.R13, reg.R14, reg.R15}
+)
+
+// A tile is the part of C that a product kernel holds in registers.
+type tile struct {
+	isa
+	form          abi.Form
+	rows, vectors int
+}
+
+// Register numbers: the sums, then one row of B, then two spares.
+func (t tile) sum(row, v int) int { return row*t.vectors + v }
+func (t tile) right(v int) int    { return t.rows*t.vectors + v }
+func (t tile) spare(i int) int    { return t.right(t.vectors) + i%2 }
+
+// product writes the kernel for abi.Product that is the given number of vectors
+// wide. It uses up the arguments' M, Rows and Outs.
+func product(set isa, form abi.Form, vectors int) {
+	t := tile{set, form, abi.TileRows(vectors, set.registers), vectors}
+	begin(fmt.Sprintf("%s%d%s", [...]string{"dense", "depthwise", "paired"}[form], vectors, set.name))
+	stepsEnd := build.AllocLocal(8)
+	build.MOVQ(field(unsafe.Offsetof(productArgs.Steps)), reg.RBX)
+	build.MOVQ(field(unsafe.Offsetof(productArgs.K)), reg.RCX)
+	build.LEAQ(operand.Mem{Base: reg.RBX, Index: reg.RCX, Scale: 4}, reg.RBX)
+	build.MOVQ(reg.RBX, stepsEnd)
+	build.MOVQ(field(unsafe.Offsetof(productArgs.AheadAt)), reg.RSI)
+	build.MOVQ(field(unsafe.Offsetof(productArgs.Ahead)), reg.RDI)
+
+	build.Label("tile")
+	t.start()
+	build.Label("step")
+	t.step()
+	build.CMPQ(reg.RBX, stepsEnd)
+	build.JNE(operand.LabelRef("step"))
+	t.finish()
+
+	build.Label("done")
+	build.VZEROUPPER()
+	build.RET()
+}
+
+// start points a register at each of the tile's rows of A and clears the sums.
+func (t tile) start() {
+	rows := field(unsafe.Offsetof(productArgs.Rows))
+	build.MOVQ(rows, reg.RBX)
+	build.MOVQ(field(unsafe.Offsetof(productArgs.A)), reg.RCX)
+	for i, r := range rowRegisters[:t.rows] {
+		build.MOVLQSX(operand.Mem{Base: reg.RBX, Disp: 4 * i}, r)
+		build.ADDQ(reg.RCX, r)
+	}
+	build.ADDQ(operand.U8(4*t.rows), rows)
+	for i := range t.rows * t.vectors {
+		build.VXORPS(t.vec(i), t.vec(i), t.vec(i))
+	}
+	build.MOVQ(field(unsafe.Offsetof(productArgs.Steps)), reg.RBX)
+	build.MOVQ(field(unsafe.Offsetof(productArgs.B)), reg.RDX)
+}
+
+// step adds the products of one k.
+func (t tile) step() {
+	build.MOVLQSX(operand.Mem{Base: reg.RBX}, reg.RCX)
+	for v := range t.vectors {
+		build.VMOVUPS(operand.Mem{Base: reg.RDX, Disp: v * t.bytes()}, t.vec(t.right(v)))
+	}
+	for i, r := range rowRegisters[:t.rows] {
+		left := operand.Mem{Base: r, Index: reg.RCX, Scale: 1}
+		if t.form != abi.Depthwise {
+			build.VBROADCASTSS(left, t.vec(t.spare(i)))
+		}
+		for v := range t.vectors {
+			switch t.form {
+			case abi.Depthwise:
+				build.VFMADD231PS(left.Offset(v*t.bytes()), t.vec(t.right(v)), t.vec(t.sum(i, v)))
+			case abi.Paired:
+				evex(vdpbf16ps, t.sum(i, v), t.right(v), t.spare(i))
+			default:
+				build.VFMADD231PS(t.vec(t.spare(i)), t.vec(t.right(v)), t.vec(t.sum(i, v)))
+			}
+		}
+	}
+	build.MOVQ(reg.RSI, reg.RCX)
+	build.SHRQ(operand.U8(abi.AheadShift), reg.RCX)
+	build.MOVQ(operand.Mem{Base: reg.RDI, Index: reg.RCX, Scale: 8}, reg.RCX)
+	for line := range t.form.AheadLines() {
+		build.PREFETCHT1(operand.Mem{Base: reg.RCX, Disp: 64 * line})
+	}
+	build.ADDQ(field(unsafe.Offsetof(productArgs.AheadPace)), reg.RSI)
+	build.ADDQ(field(unsafe.Offsetof(productArgs.StrideB)), reg.RDX)
+	build.ADDQ(operand.U8(4), reg.RBX)
+}
+
+// finish writes the tile in one of four ways: added or not, masked or not.
+func (t tile) finish() {
+	outs := field(unsafe.Offsetof(productArgs.Outs))
+	build.MOVQ(outs, reg.RBX)
+	build.ADDQ(operand.U8(4*t.rows), outs)
+	build.MOVQ(field(unsafe.Offsetof(productArgs.C)), reg.RDX)
+	build.MOVQ(field(unsafe.Offsetof(productArgs.M)), reg.R8)
+	build.SUBQ(operand.U8(t.rows), field(unsafe.Offsetof(productArgs.M)))
+	build.MOVQ(field(unsafe.Offsetof(productArgs.Mask)), reg.RCX)
+	build.TESTQ(reg.RCX, reg.RCX)
+	build.JNZ(operand.LabelRef("masked"))
+	for _, masked := range []bool{false, true} {
+		if masked {
+			build.Label("masked")
+			t.loadMask(operand.Mem{Base: reg.RCX}, t.vec(t.spare(0)))
+		}
+		adding := fmt.Sprint("add_", masked)
+		build.CMPB(field(unsafe.Offsetof(productArgs.Add)), operand.U8(0))
+		build.JNE(operand.LabelRef(adding))
+		t.write(false, masked)
+		build.Label(adding)
+		t.write(true, masked)
+	}
+}
+
+func (t tile) write(add, masked bool) {
+	for i := range t.rows {
+		build.MOVLQSX(operand.Mem{Base: reg.RBX, Disp: 4 * i}, reg.RCX)
+		for v := range t.vectors {
+			out := operand.Mem{Base: reg.RDX, Index: reg.RCX, Scale: 1, Disp: v * t.bytes()}
+			sum := t.vec(t.sum(i, v))
+			if add {
+				build.VADDPS(out, sum, sum)
+			}
+			t.store(sum, out, masked && v == t.vectors-1, t.vec(t.spare(0)))
+		}
+		build.DECQ(reg.R8)
+		build.JZ(operand.LabelRef("done"))
+	}
+	build.JMP(operand.LabelRef("tile"))
+}

@@ -1,0 +1,68 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
+)
+
+// A lookahead is the memory that a worker will need after the present tile's
+// products. The product kernels fetch it as they go, evenly, so that waiting
+// for memory overlaps with arithmetic.
+type lookahead struct {
+	places   []uintptr
+	size     int // bytes fetched at each place
+	at, pace int // in abi.AheadUnit of a place
+}
+
+func (l *lookahead) begin(form abi.Form) {
+	l.places, l.size, l.at = l.places[:0], form.AheadLines()*cacheLine, 0
+}
+
+// add lists what the chain reads and writes in the box of a tensor.
+func (l *lookahead) add(c *chain, tensor grid, b box) {
+	b = b.inside(tensor.extent)
+	b.runs(tensor, b, func(at, _, n int) {
+		for _, o := range c.streams {
+			from := uintptr(*o.base) + uintptr(at*o.cursor.Stride())
+			for place, end := from&^(cacheLine-1), from+uintptr(n*o.cursor.Stride()); place < end; place += uintptr(l.size) {
+				l.places = append(l.places, place)
+			}
+		}
+	})
+}
+
+// spread sets the pace for products of so many steps in all.
+func (l *lookahead) spread(steps int) {
+	l.places = append(l.places, uintptr(unsafe.Pointer(l))) // where the kernels rest at the end
+	l.pace = min(abi.AheadUnit, len(l.places)*abi.AheadUnit/max(1, steps)+1)
+}
+
+// assign gives a product of so many steps its share.
+func (l *lookahead) assign(p *abi.Product, steps int) {
+	p.Ahead, p.AheadAt = &l.places[0], l.at
+	p.AheadPace = min(l.pace, ((len(l.places)-1)*abi.AheadUnit-l.at)/steps)
+	l.at += p.AheadPace * steps
+}
+
+// multiply computes the worker's queued products, each in parts that keep their share of B in the L1 cache.
+func (fr *frame) multiply(w *worker, form abi.Form) {
+	total := 0
+	for i := range w.queue {
+		total += fr.kernels.Steps(&w.queue[i])
+	}
+	w.ahead.spread(total)
+	for i := range w.queue {
+		p, q := &w.queue[i], &w.product
+		parts := ceilDiv(p.K*roundUp(p.Columns, fr.kernels.Lanes)*4, panelBytes)
+		steps := unsafe.Slice(p.Steps, p.K)
+		for part := range parts {
+			from, to := share(p.K, parts, part)
+			*q = *p
+			q.K, q.Steps, q.B, q.Add = to-from, &steps[from], unsafe.Add(p.B, from*p.StrideB), p.Add || part > 0
+			w.ahead.assign(q, fr.kernels.Steps(q))
+			fr.kernels.Multiply(form, q)
+		}
+	}
+	w.queue = w.queue[:0]
+}

@@ -1,0 +1,144 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
+)
+
+// A step is one pass over memory: a node that needs its own code, or a loop,
+// with the elementwise results and column sums that are computed along with it.
+type step struct {
+	index  int
+	lead   *node   // a strided, routine or product node; nil for a plain loop
+	size   int     // of the values that riders go over; 0 if the step takes no riders
+	riders []*node // elementwise and columnSum nodes
+}
+
+// Limits on fusion. A shared value is computed anew by each of its readers
+// only while that is cheaper than storing it and reading it back.
+const (
+	mostRiders      = 8
+	mostLazyStreams = 2
+	mostLazyOps     = 16
+	leastLazySize   = 2048
+)
+
+// schedule decides which nodes are lazy and puts the others into steps. It
+// returns the nodes that the outputs need, and the steps.
+func schedule(f *function) (live []*node, steps []*step) {
+	uses, inMemory := map[*node]int{}, map[*node]bool{}
+	for _, output := range f.outputs {
+		uses[output.node], inMemory[output.node] = 1, true
+	}
+	for _, n := range slices.Backward(f.nodes) {
+		if uses[n] == 0 {
+			continue
+		}
+		live = append(live, n)
+		for i, input := range n.inputs {
+			uses[input]++
+			inMemory[input] = inMemory[input] || !n.streams(i)
+		}
+	}
+	slices.Reverse(live)
+	for _, n := range live {
+		switch n.kind {
+		case parameter, constant, view:
+		case repeat:
+			n.lazy = true
+		case elementwise, columnSum:
+			n.lazy = n.kind == elementwise && !inMemory[n] && (uses[n] == 1 || cheap(n))
+			if !n.lazy {
+				steps = ride(steps, n)
+			}
+		default:
+			n.step = &step{index: len(steps), lead: n}
+			if n.kind == product && n.conv.direction != toWeights {
+				n.step.size = n.size
+			}
+			steps = append(steps, n.step)
+		}
+	}
+	return live, steps
+}
+
+// An expression is what computing a node takes, once its lazy inputs are written out.
+type expression struct {
+	ops     []*node // the lazy elementwise nodes
+	streams []*node // read value by value
+	others  []*node // read whole
+}
+
+func expressionOf(n *node) (e expression) {
+	e.expand(n)
+	return e
+}
+
+func (e *expression) expand(n *node) {
+	for i, input := range n.inputs {
+		switch {
+		case !n.streams(i):
+			e.others = append(e.others, input)
+		case input.kind == repeat:
+			e.expand(input)
+		case input.lazy && !slices.Contains(e.ops, input):
+			e.ops = append(e.ops, input)
+			e.expand(input)
+		case !input.lazy && !slices.Contains(e.streams, input):
+			e.streams = append(e.streams, input)
+		}
+	}
+}
+
+func (e expression) reads() []*node { return slices.Concat(e.streams, e.others) }
+
+func cheap(n *node) bool {
+	e := expressionOf(n)
+	slow := func(n *node) bool { return n.op == abi.Div || n.op == abi.DivInto || n.op == abi.Sqrt }
+	if len(e.streams) == 0 && len(e.ops) == 0 {
+		return !slow(n)
+	}
+	return n.size >= leastLazySize && len(e.streams) <= mostLazyStreams && len(e.ops) < mostLazyOps &&
+		!slow(n) && !slices.ContainsFunc(e.ops, slow)
+}
+
+// ride puts n into the step that makes its latest input, where that is still in
+// the cache; failing that into the last step, or else into a new one.
+func ride(steps []*step, n *node) []*step {
+	e, size := expressionOf(n), n.inputs[0].size
+	latest := -1
+	for _, input := range e.reads() {
+		if s := input.owner().step; s != nil {
+			latest = max(latest, s.index)
+		}
+	}
+	for _, index := range []int{latest, len(steps) - 1} {
+		if index >= 0 && steps[index].takes(e, size) && (index == latest || steps[index].lead == nil) {
+			n.step = steps[index]
+			break
+		}
+	}
+	if n.step == nil {
+		n.step = &step{index: len(steps), size: size}
+		steps = append(steps, n.step)
+	}
+	n.step.riders = append(n.step.riders, n)
+	return steps
+}
+
+// takes says whether s can compute e too: whatever e needs from s itself, it must need value by value.
+func (s *step) takes(e expression, size int) bool {
+	madeHere := func(n *node) bool { return n.owner().step == s }
+	finishedLater := func(n *node) bool { return madeHere(n) && (n.kind == view || n.kind == columnSum) }
+	return s.size == size && len(s.riders) < mostRiders &&
+		!slices.ContainsFunc(e.others, madeHere) && !slices.ContainsFunc(e.streams, finishedLater)
+}
+
+// nodes is all that the step computes.
+func (s *step) nodes() []*node {
+	if s.lead == nil {
+		return s.riders
+	}
+	return append([]*node{s.lead}, s.riders...)
+}

@@ -1,0 +1,80 @@
+package trainer
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/gobackend"
+
+	"github.com/dcid/dcid/trainer/cpu"
+)
+
+// A Device is where one network runs.
+type Device struct {
+	name    string
+	backend compute.Backend
+	number  compute.DeviceNum
+	threads func() int
+	gpu     bool
+	release func()
+}
+
+// Backends lists the names that Open takes.
+func Backends() []string {
+	names := []string{"cpu"}
+	for _, set := range cpu.InstructionSets() {
+		names = append(names, "cpu:"+set)
+	}
+	return append(names, "go", "xla:cpu", "xla:cuda")
+}
+
+// Open returns a device of one of the Backends. With no name it takes a GPU if
+// one works, and else the built-in CPU backend. The function says how many
+// threads may be used, and is asked for each batch.
+func Open(name string, threads func() int) (*Device, error) {
+	if name == "" {
+		if d, err := Open("xla:cuda", threads); err == nil {
+			return d, nil
+		}
+		name = "cpu"
+	}
+	switch family, variant, _ := strings.Cut(name, ":"); {
+	case family == "cpu":
+		backend, err := cpu.New(variant, threads)
+		if err != nil {
+			return nil, err
+		}
+		return &Device{name: backend.String(), backend: backend, threads: threads, release: backend.Finalize}, nil
+	case name == "go":
+		backend, err := gobackend.New("")
+		if err != nil {
+			return nil, plain(err)
+		}
+		return &Device{name: name, backend: backend, threads: threads, release: backend.Finalize}, nil
+	case name == "xla:cpu", name == "xla:cuda":
+		return openXLA(variant, threads)
+	}
+	return nil, fmt.Errorf("there is no backend %q; there are %s", name, strings.Join(Backends(), ", "))
+}
+
+// String is the backend's full name.
+func (d *Device) String() string { return d.name }
+
+// Close frees what the device holds.
+func (d *Device) Close() { d.release() }
+
+// products is the type to multiply in. Where bfloat16 would only be imitated, that is float32.
+func (d *Device) products(bf16 bool) dtypes.DType {
+	if bf16 && d.name != "go" && d.backend.Capabilities().DTypes[dtypes.BFloat16] {
+		return dtypes.BFloat16
+	}
+	return dtypes.Float32
+}
+
+// planner is a backend for graphs that are built but not run.
+func planner() *cpu.Backend {
+	backend, _ := cpu.New("", func() int { return 1 }) // the fastest kernels always exist
+	return backend
+}

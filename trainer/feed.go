@@ -1,0 +1,182 @@
+package trainer
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"sync"
+	"unsafe"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/graph"
+
+	"github.com/dcid/dcid/io/images"
+)
+
+// Data is images with some numbers for each, such as its target.
+type Data struct {
+	Images images.Set
+	// Values has Columns numbers for each image of the set, row by row.
+	Values  []float32
+	Columns int
+}
+
+// A batch is the rows of one execution, and how to present them.
+type batch struct {
+	rows    []int
+	augment Augmentation
+	random  *rand.Rand // for augment
+	extra   []float32  // if any, a last input
+}
+
+// A feed turns batches into a graph's inputs.
+type feed struct {
+	Data
+	device *Device
+}
+
+func (f *feed) dtype() dtypes.DType {
+	if f.Images.Type() == images.Uint8 {
+		return dtypes.Uint8
+	}
+	return dtypes.Float32
+}
+
+// parameters makes the graph's next inputs a batch of n. values is nil if the data has none.
+func (f *feed) parameters(g *graph.Graph, n int) (x, values *Node) {
+	x = graph.Parameter(g, "images", batchOf(f.dtype(), n, f.Images.Shape()))
+	if x.DType() == dtypes.Uint8 {
+		x = graph.AddScalar(graph.MulScalar(graph.ConvertDType(x, dtypes.Float32), 1.0/255), -0.5)
+	}
+	if f.Columns > 0 {
+		values = graph.Reshape(vectorParameter(g, "values", n*f.Columns), n, f.Columns)
+	}
+	return x, values
+}
+
+// A loaded is a batch on the device, or why it is not.
+type loaded struct {
+	batch
+	inputs buffers
+	err    error
+}
+
+// load yields batches from to to−1 in order, while the next ones are being
+// prepared. It frees each one's inputs afterwards, and stops after an error.
+func (f *feed) load(ctx context.Context, from, to int, batchAt func(i int) batch) iter.Seq2[int, loaded] {
+	return func(yield func(int, loaded) bool) {
+		var loaders sync.WaitGroup
+		defer loaders.Wait()
+		done := make(chan struct{})
+		defer close(done)
+		lanes := make([]chan loaded, f.loaders())
+		for lane := range lanes {
+			lanes[lane] = make(chan loaded)
+			loaders.Go(func() {
+				l := loader{feed: f}
+				for i := from + lane; i < to; i += len(lanes) {
+					next := l.load(batchAt(i))
+					select {
+					case lanes[lane] <- next:
+					case <-done:
+						next.inputs.free()
+						return
+					}
+				}
+			})
+		}
+		for i := from; i < to; i++ {
+			next := <-lanes[(i-from)%len(lanes)]
+			if next.err == nil {
+				next.err = ctx.Err()
+			}
+			more := yield(i, next) && next.err == nil
+			next.inputs.free()
+			if !more {
+				return
+			}
+		}
+	}
+}
+
+// loaders is how many batches are prepared at once. A GPU eats more than one core makes.
+func (f *feed) loaders() int {
+	if f.device.gpu {
+		return min(8, f.device.threads()+1)
+	}
+	return 1 + f.device.threads()/16
+}
+
+// A loader prepares one batch after another in the same memory.
+type loader struct {
+	*feed
+	pixels, values []float32 // float32 also for bytes, to align them
+	original       []byte
+	sources        [][]int32
+}
+
+func (l *loader) load(b batch) (result loaded) {
+	result.batch = b
+	pixels, err := l.read(b)
+	if err != nil {
+		result.err = err
+		return result
+	}
+	x, err := l.device.backend.BufferFromFlatData(l.device.number, pixels, batchOf(l.dtype(), len(b.rows), l.Images.Shape()))
+	if err != nil {
+		result.err = plain(err)
+		return result
+	}
+	var vectors [][]float32
+	if l.Columns > 0 {
+		l.values = l.values[:0]
+		for _, row := range b.rows {
+			l.values = append(l.values, l.Values[row*l.Columns:][:l.Columns]...)
+		}
+		vectors = append(vectors, l.values)
+	}
+	if b.extra != nil {
+		vectors = append(vectors, b.extra)
+	}
+	rest, err := l.device.upload(vectors...)
+	result.inputs, result.err = append(buffers{x}, rest...), err
+	return result
+}
+
+// read returns the batch's images as a slice of their type.
+func (l *loader) read(b batch) (any, error) {
+	size := images.Bytes(l.Images)
+	if words := (len(b.rows)*size + 3) / 4; len(l.pixels) < words {
+		l.pixels = make([]float32, words)
+	}
+	memory := unsafe.Slice((*byte)(unsafe.Pointer(&l.pixels[0])), len(b.rows)*size)
+	for i, row := range b.rows {
+		if err := l.readOne(b, row, memory[i*size:][:size]); err != nil {
+			return nil, fmt.Errorf("reading image %d: %w", row, err)
+		}
+	}
+	if l.dtype() == dtypes.Uint8 {
+		return memory, nil
+	}
+	return l.pixels[:len(memory)/4], nil
+}
+
+func (l *loader) readOne(b batch, row int, dst []byte) error {
+	if !b.augment.any() {
+		return l.Images.Read(row, dst)
+	}
+	if l.original == nil {
+		shape := l.Images.Shape()
+		l.original = make([]byte, len(dst))
+		for _, dim := range shape[:len(shape)-1] {
+			l.sources = append(l.sources, make([]int32, dim))
+		}
+	}
+	if err := l.Images.Read(row, l.original); err != nil {
+		return err
+	}
+	b.augment.draw(b.random, l.sources)
+	rearrange(dst, l.original, l.sources)
+	return nil
+}

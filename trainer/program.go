@@ -1,0 +1,115 @@
+package trainer
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/support/exceptions"
+)
+
+// catch returns the error with which GoMLX panics, without its stack trace.
+func catch(build func()) error {
+	if err := exceptions.TryCatch[error](build); err != nil {
+		return plain(err)
+	}
+	return nil
+}
+
+func plain(err error) error {
+	message := err.Error()
+	if strings.Contains(message, "RESOURCE_EXHAUSTED") || strings.Contains(message, "Out of memory") {
+		return errors.New("the GPU is out of memory: lower `batch` or `width`, set `precision: bf16`, or run fewer networks at once with --jobs")
+	}
+	return errors.New(message)
+}
+
+// compile builds a graph, whose inputs are its parameters in the order that they are made.
+func compile(backend compute.Backend, name string, build func(g *graph.Graph) []*Node) (compute.Executable, error) {
+	kept := &keeper{Backend: backend}
+	err := catch(func() {
+		g := graph.NewGraph(kept, name)
+		if err := g.Compile(build(g)...); err != nil {
+			panic(err)
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("building the %s graph: %w", name, err)
+	}
+	return kept.executable, nil
+}
+
+// A keeper gets hold of the executable that GoMLX compiles, so that buffers go
+// from step to step as they are, without a tensor made around each.
+type keeper struct {
+	compute.Backend
+	executable compute.Executable
+}
+
+type keepingBuilder struct {
+	compute.Builder
+	keeper *keeper
+}
+
+func (k *keeper) Builder(name string) compute.Builder {
+	return keepingBuilder{k.Backend.Builder(name), k}
+}
+
+func (b keepingBuilder) Compile() (_ compute.Executable, err error) {
+	b.keeper.executable, err = b.Builder.Compile()
+	return b.keeper.executable, err
+}
+
+func vectorParameter(g *graph.Graph, name string, size int) *Node {
+	return graph.Parameter(g, name, shapes.Make(dtypes.Float32, size))
+}
+
+// weightParameters makes the graph's next two inputs the weights.
+func weightParameters(g *graph.Graph, w *Weights) Scope {
+	return bind(g, w, vectorParameter(g, "trained", w.Trained.Size()), vectorParameter(g, "running", w.Running.Size()))
+}
+
+// buffers is some of a program's inputs or outputs, on a device.
+type buffers []compute.Buffer
+
+// upload copies vectors to the device.
+func (d *Device) upload(vectors ...[]float32) (b buffers, err error) {
+	for _, v := range vectors {
+		buffer, err := d.backend.BufferFromFlatData(d.number, v, shapes.Make(dtypes.Float32, len(v)))
+		if err != nil {
+			b.free()
+			return nil, plain(err)
+		}
+		b = append(b, buffer)
+	}
+	return b, nil
+}
+
+// download copies the first buffers back, each into its vector.
+func (b buffers) download(vectors ...[]float32) error {
+	for i, v := range vectors {
+		if err := b[i].ToFlatData(v); err != nil {
+			return plain(err)
+		}
+	}
+	return nil
+}
+
+func (b buffers) free() {
+	for _, buffer := range b {
+		_ = buffer.Finalize() // there is nothing to do about memory that cannot be freed
+	}
+}
+
+// execute runs a program. It may write over the inputs that are donated.
+func (d *Device) execute(program compute.Executable, inputs buffers, donated []bool) (buffers, error) {
+	outputs, err := program.Execute(inputs, donated, d.number)
+	if err != nil {
+		return nil, plain(err)
+	}
+	return outputs, nil
+}

@@ -1,0 +1,292 @@
+package trainer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/gomlx/compute"
+
+	"github.com/dcid/dcid/io/images"
+)
+
+// A Training is a loss to minimise with AdamW, and how.
+type Training struct {
+	Data Data
+	// Rows are trained on. Validation rows, if any, are scored after each epoch.
+	Rows, Validation []int
+	// Loss gives each row's loss. The weights are those that it asks its scope for.
+	Loss Function
+
+	Epochs, Batch int
+	Rate, Decay   float64
+	// OneCycle makes Rate the peak of a rise and fall, and not a constant.
+	OneCycle bool
+	// BF16 multiplies in bfloat16, where the device can.
+	BF16    bool
+	Augment Augmentation
+	// Patience, if above 0, ends the training after so many epochs without a
+	// new lowest validation loss, and keeps the weights of the lowest.
+	Patience int
+	Seed     uint64
+
+	// Save, if set, stores a checkpoint: now and then, and when the context ends.
+	Save func(write func(io.Writer) error) error
+	// Resume is a checkpoint of the same training to go on from, or nil.
+	Resume []byte
+	// Progress, if set, hears now and then how many images have been trained on, and the epoch's mean loss so far.
+	// Its first call comes before any step, with a loss of NaN.
+	Progress func(images int, loss float64)
+}
+
+// An Epoch is one pass over the training rows.
+type Epoch struct {
+	// Loss is the mean while training. Validation is NaN if there are no such rows.
+	Loss, Validation float64
+	// Rate is that of the last step.
+	Rate float64
+}
+
+// A Result is what a training ends with.
+type Result struct {
+	Weights Weights
+	History []Epoch
+	// Kept is the epoch, from 1, that the weights are from.
+	Kept int
+}
+
+// A run is a training under way.
+type run struct {
+	*Training
+	state
+	device    *Device
+	weights   *Weights
+	feed      *feed
+	steps     map[int]compute.Executable // by the number of rows
+	validator *applier
+	buffers   buffers // the state's vectors; those in state are stale
+
+	nextCheckpoint, nextReport time.Time
+}
+
+// reportInterval is how often the loss is fetched, which makes a GPU finish its queue.
+const reportInterval = 200 * time.Millisecond
+
+// Train runs the training. On one kind of device, it gives the same bytes for
+// any number of threads, and whether or not it was resumed.
+func (d *Device) Train(ctx context.Context, t *Training) (*Result, error) {
+	if len(t.Rows) < 2 || t.Batch < 2 {
+		return nil, fmt.Errorf("training needs batches of at least 2 rows; there are %d rows, in batches of %d", len(t.Rows), t.Batch)
+	}
+	if t.Patience > 0 && len(t.Validation) == 0 {
+		return nil, errors.New("early stopping needs validation rows")
+	}
+	r := &run{Training: t, device: d, feed: &feed{Data: t.Data, device: d}, steps: map[int]compute.Executable{}}
+	defer r.close()
+	if err := r.begin(); err != nil {
+		return nil, err
+	}
+	if err := r.loop(ctx); err != nil {
+		return nil, err
+	}
+	return r.result()
+}
+
+func (r *run) begin() (err error) {
+	if r.weights, err = r.declare(r.feed, r.random(weightStream, 0)); err != nil {
+		return err
+	}
+	r.state = freshState(r.weights)
+	if r.Resume != nil {
+		if err := r.restore(r.Resume); err != nil {
+			return err
+		}
+	}
+	r.buffers, err = r.device.upload(r.Vectors[:]...)
+	r.nextCheckpoint = time.Now().Add(checkpointInterval)
+	r.report(math.NaN())
+	return err
+}
+
+func (t *Training) declare(f *feed, random *rand.Rand) (*Weights, error) {
+	return initialize(random, func(s Scope) {
+		x, values := f.parameters(s.graph, t.fullBatch())
+		t.Loss(s, x, values)
+	})
+}
+
+func (r *run) close() {
+	r.buffers.free()
+	for _, step := range r.steps {
+		step.Finalize()
+	}
+	if r.validator != nil {
+		r.validator.program.Finalize()
+	}
+}
+
+func (r *run) loop(ctx context.Context) error {
+	for _, b := range r.feed.load(ctx, r.Step, r.Epochs*r.stepsPerEpoch(), r.batches()) {
+		if b.err != nil {
+			return errors.Join(b.err, r.checkpoint())
+		}
+		if r.exhausted() {
+			break
+		}
+		if err := r.step(b); err != nil {
+			return err
+		}
+		// An interrupt waits for the end of the validation, so that checkpoints fall between steps.
+		if err := r.afterStep(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) exhausted() bool { return r.Patience > 0 && len(r.History)-r.BestEpoch >= r.Patience }
+
+func (r *run) step(b loaded) error {
+	n := len(b.rows)
+	if r.steps[n] == nil {
+		program, err := compileStep(r.device.backend, r.device.products(r.BF16), r.weights, r.feed, r.Loss, n, r.fullBatch())
+		if err != nil {
+			return err
+		}
+		r.steps[n] = program
+	}
+	inputs := slices.Concat(r.buffers, b.inputs)
+	donated := make([]bool, len(inputs))
+	for slot := range slots {
+		donated[slot] = true
+	}
+	var err error
+	r.buffers, err = r.device.execute(r.steps[n], inputs, donated)
+	r.Step++
+	return err
+}
+
+func (r *run) afterStep(ctx context.Context) error {
+	now, epochEnded := time.Now(), r.Step%r.stepsPerEpoch() == 0
+	if !epochEnded && now.Before(r.nextReport) {
+		return nil
+	}
+	loss, err := r.meanLoss()
+	if err != nil {
+		return err
+	}
+	r.report(loss)
+	if epochEnded {
+		if err := r.endEpoch(ctx, loss); err != nil {
+			return err
+		}
+	}
+	if now.After(r.nextCheckpoint) {
+		return r.checkpoint()
+	}
+	return nil
+}
+
+func (r *run) report(loss float64) {
+	r.nextReport = time.Now().Add(reportInterval)
+	if steps := r.stepsPerEpoch(); r.Progress != nil {
+		r.Progress(r.Step/steps*len(r.Rows)+r.Step%steps*r.Batch, loss)
+	}
+}
+
+// meanLoss is the loss of the epoch so far.
+func (r *run) meanLoss() (float64, error) {
+	if err := r.buffers[lossSlot:].download(r.Vectors[lossSlot]); err != nil {
+		return 0, err
+	}
+	rows := len(r.Rows)
+	if steps := r.Step % r.stepsPerEpoch(); steps > 0 {
+		rows = steps * r.Batch
+	}
+	loss := float64(r.Vectors[lossSlot][0]) / float64(rows)
+	return loss, r.checkFinite("loss", loss)
+}
+
+func (r *run) checkFinite(what string, loss float64) error {
+	if math.IsNaN(loss) || math.IsInf(loss, 0) {
+		return fmt.Errorf("the %s became %v in epoch %d: lower `rate`, and check that the images are finite and normalised",
+			what, loss, len(r.History)+1)
+	}
+	return nil
+}
+
+func (r *run) endEpoch(ctx context.Context, loss float64) error {
+	validation, err := r.validate(ctx)
+	if err != nil {
+		return err
+	}
+	r.History = append(r.History, Epoch{Loss: loss, Validation: validation, Rate: r.rateAt(r.Step - 1)})
+	if r.Patience > 0 && (r.BestEpoch == 0 || validation < r.History[r.BestEpoch-1].Validation) {
+		r.BestEpoch = len(r.History)
+		r.Best = [2][]float32{make([]float32, r.weights.Trained.Size()), make([]float32, r.weights.Running.Size())}
+		if err := r.buffers.download(r.Best[:]...); err != nil {
+			return err
+		}
+	}
+	zero, err := r.device.upload([]float32{0})
+	if err != nil {
+		return err
+	}
+	r.buffers[lossSlot:].free()
+	r.buffers[lossSlot] = zero[0]
+	return nil
+}
+
+func (r *run) validate(ctx context.Context) (loss float64, err error) {
+	if len(r.Validation) == 0 {
+		return math.NaN(), nil
+	}
+	if r.validator == nil {
+		validator, err := r.device.newApplier(r.weights, r.Data, min(len(r.Validation), r.Batch), r.Loss)
+		if err != nil {
+			return 0, err
+		}
+		r.validator = validator
+	}
+	err = r.validator.run(ctx, r.buffers[:firstMomentSlot], r.Validation, func(losses []float32) error {
+		for _, l := range losses {
+			loss += float64(l) / float64(len(r.Validation))
+		}
+		return nil
+	})
+	return loss, errors.Join(err, r.checkFinite("validation loss", loss))
+}
+
+func (r *run) result() (*Result, error) {
+	result := &Result{Weights: *r.weights, History: r.History, Kept: len(r.History)}
+	w := &result.Weights
+	if r.Patience > 0 {
+		result.Kept, w.Trained.Values, w.Running.Values = r.BestEpoch, r.Best[0], r.Best[1]
+		return result, nil
+	}
+	return result, r.buffers.download(w.Trained.Values, w.Running.Values)
+}
+
+// Memory estimates the bytes that the training takes on the built-in CPU backend.
+func (t *Training) Memory() (int64, error) {
+	f := &feed{Data: t.Data}
+	w, err := t.declare(f, nil)
+	if err != nil {
+		return 0, err
+	}
+	d := &Device{backend: planner()}
+	step, err := compileStep(d.backend, d.products(t.BF16), w, f, t.Loss, t.fullBatch(), t.fullBatch())
+	if err != nil {
+		return 0, err
+	}
+	// The weights and both moments stand on the host, before a step and after it; batches are loaded ahead.
+	const vectors, batches = 9, 3
+	arena := step.(interface{ Memory(threads int) int }).Memory(runtime.GOMAXPROCS(0))
+	return int64(arena + vectors*4*w.Trained.Size() + batches*t.fullBatch()*images.Bytes(t.Data.Images)), nil
+}

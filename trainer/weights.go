@@ -1,0 +1,76 @@
+package trainer
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// Weights is a network's numbers in two flat vectors, so that a training step
+// has a handful of arguments and one Adam update, however many layers there are.
+type Weights struct {
+	// Trained is what gradients change.
+	Trained Vector `json:"trained"`
+	// Running is batch norm's running means and variances.
+	Running Vector `json:"running"`
+}
+
+// A Vector is named tensors, one after another.
+type Vector struct {
+	Tensors []Tensor  `json:"tensors"`
+	Values  []float32 `json:"-"`
+}
+
+// A Tensor is a row-major part of a Vector.
+type Tensor struct {
+	Name   string `json:"name"`
+	Dims   []int  `json:"dims"`
+	Offset int    `json:"offset"`
+}
+
+// Size is the number of values in the tensor.
+func (t Tensor) Size() int { return product(t.Dims) }
+
+func product(dims []int) int {
+	n := 1
+	for _, dim := range dims {
+		n *= dim
+	}
+	return n
+}
+
+// Size is the number of values that the tensors hold together.
+func (v *Vector) Size() int {
+	if len(v.Tensors) == 0 {
+		return 0
+	}
+	last := v.Tensors[len(v.Tensors)-1]
+	return last.Offset + last.Size()
+}
+
+func (v *Vector) find(name string) int {
+	return slices.IndexFunc(v.Tensors, func(t Tensor) bool { return t.Name == name })
+}
+
+// An initializer draws one starting value.
+type initializer func(*rand.Rand) float32
+
+func always(value float32) initializer { return func(*rand.Rand) float32 { return value } }
+
+// uniform is PyTorch's default for a layer that sums so many inputs.
+func uniform(inputs int) initializer {
+	bound := float32(1 / math.Sqrt(float64(inputs)))
+	return func(r *rand.Rand) float32 { return bound * (2*r.Float32() - 1) }
+}
+
+func (v *Vector) add(name string, dims []int, draw initializer, r *rand.Rand) {
+	t := Tensor{Name: name, Dims: dims, Offset: v.Size()}
+	v.Tensors = append(v.Tensors, t)
+	if r == nil {
+		return
+	}
+	v.Values = slices.Grow(v.Values, t.Size())
+	for range t.Size() {
+		v.Values = append(v.Values, draw(r))
+	}
+}
