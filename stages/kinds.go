@@ -7,6 +7,7 @@ import "github.com/dcid/dcid/pipeline"
 // Kinds lists every kind of stage, in the order of the reference.
 var Kinds = []pipeline.Kind{
 	// Images and scans.
+	renderShapesKind, loadShapes3DKind, loadNIfTIKind, loadArraysKind, downsampleKind,
 
 	// Tables.
 	loadTableKind, loadFeaturesKind, splitKind, targetKind,

@@ -25,6 +25,8 @@ const (
 
 // An Array is an n-dimensional array in an open file. A row is one index of its first axis.
 type Array struct {
+	// Key is the array's name within its file; see [File.Names].
+	Key string
 	// Name says where the array is, for messages.
 	Name  string
 	Type  Type

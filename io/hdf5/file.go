@@ -75,7 +75,7 @@ func (f *File) Array(name string) (*array.Array, error) {
 		return nil, fmt.Errorf("%s has no array %q", f.file.Name(), name)
 	}
 	d := &dataset{file: f}
-	d.Name = fmt.Sprintf("%s, array %q", f.file.Name(), name)
+	d.Key, d.Name = name, fmt.Sprintf("%s, array %q", f.file.Name(), name)
 	if err := d.parse(address); err != nil {
 		return nil, d.blame(err)
 	}

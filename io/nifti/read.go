@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,32 +25,34 @@ var errCutShort = errors.New("it is cut short; copy it again")
 // Files names the header and the voxels of an image. In a .nii file they are the same.
 type Files struct{ Header, Voxels string }
 
-var pairName = regexp.MustCompile(`(?i)\.(hdr|img)(\.gz)?$`)
+var partners = map[string]string{".hdr": ".img", ".img": ".hdr", ".HDR": ".IMG", ".IMG": ".HDR"}
 
 // Locate finds the other half of a .hdr/.img pair, which may be gzipped or not.
 func Locate(path string) Files {
-	m := pairName.FindStringSubmatch(path)
-	if m == nil {
+	plain := strings.TrimSuffix(path, ".gz")
+	extension := filepath.Ext(plain)
+	if partners[extension] == "" {
 		return Files{path, path}
 	}
-	other := strings.TrimSuffix(path, m[0]) + "." + strings.NewReplacer("hdr", "img", "img", "hdr", "HDR", "IMG", "IMG", "HDR").Replace(m[1])
-	partner := other + m[2]
-	for _, name := range []string{partner, other, other + ".gz"} {
-		if _, err := os.Stat(name); err == nil {
-			partner = name
-			break
-		}
+	partner := strings.TrimSuffix(plain, extension) + partners[extension]
+	if exists(partner+".gz") && (plain != path || !exists(partner)) {
+		partner += ".gz"
 	}
-	if strings.EqualFold(m[1], "img") {
+	if strings.EqualFold(extension, ".img") {
 		return Files{partner, path}
 	}
 	return Files{path, partner}
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 // Read reads an image of any number of axes, in file order and with its scaling applied.
 func Read(path string) (*Header, []float64, error) {
 	files := Locate(path)
-	h, err := readHeader(files)
+	h, err := ReadHeader(files)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -124,7 +126,7 @@ func rescale[T float32 | float64](values []T, h *Header) {
 }
 
 func readLattice(files Files) (*Header, volume.Lattice, error) {
-	h, err := readHeader(files)
+	h, err := ReadHeader(files)
 	if err != nil {
 		return nil, volume.Lattice{}, err
 	}
@@ -132,7 +134,8 @@ func readLattice(files Files) (*Header, volume.Lattice, error) {
 	return h, lattice, blame(files.Header, err)
 }
 
-func readHeader(files Files) (*Header, error) {
+// ReadHeader reads an image's header alone.
+func ReadHeader(files Files) (*Header, error) {
 	src, err := open(files.Header)
 	if err != nil {
 		return nil, err

@@ -89,7 +89,7 @@ func (f *File) Names() []string { return slices.Sorted(maps.Keys(f.members)) }
 
 // Array reads the header of one array.
 func (f *File) Array(name string) (*array.Array, error) {
-	a := &array.Array{Name: f.file.Name()}
+	a := &array.Array{Key: name, Name: f.file.Name()}
 	m, ok := f.members[name]
 	if !ok {
 		return nil, fmt.Errorf("%s has no array %q", a.Name, name)

@@ -1,10 +1,8 @@
 package npy
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/dcid/dcid/io/array"
 )
@@ -18,21 +16,7 @@ type Writer struct {
 // NewWriter writes the header of an array. Its elements follow through Write,
 // as bytes in row-major order: see [array.AsBytes].
 func NewWriter(w io.Writer, t array.Type, shape ...int) (*Writer, error) {
-	order, count := '<', t.Size
-	if t.BigEndian {
-		order = '>'
-	}
-	if t.Kind == array.Unicode {
-		count /= 4
-	}
-	if t.Size == 1 || t.Kind == array.Bytes {
-		order = '|'
-	}
-	text := fmt.Sprintf("{'descr': '%c%c%d', 'fortran_order': False, 'shape': %s, }", order, t.Kind, count, array.FormatShape(shape))
-	// The elements start at a multiple of 64 bytes, after 10 of magic, version and length.
-	text += strings.Repeat(" ", 63-(10+len(text))%64) + "\n"
-	header := binary.LittleEndian.AppendUint16([]byte(Magic+"\x01\x00"), uint16(len(text)))
-	_, err := w.Write(append(header, text...))
+	err := writeHeader(w, descriptor(t), shape)
 	return &Writer{w, array.Len(shape) * t.Size}, err
 }
 

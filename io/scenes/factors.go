@@ -44,18 +44,21 @@ func hueLevels(scene int) (floor, wall, object int) {
 
 // Sample draws count distinct scenes, at most Total, and returns them in
 // rising order. For one seed, a larger sample holds every smaller one.
-func Sample(count int, seed uint64) []int {
-	all := make([]int, Total)
+func Sample(count int, seed uint64) []int { return SampleOf(Total, count, seed) }
+
+// SampleOf is [Sample] among the first total scenes.
+func SampleOf(total, count int, seed uint64) []int {
+	all := make([]int, total)
 	for i := range all {
 		all[i] = i
 	}
-	if count >= Total {
+	if count >= total {
 		return all
 	}
 	// PCG's raw stream is specified, so a stored sample outlives a Go release.
 	random := rand.NewPCG(seed, Total)
 	for i := range count {
-		j := i + int(random.Uint64()%uint64(Total-i))
+		j := i + int(random.Uint64()%uint64(total-i))
 		all[i], all[j] = all[j], all[i]
 	}
 	sample := slices.Clone(all[:count])

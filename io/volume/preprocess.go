@@ -14,7 +14,15 @@ type Preprocessing struct {
 	// Labels takes the nearest voxel's value in place of a weighted mean.
 	Labels    bool          `json:"labels,omitempty"`
 	Normalize Normalization `json:"normalize"`
+	// Mask is [CommonMask] or [OwnMask] when every scan must come with one.
+	Mask string `json:"mask,omitempty"`
 }
+
+// The ways to mask a cohort.
+const (
+	CommonMask = "common" // one for all scans
+	OwnMask    = "own"    // one for each scan
+)
 
 // An Image is a scan on a grid.
 type Image struct {
@@ -31,6 +39,9 @@ type Image struct {
 func (p *Preprocessing) Apply(scan, mask *Volume) (Image, error) {
 	if thin := scan.thinAxis(); thin >= 0 && p.Grid.Shape[thin] != 1 {
 		return Image{}, fmt.Errorf("it is a single %s slice, and the grid is %v", Planes[thin], p.Grid.Shape)
+	}
+	if p.Mask != "" && mask == nil {
+		return Image{}, errors.New("the study's scans were masked, and this one has no mask")
 	}
 	scan = &Volume{scan.flattened(), scan.Data}
 	resample := Resample
@@ -96,32 +107,4 @@ func ZeroNonFinite(values []float32) (found bool) {
 		}
 	}
 	return found
-}
-
-// Resize gives a picture or array that has no place in space another shape, with
-// the resampling and normalisation of p. Both shapes are spatial axes, then channels.
-func (p *Preprocessing) Resize(values []float32, from []int) []float32 {
-	to, channels := p.Grid.ImageShape(), from[len(from)-1]
-	source, target := [3]int{1, 1, 1}, [3]int{1, 1, 1}
-	for i := range to {
-		source[i], target[i] = from[len(to)-1-i], to[len(to)-1-i]
-	}
-	resample := Resample
-	if p.Labels {
-		resample = Nearest
-	}
-	src := &Volume{Lattice: Upright(source, [3]float64{1, 1, 1}, [3]float64{})}
-	src.Data = make([]float32, src.Len())
-	onto := src.rescaled(target)
-	out := make([]float32, onto.Len()*channels)
-	for c := range channels {
-		for i := range src.Data {
-			src.Data[i] = values[i*channels+c]
-		}
-		for i, v := range resampleFinite(src, onto, resample).Data {
-			out[i*channels+c] = v
-		}
-	}
-	p.Normalize.apply(out, nil)
-	return out
 }

@@ -1,0 +1,98 @@
+package stages
+
+import (
+	"context"
+	"slices"
+
+	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/io/volume"
+	"github.com/dcid/dcid/pipeline"
+)
+
+var downsampleKind = pipeline.Kind{
+	Name: "downsample", Version: 1, Settings: &downsample{},
+	Help: "Puts every scan on one grid, in RAS order, and normalises its brightness. " +
+		"Scans in a common space keep it, and others are centred. Pictures and arrays are resized whole.",
+	Makes: []string{"table", "images"}, Exports: []string{tableFile, imagesExport, preprocessingFile},
+}
+
+const (
+	// preprocessingFile holds a [preprocessing].
+	preprocessingFile = "preprocessing.json"
+	// maskFile is a copy of a common mask.
+	maskFile = "mask.nii.gz"
+)
+
+// preprocessing is what treats a new image as the study's were. One of its two is set.
+type preprocessing struct {
+	Scans  *volume.Preprocessing `json:"scans,omitempty"`
+	Arrays *volume.Resizing      `json:"arrays,omitempty"`
+}
+
+type downsample struct {
+	Data      pipeline.Input   `yaml:"data" accepts:"images" help:"the scans, pictures or arrays"`
+	Shape     []int            `yaml:"shape" optional:"true" length:"2-3" min:"1" max:"4096" help:"the voxels along x, y and z, or two numbers for 2D; by default what covers the scans at the voxel size, or else 64 each"`
+	Voxel     []float64        `yaml:"voxel" optional:"true" length:"1-3" min:"0.0001" max:"1000" help:"the voxel size in mm, or one each for x, y and z; by default such that the shape covers the scans"`
+	Normalize string           `yaml:"normalize" default:"zscore" enum:"zscore,minmax,none" help:"how each image's brightness is set, from that image alone"`
+	Labels    bool             `yaml:"labels" default:"false" help:"take the nearest voxel's value, for label maps, in place of an anti-aliased mean"`
+	Mask      pipeline.Pattern `yaml:"mask" optional:"true" help:"a NIfTI mask for all scans, or a pattern with {column} for one each; what is outside becomes 0"`
+	Slice     string           `yaml:"slice" optional:"true" enum:"axial,coronal,sagittal" help:"keep the middle slice in this plane; axial when the shape has two numbers"`
+	Space     string           `yaml:"space" default:"auto" enum:"auto,common,centered" help:"place scans by their world coordinates (common) or by the middle of their foreground (centered); auto goes by their headers"`
+	exportsImages
+
+	masks []scanSource // of each match of Mask
+}
+
+func (s *downsample) Check(c *pipeline.Check) (err error) {
+	data := s.Data.Description()
+	c.Output = pipeline.Description{Columns: data.Columns, Rows: data.Rows}
+	if s.Data.Is(scansSort) {
+		c.Output.Shape, err = s.checkScans(c, data)
+	} else {
+		c.Output.Shape, err = s.checkArrays(data)
+	}
+	if array.Len(s.Shape) > volume.MaxGridVoxels {
+		return pipeline.Errorf("shape", "%v is over the limit of 512³ voxels", s.Shape)
+	}
+	return err
+}
+
+func (s *downsample) checkArrays(data pipeline.Description) ([]int, error) {
+	given := []bool{s.Voxel != nil, s.Mask.Text != "", s.Slice != "", s.Space != "auto"}
+	if i := slices.Index(given, true); i >= 0 {
+		return nil, pipeline.Errorf([]string{"voxel", "mask", "slice", "space"}[i], "is for scans from load_nifti; pictures and arrays have no place in space")
+	}
+	axes := len(data.Shape) - 1
+	if s.Shape == nil {
+		return data.Shape, nil
+	}
+	if len(s.Shape) != axes {
+		return nil, pipeline.Errorf("shape", "the images are %dD, so give %d numbers", axes, axes)
+	}
+	return append(slices.Clone(s.Shape), data.Shape[axes]), nil
+}
+
+func (s *downsample) Run(ctx context.Context, job *pipeline.Job) error {
+	t, err := table.ReadParquet(s.Data.Artifact().Path(tableFile))
+	if err != nil {
+		return err
+	}
+	var index *imageIndex
+	var p preprocessing
+	if s.Data.Is(scansSort) {
+		index, p.Scans, err = s.resampleScans(ctx, job, t)
+	} else {
+		index, p.Arrays, err = s.resizeArrays(ctx, job)
+	}
+	if err != nil {
+		return err
+	}
+	if err := job.WriteJSON(preprocessingFile, p); err != nil {
+		return err
+	}
+	if err := index.write(job); err != nil {
+		return err
+	}
+	return writeRows(job, tableFile, t)
+}

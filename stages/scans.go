@@ -1,0 +1,128 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/dcid/dcid/io/nifti"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/io/volume"
+	"github.com/dcid/dcid/pipeline"
+)
+
+const (
+	// scansSort is the sort of an artifact whose images are source files, each with a lattice of its own.
+	scansSort = "scans"
+	// scansFile holds a [storedScan] for each row of such an artifact's table.
+	scansFile = "scans.json"
+)
+
+// A storedScan is what an artifact keeps of a scan.
+type storedScan struct {
+	Header  pipeline.Digest `json:"header"`
+	Voxels  pipeline.Digest `json:"voxels"`
+	Lattice volume.Lattice  `json:"lattice"`
+}
+
+// A scanSource is a NIfTI image among the source files. Its two are the same but for a .hdr/.img pair.
+type scanSource struct{ header, voxels pipeline.File }
+
+func (s scanSource) files() nifti.Files {
+	return nifti.Files{Header: s.header.Path, Voxels: s.voxels.Path}
+}
+
+// key names the content.
+func (s scanSource) key() string { return s.header.Digest.String() + s.voxels.Digest.String() }
+
+// completePairs gives the source of each match, and makes the step depend on the other halves of pairs.
+func completePairs(c *pipeline.Check, setting string, pattern pipeline.Pattern) (sources []scanSource, err error) {
+	sources = make([]scanSource, len(pattern.Matches))
+	var missing []error
+	for i, match := range pattern.Matches {
+		source := scanSource{match.File, match.File}
+		switch files := nifti.Locate(match.Path); {
+		case files.Header != match.Path:
+			source.header, err = c.AddFile(files.Header)
+		case files.Voxels != match.Path:
+			source.voxels, err = c.AddFile(files.Voxels)
+		}
+		if sources[i] = source; err != nil {
+			missing, err = append(missing, fmt.Errorf("%s is half of a pair: %w", match.Path, err)), nil
+		}
+	}
+	if missing != nil {
+		return nil, pipeline.Errorf(setting, "%w", errors.Join(missing...))
+	}
+	return sources, nil
+}
+
+// matchFields pairs the rows of a table with the matches of a pattern, by the
+// pattern's fields that are columns. It gives the matches of each row.
+func matchFields(t *table.Table, pattern pipeline.Pattern) [][]int {
+	var fields []int
+	var columns []table.Column
+	for i, field := range pattern.Fields {
+		if name, ok := table.FindName(t.Names(), field); ok {
+			column, _ := t.Column(name)
+			fields, columns = append(fields, i), append(columns, column)
+		}
+	}
+	byKey := map[string][]int{}
+	for m, match := range pattern.Matches {
+		key := strings.Join(pickRows(match.Values, fields), "/")
+		byKey[key] = append(byKey[key], m)
+	}
+	matches, values := make([][]int, t.Len()), make([]string, len(columns))
+	for row := range matches {
+		for i, column := range columns {
+			values[i] = column.String(row)
+		}
+		matches[row] = byKey[strings.Join(values, "/")]
+	}
+	return matches
+}
+
+func twoFilesError(setting, id string, pattern pipeline.Pattern, a, b int) error {
+	return pipeline.Errorf(setting, "two files match the row %q: %s and %s; narrow the pattern, or capture what differs as a {field} to make each a row",
+		id, pattern.Matches[a].Path, pattern.Matches[b].Path)
+}
+
+// An unreadableError is the fault of one scan, and does not stop the others from being tried.
+type unreadableError struct{ error }
+
+// forEachScan does some work for each of count scans, on several goroutines
+// that have a reader each. It fails with a list of all that were unreadable.
+func forEachScan(ctx context.Context, job *pipeline.Job, count, workers int, work func(r *nifti.Reader, scan int) error) error {
+	progress := job.Progress(int64(count), "scans")
+	faults := make([]string, count)
+	var next atomic.Int64
+	group, ctx := errgroup.WithContext(ctx)
+	for range workers {
+		group.Go(func() error {
+			var reader nifti.Reader
+			for scan := int(next.Add(1) - 1); scan < count && ctx.Err() == nil; scan = int(next.Add(1) - 1) {
+				err := work(&reader, scan)
+				if fault, ok := errors.AsType[unreadableError](err); ok {
+					faults[scan] = fault.Error()
+				} else if err != nil {
+					return err
+				}
+				progress.Add(1)
+			}
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if faults = slices.DeleteFunc(faults, func(fault string) bool { return fault == "" }); len(faults) > 0 {
+		return unreadableError{fmt.Errorf("%d of %d scans cannot be used; mend them, or leave them out with `where`:\n  %s", len(faults), count, strings.Join(faults, "\n  "))}
+	}
+	return nil
+}
