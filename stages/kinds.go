@@ -13,6 +13,7 @@ var Kinds = []pipeline.Kind{
 	loadTableKind, loadFeaturesKind, splitKind, targetKind,
 
 	// Networks.
+	trainKind, extractKind,
 
 	// Analysis.
 }

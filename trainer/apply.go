@@ -92,16 +92,26 @@ func (d *Device) Apply(ctx context.Context, w *Weights, data Data, rows []int, f
 	return a.run(ctx, weights, rows, emit)
 }
 
+// A Tap is where a network's values are taken.
+type Tap struct {
+	Layer string
+	// Pool averages over the layer's pixels.
+	Pool bool
+}
+
 // Extract is Apply for the values of one of a network's layers.
-func (d *Device) Extract(ctx context.Context, n *Network, layer string, set images.Set, rows []int, emit func(results []float32) error) error {
+func (d *Device) Extract(ctx context.Context, n *Network, tap Tap, set images.Set, rows []int, emit func(results []float32) error) error {
 	if !slices.Equal(set.Shape(), n.Spec.Input) {
-		return fmt.Errorf("the network was trained on images of shape %v, and these have %v", n.Spec.Input, set.Shape())
+		return fmt.Errorf("the network takes images of shape %v, and these have %v", n.Spec.Input, set.Shape())
 	}
 	if err := n.Spec.Check(); err != nil {
 		return err
 	}
 	return d.Apply(ctx, &n.Weights, Data{Images: set}, rows, func(s Scope, x, _ *Node) *Node {
 		n.Spec.Forward(s, x)
-		return s.Layer(layer)
+		if layer := s.Layer(tap.Layer); tap.Pool && layer.Rank() > 2 {
+			return averagePool(layer)
+		}
+		return s.Layer(tap.Layer)
 	}, emit)
 }

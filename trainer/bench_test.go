@@ -97,7 +97,7 @@ func BenchmarkExtract(b *testing.B) {
 				rows = append(rows, t.Rows...)
 			}
 			b.ResetTimer()
-			err = open(b, "cpu", runtime.GOMAXPROCS(0)).Extract(b.Context(), &Network{spec, *w}, FeaturesLayer, t.Data.Images, rows, func([]float32) error { return nil })
+			err = open(b, "cpu", runtime.GOMAXPROCS(0)).Extract(b.Context(), &Network{spec, *w}, Tap{Layer: FeaturesLayer}, t.Data.Images, rows, func([]float32) error { return nil })
 			if err != nil {
 				b.Fatal(err)
 			}

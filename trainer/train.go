@@ -87,7 +87,7 @@ func (d *Device) Train(ctx context.Context, t *Training) (*Result, error) {
 	if t.Patience > 0 && len(t.Validation) == 0 {
 		return nil, errors.New("early stopping needs validation rows")
 	}
-	r := &run{Training: t, device: d, feed: &feed{Data: t.Data, device: d}, steps: map[int]compute.Executable{}}
+	r := &run{Training: t, device: d, feed: &feed{Data: t.Data, device: d}}
 	defer r.close()
 	if err := r.begin(); err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func (r *run) begin() (err error) {
 	if r.weights, err = r.declare(r.feed, r.random(weightStream, 0)); err != nil {
 		return err
 	}
-	r.state = freshState(r.weights)
+	r.state, r.steps = freshState(r.weights), map[int]compute.Executable{}
 	if r.Resume != nil {
 		if err := r.restore(r.Resume); err != nil {
 			return err

@@ -1,0 +1,103 @@
+package stages
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/fnv"
+	"slices"
+
+	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/trainer"
+)
+
+// examples are images with their targets, by part.
+type examples struct {
+	*imageSet
+	targets []*storedTarget
+	// data has a column for each target, standardised on the training rows.
+	data trainer.Data
+	// own has each target's values by row of the images, in their own units.
+	own [][]float64
+	// parts lists the rows of the images that have every target.
+	parts map[string][]int
+}
+
+// openExamples matches the images, the split and the targets by id. Close the result.
+func (o *trainOptions) openExamples(job *pipeline.Job, targets ...*pipeline.Input) (*examples, error) {
+	set, err := openImages(o.Data.Artifact())
+	if err != nil {
+		return nil, err
+	}
+	e := &examples{imageSet: set, parts: map[string][]int{}, data: trainer.Data{
+		Images: set, Columns: len(targets), Values: make([]float32, set.Len()*len(targets)),
+	}}
+	if err := e.match(job, o.Split.Artifact(), targets); err != nil {
+		set.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *examples) match(job *pipeline.Job, splitArtifact *pipeline.Artifact, targets []*pipeline.Input) error {
+	lacking := make([]bool, e.Len())
+	for _, input := range targets {
+		y, err := readTarget(input.Artifact())
+		if err != nil {
+			return err
+		}
+		if err := y.checkSplit("split", splitArtifact); err != nil {
+			return err
+		}
+		if err := e.addTarget(job, y, lacking); err != nil {
+			return err
+		}
+	}
+	split, err := readSplit(splitArtifact)
+	if err != nil {
+		return err
+	}
+	for _, part := range []string{partTrain, partValidation, partTest} {
+		e.parts[part] = slices.DeleteFunc(split.rowsIn(part, e.IDs), func(row int) bool { return lacking[row] })
+	}
+	if n := len(e.parts[partTrain]); n < 2 {
+		return fmt.Errorf("%d training rows have both an image and a target, and training needs at least 2", n)
+	}
+	return nil
+}
+
+// addTarget fills the next column, and marks the rows that it lacks.
+func (e *examples) addTarget(job *pipeline.Job, y *storedTarget, lacking []bool) error {
+	if _, err := table.Common(e.IDs, y.IDs); err != nil {
+		return fmt.Errorf("matching the images with %s: %w", y.Label, err)
+	}
+	own := make([]float64, e.Len())
+	for row, at := range table.Lookup(e.IDs, y.IDs) {
+		if at < 0 {
+			lacking[row] = true
+			continue
+		}
+		own[row] = y.Values[at]
+		e.data.Values[row*e.data.Columns+len(e.targets)] = float32((y.Values[at] - y.Mean) / y.SD)
+	}
+	var unseen []string
+	for at, row := range table.Lookup(y.IDs, e.IDs) {
+		if row < 0 {
+			unseen = append(unseen, y.IDs[at])
+		}
+	}
+	warnLeftOut(job, unseen, "no image")
+	e.targets, e.own = append(e.targets, y), append(e.own, own)
+	return nil
+}
+
+// seed mixes the training rows' targets into the seed, so that two traits' networks never start alike.
+func (e *examples) seed(seed int64) uint64 {
+	hash := fnv.New64a()
+	hash.Write(binary.LittleEndian.AppendUint64(nil, uint64(seed)))
+	for _, row := range e.parts[partTrain] {
+		hash.Write(array.AsBytes(e.data.Values[row*e.data.Columns:][:e.data.Columns]))
+	}
+	return hash.Sum64()
+}
