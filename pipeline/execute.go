@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -62,6 +63,7 @@ func (j *Job) make(ctx context.Context) (_ *store.Record, err error) {
 	record.Kind, record.Version, record.Settings = step.Kind.Name, step.Kind.Version, step.settings
 	record.Parts = map[string]Digest{}
 	record.Origin = store.Origin{Step: step.String(), Build: Build(), Host: session.Host(), Started: time.Now(), Notes: map[string]string{}}
+	maps.Copy(record.Origin.Notes, step.plan.Engine.Notes)
 	for _, e := range step.edges {
 		record.Inputs = append(record.Inputs, e.input())
 	}

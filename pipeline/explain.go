@@ -20,15 +20,18 @@ const lastManifest = "last manifest"
 
 func historyNote(manifest string) string { return "history " + manifest }
 
+func (p *Plan) history(manifest string) history {
+	past := history{}
+	_ = json.Unmarshal(p.Engine.Store.Note(historyNote(manifest)), &past) // There may be none.
+	return past
+}
+
 // remember notes the keys of the finished steps, for later plans to compare with.
 func (p *Plan) remember() {
 	if p.session == nil {
 		return
 	}
-	past := history{}
-	old := p.session.Note(historyNote(p.Manifest.Name))
-	_ = json.Unmarshal(old, &past) // There may be none.
-	changed := false
+	past, changed := p.history(p.Manifest.Name), false
 	for _, step := range p.Steps {
 		if label := step.String(); step.Done() && past[label] != step.Key {
 			past[label], past[step.Stage], changed = step.Key, step.Key, true
@@ -49,12 +52,10 @@ func (p *Plan) remember() {
 // or else when any did.
 func (p *Plan) Reasons() map[*Step]string {
 	s := p.Engine.Store
-	note := s.Note(historyNote(p.Manifest.Name))
-	if note == nil {
-		note = s.Note(historyNote(string(s.Note(lastManifest))))
+	past := p.history(p.Manifest.Name)
+	if len(past) == 0 {
+		past = p.history(string(s.Note(lastManifest)))
 	}
-	past := history{}
-	_ = json.Unmarshal(note, &past) // There may be none.
 	records := map[store.Key]*store.Record{{}: nil}
 	reasons := map[*Step]string{}
 	for _, step := range p.Steps {

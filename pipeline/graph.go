@@ -50,15 +50,9 @@ func newGraph(m *manifest.Manifest, kinds []Kind) (*graph, error) {
 
 // read finds a stage's kind, axes and inputs.
 func (g *graph) read(n *node, kinds []Kind) (err error) {
-	i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == n.Run.Text })
-	if i < 0 {
-		names := make([]string, len(kinds))
-		for i, kind := range kinds {
-			names[i] = kind.Name
-		}
-		return n.Run.Place.Errorf("%w", suggest.Unknown("kind of stage", n.Run.Text, names))
+	if n.kind, err = FindKind(kinds, n.Run.Text); err != nil {
+		return n.Run.Place.Errorf("%w", err)
 	}
-	n.kind = &kinds[i]
 	if err := checkNames(n.kind.Name, n.Settings, n.kind.Describe()); err != nil {
 		return err
 	}
@@ -212,4 +206,15 @@ func (g *graph) named(names []*manifest.Value, what string) ([]*node, error) {
 		}
 	}
 	return nodes, nil
+}
+
+// FindKind finds a kind by its name.
+func FindKind(kinds []Kind, name string) (*Kind, error) {
+	names := make([]string, len(kinds))
+	for i := range kinds {
+		if names[i] = kinds[i].Name; names[i] == name {
+			return &kinds[i], nil
+		}
+	}
+	return nil, suggest.Unknown("kind of stage", name, names)
 }

@@ -25,6 +25,8 @@ type Engine struct {
 	Memory int64
 	// Backend is handed to the steps. It is in no key.
 	Backend string
+	// Notes are added to the origin of each artifact that the engine makes.
+	Notes map[string]string
 	// Observer, if not nil, is told of progress.
 	Observer Observer
 }

@@ -80,7 +80,7 @@ func (p *Plan) Resolved() []byte {
 			if v == nil {
 				continue
 			}
-			if s.holdsPaths() {
+			if form := FormOf(s.Innermost()); form == FormFile || form == FormPattern {
 				v = p.anchor(&m, v)
 			}
 			stage.Settings.Fields = append(stage.Settings.Fields, manifest.Field{Name: s.Name, Value: v})

@@ -42,6 +42,9 @@ func (p *Plan) Hold() error {
 	return p.readOnly
 }
 
+// Session is what [Plan.Hold] began, or nil.
+func (p *Plan) Session() *store.Session { return p.session }
+
 // Close lets go of the store.
 func (p *Plan) Close() {
 	if p.session != nil {

@@ -135,11 +135,11 @@ func (s *Setting) isEdge() bool {
 	return form == FormInput || form == FormInputs
 }
 
-// holdsPaths reports whether the setting is made of files or patterns.
-func (s *Setting) holdsPaths() bool {
+// Innermost is the setting's type without the pointers, lists and maps around it.
+func (s *Setting) Innermost() reflect.Type {
 	for t := s.Type; ; t = t.Elem() {
 		if form := FormOf(t); form != FormPointer && form != FormList && form != FormMap {
-			return form == FormFile || form == FormPattern
+			return t
 		}
 	}
 }

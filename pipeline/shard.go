@@ -12,7 +12,7 @@ func (p *Plan) RunShard(ctx context.Context, i, n int) (complete bool, err error
 	if err := p.Run(ctx, p.shard(i, n)); err != nil {
 		return false, err
 	}
-	if err := p.Survey(ctx); err != nil {
+	if err := p.Survey(ctx, p.Steps); err != nil {
 		return false, err
 	}
 	if slices.ContainsFunc(p.Steps, func(step *Step) bool { return !step.Done() && !step.pooled }) {

@@ -12,8 +12,7 @@ import (
 // [Job.Summarize], stacked, after a column for each axis.
 type Summary struct {
 	Columns []string
-	// Rows hold an axis's value, a float64 for a floating-point number, a string
-	// for anything else, or nil where a row lacks the column.
+	// Rows hold a bool, an int64, a float64, a string, or nil where a row lacks the column.
 	Rows [][]any
 }
 
@@ -29,11 +28,28 @@ func summaryRow(namesAndValues []any) []store.Field {
 		field := store.Field{Name: pair[0].(string), Value: fmt.Sprint(pair[1])}
 		switch pair[1].(type) {
 		case float32, float64:
-			field.Real = true
+			field.Type = "real"
+		case int, int32, int64:
+			field.Type = "integer"
+		case bool:
+			field.Type = "bool"
 		}
 		row = append(row, field)
 	}
 	return row
+}
+
+func fieldValue(field store.Field) any {
+	if x, err := strconv.ParseFloat(field.Value, 64); err == nil && field.Type == "real" {
+		return x
+	}
+	if n, err := strconv.ParseInt(field.Value, 10, 64); err == nil && field.Type == "integer" {
+		return n
+	}
+	if field.Type == "bool" {
+		return field.Value == "true"
+	}
+	return field.Value
 }
 
 // Summary stacks the rows that the stage's steps gave.
@@ -63,10 +79,7 @@ func (s *Summary) add(values []AxisValue, fields []store.Field) {
 		if column < len(values) {
 			column, s.Columns, row = len(s.Columns), append(s.Columns, field.Name), append(row, nil)
 		}
-		row[column] = field.Value
-		if x, err := strconv.ParseFloat(field.Value, 64); err == nil && field.Real {
-			row[column] = x
-		}
+		row[column] = fieldValue(field)
 	}
 	s.Rows = append(s.Rows, row)
 }

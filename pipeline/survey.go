@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/dcid/dcid/pipeline/store"
 )
@@ -14,9 +15,11 @@ const (
 	inputBudget  = 1 << 30
 )
 
-// Survey asks the store which steps are cached, which are to run and which wait
-// on others. It writes nothing.
-func (p *Plan) Survey(ctx context.Context) error { return p.survey(ctx, p.Steps) }
+// Survey asks the store which of the targets, and of the steps that they need,
+// are cached, which are to run and which wait on others. It runs nothing.
+func (p *Plan) Survey(ctx context.Context, targets []*Step) error {
+	return p.survey(ctx, p.withAncestors(targets))
+}
 
 // survey looks the steps up, and verifies the artifacts that are going to be
 // read. Damage makes more steps due, and so more artifacts to verify.
@@ -38,6 +41,9 @@ func (p *Plan) resolve(ctx context.Context, step *Step) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case step.State == Failed || step.State == Skipped:
+		return nil
+	case slices.ContainsFunc(step.edges, func(e edge) bool { return e.from.State == Failed || e.from.State == Skipped }):
+		step.State = Skipped
 		return nil
 	case !step.inputsDone():
 		step.State, step.Record = Waiting, nil
@@ -106,12 +112,15 @@ func (p *Plan) verifyNeeded(ctx context.Context, steps []*Step) (damaged bool, e
 	return damaged, err
 }
 
-// Keys lists the keys of the plan's steps, as far as a survey could know them.
+// Keys lists, after a survey, the artifacts that the plan may need. A step that
+// is not done may still reuse items of its last artifact, or turn out to be that
+// one after all, so that one counts too.
 func (p *Plan) Keys() []store.Key {
-	keys := []store.Key{}
+	past := p.history(p.Manifest.Name)
+	var keys []store.Key
 	for _, step := range p.Steps {
-		if step.State != Waiting {
-			keys = append(keys, step.Key)
+		if keys = append(keys, step.Key); !step.Done() {
+			keys = append(keys, past[step.String()])
 		}
 	}
 	return keys

@@ -143,20 +143,23 @@ func (m *marker) mark() {
 			m.keep(m.closure(e.Key, map[[32]byte]int64{}))
 		}
 	}
-	loose := slices.Concat(m.checkpoints, m.blobs)
-	for _, f := range loose {
+	for _, f := range slices.Concat(m.checkpoints, m.blobs) {
 		if m.pinned[f.hash] {
 			m.keep(map[[32]byte]int64{f.hash: f.info.Size()})
 		}
 	}
+	m.keepLoose(m.checkpoints)
 	for _, e := range m.entries {
 		if e.Err == nil && m.allows(e.Used) && !m.keepIfRoom(m.closure(e.Key, map[[32]byte]int64{})) {
 			return
 		}
 	}
-	// What an interrupted step left is worth keeping on the same terms. The blobs of
-	// an artifact that goes are as old as it is, or older.
-	for _, f := range loose {
+	m.keepLoose(m.blobs) // Those of an artifact that goes are at least as old as it is.
+}
+
+// keepLoose keeps what unfinished steps left, on the same terms as artifacts.
+func (m *marker) keepLoose(files []hashNamed) {
+	for _, f := range files {
 		if m.allows(f.info.ModTime()) && !m.stays[f.hash] {
 			m.keepIfRoom(map[[32]byte]int64{f.hash: f.info.Size()})
 		}

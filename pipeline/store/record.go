@@ -52,9 +52,9 @@ type Input struct {
 // A Field is one named value in a row of a step's summary.
 type Field struct {
 	Name string `json:"name"`
-	// Value is text, as JSON has no NaN. Real marks a floating-point number.
+	// Value is text, as JSON has no NaN. Type is "real", "integer", "bool", or empty for text.
 	Value string `json:"value"`
-	Real  bool   `json:"real,omitempty"`
+	Type  string `json:"type,omitempty"`
 }
 
 // An Origin says where and when an artifact was made. It is in no key or digest.

@@ -26,9 +26,10 @@ const (
 	leasesDir      = "leases"
 	notesDir       = "notes"
 	sessionsDir    = "sessions"
+	jobsDir        = "jobs"
 )
 
-var folders = []string{artifactsDir, blobsDir, checkpointsDir, itemsDir, leasesDir, notesDir, sessionsDir}
+var folders = []string{artifactsDir, blobsDir, checkpointsDir, itemsDir, jobsDir, leasesDir, notesDir, sessionsDir}
 
 // A Store is a folder of artifacts. It can be read directly; writing takes a [Session].
 type Store struct {
@@ -50,6 +51,9 @@ func Open(dir string) (*Store, error) {
 
 // Dir is the store's folder, as an absolute path.
 func (s *Store) Dir() string { return s.dir }
+
+// JobsDir is where an executor keeps the scripts and logs of a cluster's jobs.
+func (s *Store) JobsDir() string { return s.path(jobsDir) }
 
 // Exists reports whether anything was ever written to the store.
 func (s *Store) Exists() bool { return exists(s.path(formatFile)) }
