@@ -1,0 +1,165 @@
+package analysis
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// A CCA pairs up two sets of features. Output k of A and output k of B are the
+// k-th pair of canonical variates. Its JSON form is a stored format.
+type CCA struct {
+	// A and B give variates of mean 0 and variance 1 on the fitted rows.
+	A Map `json:"a"`
+	B Map `json:"b"`
+	// Correlations has each pair's correlation on the fitted rows, falling.
+	// A ridge shrinks them: they are then those of the penalised covariances.
+	Correlations []float64 `json:"correlations"`
+}
+
+// CCAOptions say how the features are regularised. The zero value is exact CCA.
+type CCAOptions struct {
+	// Variance is the share of each side's variance that [FitPCA] keeps first.
+	// 0 stands for 1, which keeps all.
+	Variance float64
+	// Ridge is added to the diagonal of each side's covariance, in units of its
+	// columns' mean variance. See [AutoRidge].
+	Ridge float64
+}
+
+// AutoRidge is a ridge for features of the given width on so many rows. Noise
+// alone gives variances of about width/rows, which it matches; from 100 rows a
+// column on it is 0.
+func AutoRidge(rows, width int) float64 {
+	return math.Max(0, float64(width)/float64(rows)-0.01)
+}
+
+// FitCCA finds the canonical variates of the n×p matrix a and the n×q matrix b.
+// There are as many pairs as the lower of the two ranks, so constant and
+// repeated columns change nothing, and a constant side gives none. The largest
+// weight of each of A's outputs is positive.
+func FitCCA(a, b *mat.Dense, options CCAOptions) (CCA, error) {
+	n := a.RawMatrix().Rows
+	if n < 3 || b.RawMatrix().Rows != n {
+		return CCA{}, fmt.Errorf("CCA needs the same rows on both sides, and at least 3; it got %d and %d", n, b.RawMatrix().Rows)
+	}
+	sideA, whiteA, errA := whiten(a, options)
+	sideB, whiteB, errB := whiten(b, options)
+	if err := errors.Join(errA, errB); err != nil {
+		return CCA{}, err
+	}
+	if whiteA == nil || whiteB == nil {
+		return CCA{A: sideA.mix(), B: sideB.mix()}, nil
+	}
+	if p, q := sideA.Outputs(), sideB.Outputs(); options.Ridge == 0 && p+q >= n {
+		return CCA{}, fmt.Errorf("%d and %d independent columns on %d rows correlate perfectly whatever their values; "+
+			"use a ridge, or keep less variance", p, q, n)
+	}
+	var svd mat.SVD
+	if !svd.Factorize(crossCovariance(whiteA, whiteB), mat.SVDThin) {
+		return CCA{}, errors.New("the canonical correlations did not converge; try a larger ridge")
+	}
+	var u, v mat.Dense
+	svd.UTo(&u)
+	svd.VTo(&v)
+	cca := CCA{
+		A:            sideA.mix(unitVariance(whiteA, &u)...),
+		B:            sideB.mix(unitVariance(whiteB, &v)...),
+		Correlations: svd.Values(nil),
+	}
+	for k, correlation := range cca.Correlations {
+		cca.Correlations[k] = math.Min(1, correlation)
+		sign := math.Copysign(1, largest(cca.A.Weights[k]))
+		floats.Scale(sign, cca.A.Weights[k])
+		floats.Scale(sign, cca.B.Weights[k])
+	}
+	return cca, nil
+}
+
+// whiten returns a map under which x's penalised covariance is the identity, and
+// x under that map. It measures the covariance of the principal components
+// afresh, which wins back the digits that squaring an ill-conditioned x lost.
+func whiten(x *mat.Dense, options CCAOptions) (Map, *mat.Dense, error) {
+	if options.Variance == 0 {
+		options.Variance = 1
+	}
+	pca, err := FitPCA(x, options.Variance)
+	if err != nil || pca.Outputs() == 0 {
+		return pca.Map, nil, err
+	}
+	scores := pca.Apply(x)
+	covariance := crossCovariance(scores, scores)
+	for k := range pca.Outputs() {
+		covariance.Set(k, k, covariance.At(k, k)+options.Ridge*pca.columnVariance)
+	}
+	var cholesky mat.Cholesky
+	if !cholesky.Factorize(symmetric(covariance)) {
+		return Map{}, nil, errors.New("the features' covariance is singular; use a ridge, or keep less variance")
+	}
+	var inverse mat.TriDense
+	if err := inverse.InverseTri(cholesky.RawU()); err != nil {
+		return Map{}, nil, fmt.Errorf("whitening the features: %w", err)
+	}
+	whitening := mat.DenseCopyOf(&inverse)
+	var white mat.Dense
+	white.Mul(scores, whitening)
+	return pca.mix(columnsOf(whitening)...), &white, nil
+}
+
+// unitVariance scales each column of directions so that the centred x has
+// variance 1 along it.
+func unitVariance(x, directions *mat.Dense) [][]float64 {
+	covariance, scaled := crossCovariance(x, x), columnsOf(directions)
+	for _, direction := range scaled {
+		v := mat.NewVecDense(len(direction), direction)
+		floats.Scale(1/math.Sqrt(mat.Inner(v, covariance, v)), direction)
+	}
+	return scaled
+}
+
+// Correlate is each pair's correlation on other rows, such as held-out ones.
+func (c CCA) Correlate(a, b *mat.Dense) []float64 {
+	variatesA, variatesB := columnsOf(c.A.Apply(a)), columnsOf(c.B.Apply(b))
+	correlations := make([]float64, len(variatesA))
+	for k := range correlations {
+		correlations[k] = Correlation(variatesA[k], variatesB[k])
+	}
+	return correlations
+}
+
+// CrossValidateCCA estimates the held-out correlations where no rows were held
+// out. It fits on all but every fifth row, in five turns, and averages the k-th
+// correlation of the rows left out. It gives as many as every turn has, and none
+// for fewer than 15 rows.
+func CrossValidateCCA(a, b *mat.Dense, options CCAOptions) ([]float64, error) {
+	const folds = 5
+	n := a.RawMatrix().Rows
+	if n < 3*folds {
+		return nil, nil
+	}
+	var mean []float64
+	for fold := range folds {
+		var fit, held []int
+		for row := range n {
+			if row%folds == fold {
+				held = append(held, row)
+			} else {
+				fit = append(fit, row)
+			}
+		}
+		cca, err := FitCCA(TakeRows(a, fit), TakeRows(b, fit), options)
+		if err != nil {
+			return nil, err
+		}
+		correlations := cca.Correlate(TakeRows(a, held), TakeRows(b, held))
+		if fold == 0 {
+			mean = make([]float64, len(correlations))
+		}
+		mean = mean[:min(len(mean), len(correlations))]
+		floats.AddScaled(mean, 1.0/folds, correlations[:len(mean)])
+	}
+	return mean, nil
+}

@@ -1,0 +1,19 @@
+// Package analysis finds the signal that two traits share, from features that
+// were learned for each. It holds plain functions on gonum matrices, with one
+// row for each observation, and knows nothing of files, stages or networks.
+//
+// A study goes through these steps:
+//
+//   - [FitCCA] pairs up the two sets of features.
+//   - [FitShared], or the paper's [FitThreshold], keeps what the traits share:
+//     the estimate Ẑ and the surrogates ψ1 and ψ2.
+//   - [Judge] says whether there is a shared signal at all.
+//   - [ScoreSurrogate] measures a surrogate on held-out rows, and checks it.
+//   - [ScoreICM] measures Ẑ where the true factors are known.
+//
+// Whatever is fitted is a [Map], which can be stored as JSON and applied to new
+// rows. All values must be finite. A matrix with no columns, which gonum cannot
+// hold, is a nil *mat.Dense.
+//
+// The method is that of "DCID: Deep Canonical Information Decomposition".
+package analysis

@@ -1,0 +1,101 @@
+package analysis
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+)
+
+// TakeRows copies the given rows of x, of which there must be at least one.
+func TakeRows(x *mat.Dense, rows []int) *mat.Dense {
+	if x == nil {
+		return nil
+	}
+	out := mat.NewDense(len(rows), x.RawMatrix().Cols, nil)
+	for i, row := range rows {
+		out.SetRow(i, x.RawRowView(row))
+	}
+	return out
+}
+
+// Take copies the given members of a slice.
+func Take[T any](values []T, rows []int) []T {
+	out := make([]T, len(rows))
+	for i, row := range rows {
+		out[i] = values[row]
+	}
+	return out
+}
+
+// FromColumns makes a matrix of columns of one length.
+func FromColumns(columns ...[]float64) *mat.Dense {
+	if len(columns) == 0 {
+		return nil
+	}
+	x := mat.NewDense(len(columns[0]), len(columns), nil)
+	for j, column := range columns {
+		x.SetCol(j, column)
+	}
+	return x
+}
+
+func columnsOf(x *mat.Dense) [][]float64 {
+	if x == nil {
+		return nil
+	}
+	columns := make([][]float64, x.RawMatrix().Cols)
+	for j := range columns {
+		columns[j] = mat.Col(nil, j, x)
+	}
+	return columns
+}
+
+// center returns the columns' means and x less them. It measures from the first
+// row, so that a constant column comes out as exact zeros.
+func center(x *mat.Dense) (means []float64, centered *mat.Dense) {
+	n, p := x.Dims()
+	means, centered = make([]float64, p), mat.NewDense(n, p, nil)
+	for i := range n {
+		floats.Add(means, floats.SubTo(centered.RawRowView(i), x.RawRowView(i), x.RawRowView(0)))
+	}
+	floats.Scale(1/float64(n), means)
+	floats.Add(means, x.RawRowView(0))
+	for i := range n {
+		floats.SubTo(centered.RawRowView(i), x.RawRowView(i), means)
+	}
+	return means, centered
+}
+
+// crossCovariance is the covariance of each column of a with each column of b,
+// both centred.
+func crossCovariance(a, b *mat.Dense) *mat.Dense {
+	var c mat.Dense
+	c.Mul(a.T(), b)
+	c.Scale(1/float64(a.RawMatrix().Rows-1), &c)
+	return &c
+}
+
+// symmetric views a square matrix as symmetric, by its upper triangle.
+func symmetric(x *mat.Dense) *mat.SymDense {
+	return mat.NewSymDense(x.RawMatrix().Rows, x.RawMatrix().Data)
+}
+
+// Correlation is Pearson's correlation, and 0 if either side is constant.
+func Correlation(x, y []float64) float64 {
+	if isConstant(x) || isConstant(y) {
+		return 0
+	}
+	return math.Max(-1, math.Min(1, stat.Correlation(x, y, nil)))
+}
+
+func isConstant(x []float64) bool { return floats.Min(x) == floats.Max(x) }
+
+// largest is the member of x that is furthest from 0.
+func largest(x []float64) float64 {
+	if low, high := floats.Min(x), floats.Max(x); -low > high {
+		return low
+	}
+	return floats.Max(x)
+}

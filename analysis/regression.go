@@ -1,0 +1,103 @@
+package analysis
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+)
+
+// Regress fits the columns of the n×k matrix y from the n×p matrix x by least
+// squares, with an intercept. x may have constant or dependent columns.
+func Regress(x, y *mat.Dense) (Map, error) {
+	return regress(x, y, func(_, _ []float64, _ float64, _ int) float64 { return 0 })
+}
+
+// FitReadout is [Regress] of one column with the ridge that has the highest
+// marginal likelihood. It suits few rows, and is least squares for many.
+func FitReadout(x *mat.Dense, y []float64) (Map, error) {
+	return regress(x, FromColumns(y), likeliestRidge)
+}
+
+// A ridgeRule picks a ridge from the variances of x's principal components,
+// their covariances with a column of y, that column's variance and the rows.
+type ridgeRule func(variances, covariances []float64, total float64, n int) float64
+
+func regress(x, y *mat.Dense, rule ridgeRule) (Map, error) {
+	pca, err := FitPCA(x, 1)
+	if err != nil {
+		return Map{}, err
+	}
+	means, centered := center(y)
+	fit := Map{Center: make([]float64, pca.Outputs()), Weights: make([][]float64, len(means)), Offset: means}
+	if pca.Outputs() == 0 {
+		return pca.Then(fit), nil
+	}
+	covariances := crossCovariance(centered, pca.Apply(x))
+	for j, column := range columnsOf(centered) {
+		fit.Weights[j] = covariances.RawRowView(j)
+		ridge := rule(pca.Variances, fit.Weights[j], stat.Variance(column, nil), len(column))
+		for k, variance := range pca.Variances {
+			fit.Weights[j][k] /= variance + ridge
+		}
+	}
+	return pca.Then(fit), nil
+}
+
+func likeliestRidge(variances, covariances []float64, total float64, n int) float64 {
+	best, lowest := variances[0], math.Inf(1)
+	for _, ridge := range floats.LogSpan(make([]float64, 49), 1e-9*variances[0], 1e3*variances[0]) {
+		deviance, unexplained := 0.0, total
+		for k, variance := range variances {
+			deviance += math.Log1p(variance / ridge)
+			unexplained -= covariances[k] * covariances[k] / (variance + ridge)
+		}
+		deviance += float64(n-1) * math.Log(math.Max(unexplained, 1e-14*total))
+		if deviance < lowest {
+			best, lowest = ridge, deviance
+		}
+	}
+	return best
+}
+
+// RSquared is the R² of the least-squares regression from x to y, averaged
+// evenly over the columns of y. A constant column, or an empty x or y, scores 0.
+func RSquared(x, y *mat.Dense) (float64, error) {
+	if x == nil || y == nil {
+		return 0, nil
+	}
+	fit, err := Regress(x, y)
+	if err != nil {
+		return 0, err
+	}
+	predicted, sum := columnsOf(fit.Apply(x)), 0.0
+	for j, column := range columnsOf(y) {
+		sum += math.Max(0, Explained(predicted[j], column))
+	}
+	return sum / float64(len(predicted)), nil
+}
+
+// Explained is the R² of given predictions of y, which is negative if they are
+// worse than y's mean, and 0 if y is constant.
+func Explained(predicted, y []float64) float64 {
+	if isConstant(y) {
+		return 0
+	}
+	return stat.RSquaredFrom(predicted, y, nil)
+}
+
+// residuals is what is left of y's columns once x, which may be nil, and the
+// mean are regressed out.
+func residuals(x, y *mat.Dense) (*mat.Dense, error) {
+	_, left := center(y)
+	if x == nil {
+		return left, nil
+	}
+	fit, err := Regress(x, left)
+	if err != nil {
+		return nil, err
+	}
+	left.Sub(left, fit.Apply(x))
+	return left, nil
+}
