@@ -1,8 +1,6 @@
 package analysis
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
@@ -84,10 +82,19 @@ func symmetric(x *mat.Dense) *mat.SymDense {
 
 // Correlation is Pearson's correlation, and 0 if either side is constant.
 func Correlation(x, y []float64) float64 {
-	if isConstant(x) || isConstant(y) {
-		return 0
+	return max(-1, min(1, floats.Dot(unit(x), unit(y))))
+}
+
+// unit is x less its mean and scaled to length 1, or zeros if x is constant.
+// The dot product of two such vectors is their correlation.
+func unit(x []float64) []float64 {
+	out := make([]float64, len(x))
+	if !isConstant(x) {
+		copy(out, x)
+		floats.AddConst(-stat.Mean(x, nil), out)
+		floats.Scale(1/floats.Norm(out, 2), out)
 	}
-	return math.Max(-1, math.Min(1, stat.Correlation(x, y, nil)))
+	return out
 }
 
 func isConstant(x []float64) bool { return floats.Min(x) == floats.Max(x) }

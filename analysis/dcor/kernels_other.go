@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package dcor
+
+func vectorKernels() []kernelSet { return nil }

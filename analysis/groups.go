@@ -1,0 +1,46 @@
+package analysis
+
+import "math"
+
+// numberGroups renumbers the groups of n rows from 0, in order of appearance,
+// and counts them. With nil groups each row is its own.
+func numberGroups(groups []int, n int) (numbers []int, count int) {
+	if groups != nil {
+		return Number(groups)
+	}
+	numbers = make([]int, n)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers, n
+}
+
+// Number gives equal labels equal numbers, from 0 in order of appearance, and
+// counts them. It turns the names of groups into [Sample.Groups].
+func Number[T comparable](labels []T) (numbers []int, count int) {
+	numbers = make([]int, len(labels))
+	seen := make(map[T]int, len(labels))
+	for i, label := range labels {
+		number, ok := seen[label]
+		if !ok {
+			number = len(seen)
+			seen[label] = number
+		}
+		numbers[i] = number
+	}
+	return numbers, len(seen)
+}
+
+// sumGroups reduces a column to one value a group: its sum over √size, which
+// weighs a group between one row and all of its rows.
+func sumGroups(column []float64, numbers []int, count int) []float64 {
+	sums, sizes := make([]float64, count), make([]float64, count)
+	for i, group := range numbers {
+		sums[group] += column[i]
+		sizes[group]++
+	}
+	for group, size := range sizes {
+		sums[group] /= math.Sqrt(size)
+	}
+	return sums
+}
