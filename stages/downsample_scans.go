@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
@@ -82,9 +83,9 @@ func (s *downsample) resampleScans(ctx context.Context, job *pipeline.Job, t *ta
 	if err != nil {
 		return nil, nil, err
 	}
-	lattices, largest := make([]volume.Lattice, len(r.scans)), 0
+	lattices := make([]volume.Lattice, len(r.scans))
 	for i, scan := range r.scans {
-		lattices[i], largest = scan.Lattice, max(largest, scan.Lattice.Len())
+		lattices[i] = scan.Lattice
 	}
 	if r.Grid, err = volume.FitGrid(lattices, volume.GridOptions{Shape: s.Shape, Voxel: s.Voxel, Slice: s.Slice, Space: s.Space}); err != nil {
 		return nil, nil, err
@@ -99,8 +100,13 @@ func (s *downsample) resampleScans(ctx context.Context, job *pipeline.Job, t *ta
 	r.key = string(key)
 
 	index := &imageIndex{Layout: images.Layout{Channels: images.NoChannels}, Files: make([]pipeline.Digest, len(r.scans))}
-	workers := min(job.Threads(), max(resamplingBudget/(largest*bytesPerVoxel), 1))
-	err = forEachScan(ctx, job, len(r.scans), workers, func(reader *nifti.Reader, i int) (err error) {
+	room := semaphore.NewWeighted(resamplingBudget)
+	err = forEachScan(ctx, job, len(r.scans), func(reader *nifti.Reader, i int) (err error) {
+		need := min(int64(lattices[i].Len()+array.Len(r.Grid.Shape[:]))*bytesPerVoxel, resamplingBudget)
+		if err := room.Acquire(ctx, need); err != nil {
+			return err
+		}
+		defer room.Release(need)
 		index.Files[i], err = r.store(reader, i)
 		return err
 	})

@@ -170,7 +170,7 @@ func (s *loadNIfTI) identify(subjects *table.Table, rows, matches []int) *table.
 // readLattices reads the header of each scan that no earlier step has seen.
 func readLattices(ctx context.Context, job *pipeline.Job, sources []scanSource) ([]storedScan, error) {
 	scans := make([]storedScan, len(sources))
-	err := forEachScan(ctx, job, len(sources), job.Threads(), func(r *nifti.Reader, i int) (err error) {
+	err := forEachScan(ctx, job, len(sources), func(r *nifti.Reader, i int) (err error) {
 		scans[i] = storedScan{Header: sources[i].header.Digest, Voxels: sources[i].voxels.Digest}
 		scans[i].Lattice, err = readLattice(job, r, sources[i])
 		return err
@@ -179,7 +179,7 @@ func readLattices(ctx context.Context, job *pipeline.Job, sources []scanSource) 
 		return scans, err
 	}
 	// Damaged voxels would show only in downsample. Find them now, so that one list has all.
-	return nil, cmp.Or(forEachScan(ctx, job, len(sources), job.Threads(), func(r *nifti.Reader, i int) error {
+	return nil, cmp.Or(forEachScan(ctx, job, len(sources), func(r *nifti.Reader, i int) error {
 		if _, err := r.Volume(sources[i].files()); err != nil {
 			return unreadableError{err}
 		}

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/table"
@@ -41,23 +39,25 @@ func (s scanSource) files() nifti.Files {
 func (s scanSource) key() string { return s.header.Digest.String() + s.voxels.Digest.String() }
 
 // completePairs gives the source of each match, and makes the step depend on the other halves of pairs.
-func completePairs(c *pipeline.Check, setting string, pattern pipeline.Pattern) (sources []scanSource, err error) {
-	sources = make([]scanSource, len(pattern.Matches))
-	var missing []error
+func completePairs(c *pipeline.Check, setting string, pattern pipeline.Pattern) ([]scanSource, error) {
+	sources := make([]scanSource, len(pattern.Matches))
+	var paths []string
+	var halves []*pipeline.File
 	for i, match := range pattern.Matches {
-		source := scanSource{match.File, match.File}
+		sources[i] = scanSource{match.File, match.File}
 		switch files := nifti.Locate(match.Path); {
 		case files.Header != match.Path:
-			source.header, err = c.AddFile(files.Header)
+			paths, halves = append(paths, files.Header), append(halves, &sources[i].header)
 		case files.Voxels != match.Path:
-			source.voxels, err = c.AddFile(files.Voxels)
-		}
-		if sources[i] = source; err != nil {
-			missing, err = append(missing, fmt.Errorf("%s is half of a pair: %w", match.Path, err)), nil
+			paths, halves = append(paths, files.Voxels), append(halves, &sources[i].voxels)
 		}
 	}
-	if missing != nil {
-		return nil, pipeline.Errorf(setting, "%w", errors.Join(missing...))
+	added, err := c.AddFiles(paths)
+	if err != nil {
+		return nil, pipeline.Errorf(setting, "a .hdr and its .img must lie side by side: %w", err)
+	}
+	for i, file := range added {
+		*halves[i] = file
 	}
 	return sources, nil
 }
@@ -96,29 +96,24 @@ func twoFilesError(setting, id string, pattern pipeline.Pattern, a, b int) error
 // An unreadableError is the fault of one scan, and does not stop the others from being tried.
 type unreadableError struct{ error }
 
-// forEachScan does some work for each of count scans, on several goroutines
-// that have a reader each. It fails with a list of all that were unreadable.
-func forEachScan(ctx context.Context, job *pipeline.Job, count, workers int, work func(r *nifti.Reader, scan int) error) error {
+// forEachScan does some work for each of count scans, several at once and with
+// readers that are reused. It fails with a list of all that were unreadable.
+func forEachScan(ctx context.Context, job *pipeline.Job, count int, work func(r *nifti.Reader, scan int) error) error {
 	progress := job.Progress(int64(count), "scans")
 	faults := make([]string, count)
-	var next atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	for range workers {
-		group.Go(func() error {
-			var reader nifti.Reader
-			for scan := int(next.Add(1) - 1); scan < count && ctx.Err() == nil; scan = int(next.Add(1) - 1) {
-				err := work(&reader, scan)
-				if fault, ok := errors.AsType[unreadableError](err); ok {
-					faults[scan] = fault.Error()
-				} else if err != nil {
-					return err
-				}
-				progress.Add(1)
-			}
-			return ctx.Err()
-		})
-	}
-	if err := group.Wait(); err != nil {
+	readers := sync.Pool{New: func() any { return new(nifti.Reader) }}
+	err := job.ForEach(ctx, count, func(scan int) error {
+		reader := readers.Get().(*nifti.Reader)
+		defer readers.Put(reader)
+		defer progress.Add(1)
+		err := work(reader, scan)
+		if fault, ok := errors.AsType[unreadableError](err); ok {
+			faults[scan] = fault.Error()
+			return nil
+		}
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if faults = slices.DeleteFunc(faults, func(fault string) bool { return fault == "" }); len(faults) > 0 {
