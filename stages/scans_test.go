@@ -52,8 +52,9 @@ x = np.load(sys.argv[1])
 assert x.shape == (185, 32, 32, 32) and x.dtype == "f4"
 assert np.allclose(x.mean((1, 2, 3)), 0, atol=1e-4) and np.allclose(x.std((1, 2, 3)), 1, atol=1e-4)
 head = x > 0.5
-assert not (head[:, 0].any() or head[:, -1].any() or head[..., -1].any()), "a head is cut at its side or top"
-assert min(np.corrcoef(v.ravel(), x.mean(0).ravel())[0, 1] for v in x) > 0.75`, exportedImages(t, small))
+assert not (head[:, 0].any() or head[:, -1].any()), "a head is cut at its side"
+assert head[..., -1].sum((1, 2)).max() < 50, "more than a cap of scalp touches the top"
+assert min(np.corrcoef(v.ravel(), x.mean(0).ravel())[0, 1] for v in x) > 0.85`, exportedImages(t, small))
 
 	// What is stored treats a new file alike.
 	var stored preprocessing

@@ -57,7 +57,7 @@ func (p *Preprocessing) Apply(scan, mask *Volume) (Image, error) {
 	}
 	center := p.Grid.Center
 	if !p.Grid.Shares(scan.Lattice) {
-		center = centroid(scan)
+		center = centerOn(scan, float64(p.Grid.Shape[2])*p.Grid.Voxel[2])
 	}
 	onto := Upright(p.Grid.Shape, p.Grid.Voxel, center).Transposed()
 	values := resampleFinite(scan, onto, resample).Data

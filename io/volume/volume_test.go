@@ -222,6 +222,26 @@ func TestUnregisteredScansAreCenteredAtOneScale(t *testing.T) {
 	}
 }
 
+func TestTheTopOfAHeadIsHeld(t *testing.T) {
+	head := ball(6, 0, 0, 22)
+	scan := paint(cube(60, 1), func(x, y, z float64) float64 {
+		if z < -10 {
+			return 1 // shoulders
+		}
+		return head(x, y, z)
+	})
+	_, out := prepare(t, GridOptions{Shape: []int{20, 20, 20}, Space: "centered"}, raw, nil, scan)
+	var upper float64
+	for i, v := range out[0] {
+		if i%20 >= 12 {
+			upper += 27 * float64(v)
+		}
+	}
+	if want := 4 * math.Pi * 216 / 3; math.Abs(upper/want-1) > 0.03 {
+		t.Errorf("the grid holds %v mm³ of a head of %v", upper, want)
+	}
+}
+
 func TestWhichCohortsKeepTheirSpace(t *testing.T) {
 	template := func(l Lattice) Lattice { l.Template = true; return l }
 	same := slices.Repeat([]Lattice{cube(20, 2)}, 9)
