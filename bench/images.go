@@ -1,0 +1,93 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+	"path/filepath"
+	"strconv"
+)
+
+//go:embed images.py
+var imageInputs string
+
+func init() {
+	benchmarks["nifti"] = niftiSpeed
+	benchmarks["hdf5"] = hdf5Speed
+	benchmarks["cohort-memory"] = cohortMemory
+	benchmarks["cohort-cached"] = cohortCached
+}
+
+// scans makes a cohort of a kind that images.py knows, and returns its folder.
+func (s *session) scans(kind string, count int) string {
+	folder := fmt.Sprint(kind, "-", count)
+	s.input(folder, func() {
+		s.python("-c", imageInputs, "cohort", folder, kind, strconv.Itoa(count), shared("data", "ixi", "t1_2mm"))
+	})
+	return folder
+}
+
+func downsampling(folder string, side int) string {
+	return fmt.Sprintf(`
+export: [cohort]
+stages:
+  cohort: {run: load_nifti, images: "%[1]s/{id}.nii*", tables: %[1]s/traits.csv}
+  scans: {run: downsample, data: cohort, shape: [%[2]d, %[2]d, %[2]d]}
+`, folder, side)
+}
+
+func niftiSpeed(s *session) {
+	const count = 40
+	for _, c := range []struct{ kind, job, goal string }{
+		{"brain", "float32 .nii.gz, skull-stripped", "2×"},
+		{"whole", "float32 .nii.gz of whole numbers", "2×"},
+		{"int16", "int16 .nii.gz", "2×"},
+		{"oblique", "int16 .nii.gz, oblique and unregistered", ""},
+		{"plain", "float32 .nii", "4×"},
+	} {
+		folder := s.scans(c.kind, count)
+		files, err := filepath.Glob(s.path(folder, "*.nii*"))
+		check(err)
+		peer := s.peer(append([]string{"volumes"}, files...)...)
+		s.emptyStore()
+		rate("1 mm to 96³, "+c.job, "files/s", count/s.dcid(downsampling(folder, 96)).seconds, count/peer["seconds"], c.goal)
+	}
+}
+
+func hdf5Speed(s *session) {
+	s.input("3dshapes.h5", func() {
+		s.dcid("stages: {scenes: {run: render_shapes}}")
+		s.python("-c", imageInputs, "shapes", "3dshapes.h5", s.path("results", "scenes"))
+	})
+	s.emptyStore()
+	ours := s.dcid(`
+stages:
+  shapes: {run: load_shapes3d, path: 3dshapes.h5}
+  split: {run: split, data: shapes}`)
+	s.emptyStore()
+	peer := s.peer("hdf5", "3dshapes.h5")
+	cost("3dshapes.h5 into the store, against h5py into memory", "s", ours.seconds, peer["seconds"], "2×")
+	cost("  peak memory", "MiB", ours.peakMiB, peer["peak_mib"], "under 1536 MiB")
+}
+
+func cohortMemory(s *session) {
+	var peaks []float64
+	for _, count := range []int{200, 2000} {
+		s.emptyStore()
+		peaks = append(peaks, s.dcid(downsampling(s.scans("small", count), 96)+`
+  split: {run: split, data: cohort}
+  trait: {run: target, data: cohort, split: split, value: trait}
+  net: {run: train, data: scans, split: split, target: trait, epochs: 1}
+  features: {run: extract, network: net, data: scans}`).peakMiB)
+	}
+	s.emptyStore()
+	cost("load, train and extract 2,000 volumes of 96³, against 200", "MiB", peaks[1], peaks[0], "1×")
+}
+
+func cohortCached(s *session) {
+	manifest := downsampling(s.scans("tiny", 35000), 8)
+	s.emptyStore()
+	cost("35,000 tiny scans, first run", "s", s.dcid(manifest).seconds, 0, "")
+	cost("  cached", "s", s.dcid(manifest).seconds, 0, "under 1 s")
+	s.python("-c", imageInputs, "change", "tiny-35000/0.nii")
+	cost("  after one scan changed", "s", s.dcid(manifest).seconds, 0, "")
+}

@@ -1,0 +1,58 @@
+// Bench times dcid beside the Python tools that do the same jobs, in one run, and prints the ratios.
+//
+//	DCID_PYTHON=$(../shared/peers/setup.sh) go run ./bench [-dir DIR] [NAME…]
+//
+// With no name it runs every benchmark.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+)
+
+// benchmarks holds each benchmark by name. Every area's file adds its own.
+var benchmarks = map[string]func(*session){}
+
+func main() {
+	dir := flag.String("dir", "", "keep generated inputs in this `folder` for later runs")
+	dcid := flag.String("dcid", "", "time this `binary` in place of a fresh build")
+	flag.Parse()
+	if err := run(*dir, *dcid, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(dir, dcid string, names []string) (err error) {
+	all := slices.Sorted(maps.Keys(benchmarks))
+	if len(names) == 0 {
+		names = all
+	}
+	for _, name := range names {
+		if benchmarks[name] == nil {
+			return fmt.Errorf("no benchmark %q; there are %s", name, strings.Join(all, ", "))
+		}
+	}
+	if dir == "" {
+		if dir, err = os.MkdirTemp("", "dcid-bench"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+	}
+	s, err := newSession(dir, dcid)
+	if err != nil {
+		return err
+	}
+	fmt.Printf(rowFormat, "job", "dcid", "against", "ratio", "goal")
+	for _, name := range names {
+		if failure := s.try(benchmarks[name]); failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
+		}
+	}
+	return err
+}
