@@ -10,6 +10,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/bitutil"
 	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	elements "github.com/dcid/dcid/io/array"
 )
 
 var arrowTypes = [...]arrow.DataType{
@@ -133,7 +135,12 @@ func arrayValues(name string, a arrow.Array) Column {
 	case *array.Float32:
 		return Float32(name, a.Float32Values())
 	case *array.Float16:
-		return Float32(name, collect(a.Len(), func(i int) float32 { return a.Value(i).Float32() }))
+		// The library's own conversion is wrong for the smallest numbers.
+		values := make([]float32, a.Len())
+		elements.Decode(values, arrow.GetBytes(a.Values()), elements.Type{Kind: elements.Float, Size: 2})
+		return Float32(name, values)
+	case *array.Decimal128, *array.Decimal256:
+		return Text(name, collect(a.Len(), a.ValueStr)).As(KindFloat64)
 	case *array.Int64:
 		return Int(name, a.Int64Values())
 	case *array.Int32:

@@ -26,7 +26,7 @@ func FindName(names []string, name string) (string, bool) {
 // it, so that none is taken for the other: Age becomes Age_1 and Age_2.
 func columnNames(header []string) []string {
 	names := collect(len(header), func(i int) string { return strings.Join(strings.Fields(header[i]), " ") })
-	counts := map[string]int{}
+	counts, copies := map[string]int{}, map[string]int{}
 	for _, name := range names {
 		counts[name]++
 	}
@@ -39,7 +39,8 @@ func columnNames(header []string) []string {
 				names[i] = numbered(names[i], 2, taken)
 			}
 		case counts[name] > 1:
-			names[i] = numbered(name, 1, taken)
+			copies[name]++
+			names[i] = numbered(name, copies[name], taken)
 		default:
 			continue
 		}

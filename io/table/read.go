@@ -25,7 +25,7 @@ const (
 	MaxCells   = 4_000_000_000
 
 	// Tables of text shrink some tenfold, and a hundredfold if mostly empty.
-	maxInflation = 500
+	maxInflation = 200
 )
 
 // ReadOptions says how to read a user's table.

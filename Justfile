@@ -1,0 +1,34 @@
+export GOTOOLCHAIN := "auto"
+
+# List the recipes.
+default:
+    @just --list
+
+# Build ./dcid.
+build:
+    go build -o dcid ./cmd/dcid
+
+# Run the quickstart study.
+quickstart:
+    go run ./cmd/dcid run quickstart
+
+# Run the tests. Those that need Python or ../shared are skipped without them.
+test:
+    go test ./...
+
+# Run the linters.
+lint:
+    golangci-lint run ./...
+    go vet ./...
+
+# Write the generated code and pages again.
+generate:
+    go generate ./...
+
+# Time dcid beside its peers: all areas, or those named.
+bench *areas:
+    DCID_PYTHON="${DCID_PYTHON:-$(../shared/peers/setup.sh)}" go run ./bench {{ areas }}
+
+# Do all that CI does.
+ci:
+    .ci/run
