@@ -18,12 +18,17 @@ type tableWriter interface {
 	Close() error
 }
 
-// writeTable writes one stored table of the cells to path, with the format's extension.
-func writeTable(ctx context.Context, path, file string, cells []pipeline.Cell, format string) error {
-	if format == "parquet" && len(cells[0].Values) == 0 {
+// writeTable writes one stored table of the cells to path, with the format's
+// extension. The amender may be nil.
+func writeTable(ctx context.Context, path, file string, cells []pipeline.Cell, format string, amender Amender) error {
+	var amend func(*table.Table) (*table.Table, error)
+	if amender != nil {
+		amend = amender.AmendExport(file)
+	}
+	if format == "parquet" && len(cells[0].Values) == 0 && amend == nil {
 		return copyFile(path, cells[0].Artifact.Path(file))
 	}
-	s, err := newStack(file, cells)
+	s, err := newStack(file, cells, amend)
 	if err != nil {
 		return err
 	}

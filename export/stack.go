@@ -13,6 +13,14 @@ import (
 // sweep of small tables does not give thousands of row groups.
 const batchRows = 1 << 16
 
+// An Amender is a kind's settings that add to a table what only the whole sweep
+// can tell, such as p-values that are adjusted for the number of tests.
+type Amender interface {
+	// AmendExport returns what to do to the stacked table of that file's name, or
+	// nil. It is called on empty settings, and outside a sweep too.
+	AmendExport(file string) func(*table.Table) (*table.Table, error)
+}
+
 // A stack is one table of a stage over the cells of a sweep, with a column for
 // each axis. It is read a few cells at a time.
 type stack struct {
@@ -20,9 +28,10 @@ type stack struct {
 	cells  []pipeline.Cell
 	header *table.Table // every cell's columns, in kinds that hold all their values
 	axes   *table.Table // a row for each cell
+	amend  func(*table.Table) (*table.Table, error)
 }
 
-func newStack(file string, cells []pipeline.Cell) (*stack, error) {
+func newStack(file string, cells []pipeline.Cell, amend func(*table.Table) (*table.Table, error)) (*stack, error) {
 	headers, axes := make([]*table.Table, len(cells)), make([]*table.Table, len(cells))
 	for i, cell := range cells {
 		var err error
@@ -34,7 +43,7 @@ func newStack(file string, cells []pipeline.Cell) (*stack, error) {
 	for i, cell := range cells {
 		axes[i] = axisRow(cell.Values, header)
 	}
-	return &stack{file, cells, header, table.Stack(axes...)}, nil
+	return &stack{file, cells, header, table.Stack(axes...), amend}, nil
 }
 
 // axisRow makes a table of one row. An axis that has a column's name becomes NAME_axis.
@@ -76,12 +85,18 @@ func (s *stack) each(ctx context.Context, use func(*table.Table) error) error {
 			return err
 		}
 		batch, rows = append(batch, t), rows+t.Len()
-		if rows >= batchRows || i == len(s.cells)-1 {
-			if err := use(table.Stack(batch...)); err != nil {
+		if i < len(s.cells)-1 && (rows < batchRows || s.amend != nil) {
+			continue
+		}
+		if t = table.Stack(batch...); s.amend != nil {
+			if t, err = s.amend(t); err != nil {
 				return err
 			}
-			batch, rows = nil, 0
 		}
+		if err := use(t); err != nil {
+			return err
+		}
+		batch, rows = nil, 0
 	}
 	return nil
 }

@@ -39,8 +39,9 @@ func writeStage(ctx context.Context, dir string, output pipeline.Output, format 
 			cells[name] = append(cells[name], cell)
 		}
 	}
+	amender, _ := output.Kind.Settings.(Amender)
 	for _, name := range tables {
-		if err := writeTable(ctx, filepath.Join(dir, name), name, cells[name], format); err != nil {
+		if err := writeTable(ctx, filepath.Join(dir, name), name, cells[name], format, amender); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
