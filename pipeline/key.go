@@ -151,13 +151,14 @@ func part(r *store.Record, name string) (Digest, bool) {
 	return Digest{}, false
 }
 
-// wholeDigest hashes an artifact's files and what it refers to.
+// wholeDigest hashes an artifact's files, its other parts and what it refers to.
 func wholeDigest(r *store.Record) Digest {
 	files := make(map[string]Digest, len(r.Files))
 	for name, f := range r.Files {
 		files[name] = f.Digest
 	}
-	return hashReferences(hashNamed(store.NewHash().Add("artifact", r.Kind), files), r, "").Digest()
+	h := store.NewHash().Add("artifact", r.Kind)
+	return hashReferences(hashNamed(hashNamed(h, files), r.Parts), r, "").Digest()
 }
 
 // hashReferences adds what the record refers to through one edge, or through all.
