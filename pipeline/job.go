@@ -36,7 +36,7 @@ type Job struct {
 	// opened are the files that the step got from [Artifact.Source].
 	opened []source
 	// unpublished are new items that other steps cannot find yet.
-	unpublished map[store.Key]store.File
+	unpublished map[store.Key]store.Blob
 	published   time.Time
 }
 
@@ -92,30 +92,33 @@ func (j *Job) Item(key string, write func(io.Writer) error) (Item, error) {
 	kind, session := j.step.Kind, j.step.plan.session
 	name := store.Key(store.NewHash().Add("item", kind.Name, strconv.Itoa(kind.Version), key).Digest())
 	file, found, err := session.Item(j.ctx, name)
-	if err == nil && !found {
-		file, err = session.WriteBlob(j.ctx, write)
-	}
 	if err != nil {
 		return Item{}, err
 	}
-	if j.keepItem(name, file, found) {
-		err = j.publishItems()
+	if !found {
+		blob, err := session.WriteBlob(j.ctx, write)
+		if err == nil && j.addUnpublished(name, blob) {
+			err = j.publishItems()
+		}
+		if err != nil {
+			return Item{}, err
+		}
+		file = blob.File
 	}
-	return Item{file.Digest, session.BlobPath(file.Digest)}, err
-}
-
-// keepItem adds an item to the artifact, and reports whether it is time to publish.
-func (j *Job) keepItem(key store.Key, file store.File, known bool) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.draft.Items = append(j.draft.Items, file)
-	if known {
-		return false
-	}
+	return Item{file.Digest, session.BlobPath(file.Digest)}, nil
+}
+
+// addUnpublished notes a new item, and reports whether it is time to publish.
+func (j *Job) addUnpublished(key store.Key, blob store.Blob) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	if j.unpublished == nil {
-		j.unpublished = map[store.Key]store.File{}
+		j.unpublished = map[store.Key]store.Blob{}
 	}
-	j.unpublished[key] = file
+	j.unpublished[key] = blob
 	due := time.Since(j.published) > publishEvery
 	if due {
 		j.published = time.Now()
@@ -133,8 +136,8 @@ func (j *Job) publishItems() error {
 	if err := j.sourcesUnchanged(); err != nil {
 		return err
 	}
-	for key, file := range items {
-		if err := j.step.plan.session.PublishItem(key, file); err != nil {
+	for key, blob := range items {
+		if err := j.step.plan.session.PublishItem(key, blob); err != nil {
 			return err
 		}
 	}

@@ -119,18 +119,11 @@ func sealFile(path string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	if err := errors.Join(freeze(f), f.Close()); err != nil {
+	makeReadOnly(f)
+	if err := errors.Join(f.Sync(), f.Close()); err != nil {
 		return File{}, err
 	}
 	return hashFile(path)
-}
-
-// freeze flushes an open file to the disk and makes it read-only.
-func freeze(f *os.File) error {
-	if info, err := f.Stat(); err == nil {
-		_ = f.Chmod(info.Mode().Perm() &^ 0o222) // Some file systems have no modes.
-	}
-	return f.Sync()
 }
 
 // Discard removes a damaged artifact, and those of its items that are damaged,

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 // BlobPath is the path of the item whose content has that digest.
@@ -26,17 +27,43 @@ func (s *Session) Item(ctx context.Context, key Key) (File, bool, error) {
 	return item, item.Verify(s.BlobPath(item.Digest), false) == nil, nil
 }
 
-// WriteBlob stores and pins an item's content.
-func (s *Session) WriteBlob(ctx context.Context, write func(io.Writer) error) (File, error) {
+// A Blob is an item's content, which may still be on its way to the disk.
+type Blob struct {
+	File
+	flushed chan error
+}
+
+// WriteBlob stores and pins an item's content. It does not wait for the disk, so
+// nothing may point to the blob until [Session.PublishItem] has returned.
+func (s *Session) WriteBlob(ctx context.Context, write func(io.Writer) error) (Blob, error) {
 	temporary := s.temporary()
 	defer os.Remove(temporary)
-	digest, err := writeHashed(temporary, write, func(f *os.File, _ Digest) error { return freeze(f) })
+	digest, err := writeHashed(temporary, write, func(f *os.File, _ Digest) error {
+		if makeReadOnly(f); runtime.GOOS == "windows" { // It flushes only what is open for writing.
+			return f.Sync()
+		}
+		return nil
+	})
 	if err != nil {
-		return File{}, err
+		return Blob{}, err
 	}
 	if err := s.pin(ctx, digest); err != nil {
-		return File{}, err
+		return Blob{}, err
 	}
+	file, err := s.placeBlob(temporary, digest)
+	if err != nil {
+		return Blob{}, err
+	}
+	blob := Blob{file, make(chan error, 1)}
+	s.flushing <- struct{}{}
+	go func() {
+		blob.flushed <- flush(s.BlobPath(digest))
+		<-s.flushing
+	}()
+	return blob, nil
+}
+
+func (s *Session) placeBlob(temporary string, digest Digest) (File, error) {
 	path := s.BlobPath(digest)
 	if present, err := hashFile(path); err == nil && present.Digest == digest {
 		return present, nil // Replacing it would spoil the stamp that other artifacts hold.
@@ -51,14 +78,18 @@ func (s *Session) WriteBlob(ctx context.Context, write func(io.Writer) error) (F
 	return File{digest, stampOf(info)}, nil
 }
 
-// PublishItem lets later steps find a blob under a key. The entry is written in
-// place: one that is cut short fails its checksum, and the item is made again.
-func (s *Session) PublishItem(key Key, item File) error {
+// PublishItem waits until a blob is on the disk, then lets later steps find it
+// under a key. The entry is written in place: one that is cut short fails its
+// checksum, and the item is made again.
+func (s *Session) PublishItem(key Key, blob Blob) error {
+	if err := <-blob.flushed; err != nil {
+		return err
+	}
 	path := s.sharded(itemsDir, key.String())
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	data := item.append(nil)
+	data := blob.append(nil)
 	sum := Sum(data)
 	return os.WriteFile(path, append(data, sum[:]...), 0o666)
 }

@@ -46,6 +46,8 @@ type Session struct {
 	owner   owner
 	encoded []byte
 	scratch atomic.Int64
+	// flushing has a place for each blob that may be on its way to the disk at once.
+	flushing chan struct{}
 	// now is the file system's time at the last heartbeat. Hosts' clocks may
 	// differ, so ages are measured against this.
 	now     atomic.Int64
@@ -56,7 +58,7 @@ type Session struct {
 // Begin starts a session, making the store if need be. The caller must End it.
 func (s *Store) Begin() (*Session, error) {
 	host, _ := os.Hostname()
-	session := &Session{Store: s, owner: owner{rand.Text(), host, processSpace(), os.Getpid()}}
+	session := &Session{Store: s, owner: owner{rand.Text(), host, processSpace(), os.Getpid()}, flushing: make(chan struct{}, 32)}
 	if err := session.register(); err != nil {
 		_ = os.RemoveAll(session.own())
 		return nil, fmt.Errorf("cannot write to the store %s: %w; make room or grant access, or choose another folder with --cache", s.dir, err)

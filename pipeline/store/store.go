@@ -126,13 +126,23 @@ func moveInto(from, to string) error {
 	return err
 }
 
-// syncFolder makes a folder's entries survive a power cut, where the system can.
-func syncFolder(dir string) {
+// flush makes a file, or a folder's entries, survive a power cut.
+func flush(path string) error {
 	if runtime.GOOS == "windows" {
-		return
+		return nil
 	}
-	if f, err := os.Open(dir); err == nil {
-		_ = f.Sync() // Some network file systems refuse this, and need none.
-		_ = f.Close()
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+// syncFolder is flush for a folder, which some network file systems refuse and do not need.
+func syncFolder(dir string) { _ = flush(dir) }
+
+func makeReadOnly(f *os.File) {
+	if info, err := f.Stat(); err == nil {
+		_ = f.Chmod(info.Mode().Perm() &^ 0o222) // Some file systems have no modes.
 	}
 }

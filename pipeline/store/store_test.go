@@ -145,7 +145,7 @@ func stocked(t *testing.T) (s *Store, blob string) {
 	item, err := session.WriteBlob(t.Context(), writing("item"))
 	must(t, err, session.PublishItem(keyOf("item"), item), os.Chtimes(s.BlobPath(item.Digest), time.Time{}, time.Now().Add(-3*day)))
 	commit(t, session, "base", content, 4*day, nil)
-	commit(t, session, "old", content, 3*day, func(d *Draft) { d.Items = []File{item} })
+	commit(t, session, "old", content, 3*day, func(d *Draft) { d.Items = []File{item.File} })
 	commit(t, session, "recent", content, 2*day, nil)
 	commit(t, session, "new", content, day, func(d *Draft) { d.Record.Inputs = []Input{{Key: keyOf("base"), Refer: true}, {Key: keyOf("old")}} })
 	must(t, session.SaveCheckpoint(keyOf("unfinished"), writing("state")))
