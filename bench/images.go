@@ -3,6 +3,7 @@ package main
 import (
 	_ "embed"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 )
@@ -47,6 +48,10 @@ func niftiSpeed(s *session) {
 		folder := s.scans(c.kind, count)
 		files, err := filepath.Glob(s.path(folder, "*.nii*"))
 		check(err)
+		for _, file := range files { // Neither side should wait for the disk.
+			_, err := os.ReadFile(file)
+			check(err)
+		}
 		peer := s.peer(append([]string{"volumes"}, files...)...)
 		s.emptyStore()
 		rate("1 mm to 96³, "+c.job, "files/s", count/s.dcid(downsampling(folder, 96)).seconds, count/peer["seconds"], c.goal)

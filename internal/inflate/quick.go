@@ -56,9 +56,10 @@ func (d *decoder) quickSymbols() {
 		e = d.literals[input&mask]
 
 		stop := out + length
-		if distance >= 8 || distance >= length {
+		if distance >= min(length, 8) {
 			store(dst, out, load(dst, out-distance))
-			for out += 8; out < stop; out += 16 {
+			store(dst, out+8, load(dst, out+8-distance))
+			for out += 16; out < stop; out += 16 {
 				store(dst, out, load(dst, out-distance))
 				store(dst, out+8, load(dst, out+8-distance))
 			}

@@ -153,7 +153,10 @@ func swap(b []byte, size int) {
 }
 
 func convert[T, S Number](dst []T, src []S) {
-	for i, v := range src[:len(dst)] {
+	for ; len(dst) >= 4 && len(src) >= 4; dst, src = dst[4:], src[4:] {
+		dst[0], dst[1], dst[2], dst[3] = T(src[0]), T(src[1]), T(src[2]), T(src[3])
+	}
+	for i, v := range src {
 		dst[i] = T(v)
 	}
 }

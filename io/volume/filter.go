@@ -2,8 +2,8 @@ package volume
 
 import (
 	"math"
-
-	"gonum.org/v1/gonum/blas/blas32"
+	"slices"
+	"sync"
 )
 
 // A tap says how one output sample is made: weights for the input samples from first on.
@@ -64,12 +64,23 @@ func mirror(i, n int) int {
 
 // mix sets dst to the weighted sum of the rows of src, which are as long as dst.
 func (t tap) mix(dst, src []float32) {
-	clear(dst)
-	blas := blas32.Implementation()
-	for i, w := range t.weights {
-		blas.Saxpy(len(dst), w, src[(t.first+i)*len(dst):], 1, dst, 1)
+	rows := src[t.first*len(dst):][:len(t.weights)*len(dst)]
+	if !mixWide(dst, rows, t.weights) {
+		mixPortable(dst, rows, t.weights)
 	}
 }
+
+func mixPortable(dst, rows, weights []float32) {
+	clear(dst)
+	for r, w := range weights {
+		for i, v := range rows[r*len(dst):][:len(dst)] {
+			dst[i] += float32(w * v) // Not fused, so that every processor gives the same bytes.
+		}
+	}
+}
+
+// scratch keeps the large buffers of [separable], which need no clearing.
+var scratch = sync.Pool{New: func() any { return new([]float32) }}
 
 // separable filters each index of src with its own taps. The output for taps
 // (i, j, k) goes to dst[i·stride[0] + j·stride[1] + k·stride[2]].
@@ -77,8 +88,17 @@ func separable(dst []float32, stride [3]int, src *Volume, taps [3][]tap) {
 	ni, nj := src.Shape[0], src.Shape[1]
 	mj, mk := len(taps[1]), len(taps[2])
 
+	buffer := scratch.Get().(*[]float32)
+	defer scratch.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], ni*(nj+mj*mk+max(mj, mk))+max(mj, mk))
+	rest := (*buffer)[:cap(*buffer)]
+	take := func(n int) (part []float32) {
+		part, rest = rest[:n], rest[n:]
+		return part
+	}
+
 	// The slow indices first, where a tap mixes whole planes and rows.
-	plane, rows := make([]float32, ni*nj), make([]float32, ni*mj*mk)
+	plane, rows := take(ni*nj), take(ni*mj*mk)
 	for k, tk := range taps[2] {
 		tk.mix(plane, src.Data)
 		for j, tj := range taps[1] {
@@ -92,7 +112,7 @@ func separable(dst []float32, stride [3]int, src *Volume, taps [3][]tap) {
 		inner, outer = 2, 1
 	}
 	n := len(taps[inner])
-	sheet, line := make([]float32, ni*n), make([]float32, n)
+	sheet, line := take(ni*n), take(n)
 	for o := range taps[outer] {
 		transpose(sheet, rows[o*rowStride[outer]:], n, ni, rowStride[inner])
 		for i, ti := range taps[0] {

@@ -58,13 +58,13 @@ func parallelAxes(index Affine, shape [3]int) (along [3]int, ok bool) {
 }
 
 // smoothFor takes from src the detail that an oblique output cannot hold, and
-// keeps about two samples for each output voxel to interpolate between.
+// keeps three samples for every two output voxels to interpolate between.
 func smoothFor(src *Volume, index Affine) *Volume {
 	var shape [3]int
 	var taps [3][]tap
 	for i, n := range src.Shape {
 		width := math.Hypot(math.Hypot(index[i][0], index[i][1]), index[i][2])
-		shape[i] = min(n, int(2*float64(n)/width+1.01))
+		shape[i] = min(n, int(1.5*float64(n)/width+1.01))
 		step := float64(n) / float64(shape[i])
 		taps[i] = filter(n, shape[i], (step-1)/2, step, width)
 	}
@@ -76,15 +76,21 @@ func smoothFor(src *Volume, index Affine) *Volume {
 
 // fill sets each voxel to the sample at the position that its index maps to.
 func (v *Volume) fill(index Affine, sample func(x, y, z float64) float32) {
-	data := v.Data
-	for k := range v.Shape[2] {
-		for j := range v.Shape[1] {
-			p := index.Apply([3]float64{0, float64(j), float64(k)})
-			for i := range v.Shape[0] {
+	// The middle loop takes the index that runs more nearly along the source's rows, which then stay in the cache.
+	outer, middle := 2, 1
+	if math.Abs(index[0][2]) > math.Abs(index[0][1]) {
+		outer, middle = 1, 2
+	}
+	stride := v.strides()
+	for o := range v.Shape[outer] {
+		for m := range v.Shape[middle] {
+			var first [3]float64
+			first[outer], first[middle] = float64(o), float64(m)
+			p, row := index.Apply(first), v.Data[o*stride[outer]+m*stride[middle]:][:v.Shape[0]]
+			for i := range row {
 				t := float64(i)
-				data[i] = sample(p[0]+t*index[0][0], p[1]+t*index[1][0], p[2]+t*index[2][0])
+				row[i] = sample(p[0]+t*index[0][0], p[1]+t*index[1][0], p[2]+t*index[2][0])
 			}
-			data = data[v.Shape[0]:]
 		}
 	}
 }

@@ -361,3 +361,14 @@ func BenchmarkApply(b *testing.B) {
 		}
 	}
 }
+
+func TestVectorAndPortableMixesAgree(t *testing.T) {
+	for n := 1; n < 80; n++ {
+		weights := []float32{0.1, 0.7, 0.2, 0.3}[:n%5]
+		rows, got, want := noise(cube(8, 1), uint64(n)).Data, make([]float32, n+1), make([]float32, n+1)
+		tap{1, weights}.mix(got[:n], rows)
+		if mixPortable(want[:n], rows[n:], weights); !slices.Equal(got, want) {
+			t.Fatalf("%d columns: %v, want %v", n, got, want)
+		}
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package volume
+
+func mixWide(_, _, _ []float32) bool { return false }
