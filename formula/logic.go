@@ -3,9 +3,11 @@ package formula
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"time"
 )
 
 var textTests = map[string]func(text, part string) bool{
@@ -39,16 +41,18 @@ func (e *evaluation) logic(n *node, args []value) value {
 	case "in":
 		var tests []func(int) float64
 		for _, member := range args[1:] {
-			tests = append(tests, compare("==", args[0], member))
+			tests = append(tests, e.compare(n, "==", args[0], member))
 		}
 		return firstOf(1, tests...)
 	default:
-		return numberValue(truths, compare(n.op, args[0], args[1]))
+		return numberValue(truths, e.compare(n, n.op, args[0], args[1]))
 	}
 }
 
+func (v value) isText() bool { return v.kind == labels || v.kind == cells }
+
 func (v value) missing(row int) bool {
-	if v.kind == labels || v.kind == cells {
+	if v.isText() {
 		return v.text(row) == ""
 	}
 	return math.IsNaN(v.number(row))
@@ -102,17 +106,22 @@ func branch[T any](test func(row int) float64, yes, no func(row int) T, missing 
 	}
 }
 
-// compare goes by text where one side is quoted text, or where two columns of
-// text are tested for equality, and by number otherwise.
-func compare(op string, a, b value) func(row int) float64 {
+// compare goes by text where one side is quoted text, or where both are text,
+// and by number otherwise.
+func (e *evaluation) compare(n *node, op string, a, b value) func(row int) float64 {
 	if test, ok := textTests[op]; ok {
 		return compareText(a, b, test)
 	}
 	test, equality := orderTests[op], op == "==" || op == "!="
-	isText := func(v value) bool { return v.kind == labels || v.kind == cells }
 	switch {
-	case isText(a) && isText(b) && (equality || a.kind == labels || b.kind == labels):
-		return compareText(a, b, func(x, y string) bool { return test(strings.Compare(x, y)) })
+	case a.isText() && b.isText():
+		return compareText(a, b, func(x, y string) bool {
+			order, ok := orderOf(x, y, equality)
+			if !ok && e.err == nil {
+				e.fail(fmt.Errorf("%v cannot compare %q with %q; use numbers, or dates written as 2024-01-31", n, x, y))
+			}
+			return test(order)
+		})
 	case equality && (a.kind == labels || b.kind == labels):
 		return compareText(a, b, func(x, y string) bool { return sameValue(x, y) == (op == "==") })
 	}
@@ -140,4 +149,23 @@ func sameValue(x, y string) bool {
 	a, errA := strconv.ParseFloat(x, 64)
 	b, errB := strconv.ParseFloat(y, 64)
 	return strings.EqualFold(x, y) || (errA == nil && errB == nil && a == b)
+}
+
+// orderOf compares two texts. Any two can be equal, but only numbers and ISO
+// dates have an order, and a date in another spelling must not pass for unequal.
+func orderOf(x, y string, equality bool) (order int, ok bool) {
+	if isDate(x) || isDate(y) || equality {
+		return strings.Compare(x, y), isDate(x) == isDate(y)
+	}
+	a, errA := strconv.ParseFloat(x, 64)
+	b, errB := strconv.ParseFloat(y, 64)
+	return cmp.Compare(a, b), errA == nil && errB == nil
+}
+
+func isDate(text string) bool {
+	if len(text) < len(time.DateOnly) || text[4] != '-' {
+		return false
+	}
+	_, err := time.Parse(time.DateOnly, text[:len(time.DateOnly)])
+	return err == nil
 }

@@ -51,7 +51,7 @@ func readDelimited(text string, options ReadOptions) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &delimited{layout: l, text: text}
+	d := &delimited{layout: l, text: l.withoutTotals(text)}
 	for _, cell := range kept {
 		name := names[cell]
 		d.columns = append(d.columns, textColumn{Column: Column{name: name}, cell: cell, verbatim: options.isKey(names, name)})
@@ -124,12 +124,12 @@ func (d *delimited) eachRow(b block, visit func(cells []string)) error {
 		case cells == nil:
 			return nil
 		case len(cells) < width:
-			return d.errorAt(start, fmt.Errorf("%d cells where the header has %d; complete the line, or remove it if it is a note",
+			return d.errorAt(start, fmt.Errorf("it has %d of the header's %d cells; complete the line, or remove it if it is a note",
 				len(cells), width))
 		case len(cells) > width && filledWidth(cells) > width:
 			return d.errorAt(start, fmt.Errorf("%d cells where the header has %d; name every column, and put quotes around a cell that holds %q",
 				filledWidth(cells), width, d.separator))
-		case !slices.Equal(cells[:width], d.header) || allNumbers(d.header):
+		case !slices.Equal(cells[:width], d.header) || allAre(d.header, cellNumber):
 			visit(cells)
 		}
 	}
@@ -206,7 +206,7 @@ func (c *textColumn) set(row int, cell string) {
 	case KindBool:
 		c.bools[row], present = strings.EqualFold(cell, "true"), classify(cell) == cellBool
 	default:
-		c.texts[row] = strings.Clone(c.textOf(cell))
+		c.texts[row] = keepText(c.textOf(cell))
 		present = c.texts[row] != ""
 	}
 	if !present {

@@ -1,10 +1,9 @@
 package table
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -13,6 +12,8 @@ const (
 	sampleRecords = 60
 	sampleBytes   = 4 << 20
 )
+
+var totalLabels = []string{"total", "totals", "grand total", "sum"}
 
 // A layout is how a text holds its table.
 type layout struct {
@@ -39,7 +40,7 @@ func detectLayout(text, expected string) (layout, error) {
 		if _, start, err := s.next(); err != nil {
 			return layout{}, fmt.Errorf("line %d: %w", lineAt(text, start), err)
 		}
-		return layout{}, errors.New("the file holds no table")
+		return layout{}, errEmpty
 	}
 	records = records[findHeader(records, expected):]
 	first, rows := records[0], records[1:]
@@ -48,7 +49,7 @@ func detectLayout(text, expected string) (layout, error) {
 		header = header[:filledWidth(header)]
 	}
 	switch {
-	case isValues(header) && !hasName(header, expected):
+	case isValues(header, rows) && !hasName(header, expected):
 		return layout{separator, make([]string, len(header)), first.start}, nil
 	case hasRowNames(header, rows, text):
 		header = slices.Insert(header, 0, "")
@@ -82,7 +83,7 @@ func detectSeparator(text string) (byte, []record) {
 // its decimal commas.
 func splitsOnlyValues(records []record) bool {
 	return len(records) > 1 && len(records[0].cells) == 1 && len(records[1].cells) == 2 &&
-		allNumbers(records[1].cells)
+		allAre(records[1].cells, cellNumber|cellCode)
 }
 
 func sample(text string, separator byte) []record {
@@ -144,18 +145,38 @@ func hasName(cells []string, name string) bool {
 	return ok && name != ""
 }
 
-// isValues reports whether a first line is numbers, and so no header. The
-// numbers 0, 1, 2, … are a header: pandas gives it to a bare array.
-func isValues(cells []string) bool {
-	counts := true
-	for i, cell := range cells {
-		counts = counts && cell == strconv.Itoa(i)
+// isValues reports whether a first line is numbers, and so no header. Some
+// numbers are a header: 0, 1, 2, …, which pandas gives to a bare array, and
+// rising whole numbers above rows that have none.
+func isValues(cells []string, rows []record) bool {
+	if cells[0] == "" || !allAre(cells, cellNumber|cellMissing) {
+		return false
 	}
-	return allNumbers(cells) && !counts
+	if slices.Equal(cells, RowNumbers(len(cells))) {
+		return false
+	}
+	rising := allAre(cells, cellInt) && slices.IsSortedFunc(cells, func(a, b string) int {
+		return cmp.Compare(parseCell(a, false), parseCell(b, false))
+	})
+	return !rising || len(cells) == 1 || len(rows) == 0 || !allAre(rows[0].cells, ^cellInt)
 }
 
-func allNumbers(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return classify(cell)&cellNumber == 0 })
+func allAre(cells []string, types cellType) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return classify(cell)&types == 0 })
+}
+
+// withoutTotals cuts off a last line that sums up the others.
+func (l layout) withoutTotals(text string) string {
+	end := len(strings.TrimRight(text, " \t\r\n"+string(l.separator)))
+	start := strings.LastIndexAny(text[:end], "\r\n") + 1
+	s := scanner{text: text, pos: start, separator: l.separator}
+	cells, _, _ := s.next()
+	if i := slices.IndexFunc(cells, func(cell string) bool { return cell != "" }); start > l.body && i >= 0 {
+		if slices.Contains(totalLabels, strings.ToLower(strings.TrimSuffix(cells[i], ":"))) && allAre(cells[i+1:], cellNumber|cellMissing|cellPlaceholder) {
+			return text[:start]
+		}
+	}
+	return text
 }
 
 // hasRowNames reports whether the rows start with a label that the header has

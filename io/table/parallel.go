@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"runtime"
+	"runtime/debug"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -16,6 +17,7 @@ func eachInParallel(n int, do func(int) error) error {
 	for i := range n {
 		group.Go(func() error {
 			defer recoverError(&errs[i])
+			debug.SetPanicOnFault(true) // the work may read a mapped file
 			errs[i] = do(i)
 			return nil
 		})

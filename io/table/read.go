@@ -1,21 +1,12 @@
 package table
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
-	"unicode/utf8"
-	"unsafe"
-
-	"github.com/klauspost/compress/gzip"
-	"golang.org/x/net/html/charset"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // The limits of a table that is read.
@@ -23,10 +14,9 @@ const (
 	MaxColumns = 200_000
 	MaxRows    = 100_000_000
 	MaxCells   = 4_000_000_000
-
-	// Tables of text shrink some tenfold, and a hundredfold if mostly empty.
-	maxInflation = 200
 )
+
+var errEmpty = errors.New("the file holds no table")
 
 // ReadOptions says how to read a user's table.
 type ReadOptions struct {
@@ -72,8 +62,13 @@ func readPath(path string, read func(*os.File) (*Table, error)) (t *Table, err e
 func (t *Table) RowLabels() string { return t.rowLabels }
 
 func decode(f *os.File, options ReadOptions) (*Table, error) {
-	in := bufio.NewReader(f)
-	magic, _ := in.Peek(6) // a shorter file is text
+	magic := make([]byte, 6)
+	switch n, err := f.ReadAt(magic, 0); {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	case n == 0:
+		return nil, errEmpty
+	}
 	starts := func(prefix string) bool { return strings.HasPrefix(string(magic), prefix) }
 	switch {
 	case starts("PAR1"):
@@ -87,56 +82,7 @@ func decode(f *os.File, options ReadOptions) (*Table, error) {
 	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
 		return nil, errors.New("this is a workbook or an archive; save the sheet as CSV")
 	}
-	data, err := readBytes(f, in, starts("\x1f\x8b"), options.HeaderOnly)
-	if err != nil {
-		return nil, err
-	}
-	text, err := decodeText(data)
-	if err != nil {
-		return nil, err
-	}
-	if strings.Contains(text, "\x00") {
-		return nil, errors.New("this is not a table of text, Parquet or Arrow; save it as CSV")
-	}
-	return readDelimited(text, options)
-}
-
-func readBytes(f *os.File, in io.Reader, gzipped, headerOnly bool) ([]byte, error) {
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	size, limit := info.Size(), sampleBytes+maxInflation*info.Size()
-	if gzipped {
-		if in, err = gzip.NewReader(in); err != nil {
-			return nil, err
-		}
-	}
-	if headerOnly {
-		// UTF-16 takes two bytes for each of the sample's.
-		in, size = io.LimitReader(in, 2*sampleBytes+2), min(size, 2*sampleBytes+2)
-	}
-	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	if _, err := data.ReadFrom(io.LimitReader(in, limit)); err != nil {
-		return nil, err
-	}
-	if int64(data.Len()) == limit {
-		return nil, fmt.Errorf("it inflates to over %d times its size; if it is a table, unpack it first", maxInflation)
-	}
-	return data.Bytes(), nil
-}
-
-// decodeText takes over data. The library tells an encoding from 1024 bytes, so
-// it is shown them from the first that is not ASCII.
-func decodeText(data []byte) (string, error) {
-	if start := slices.IndexFunc(data, func(b byte) bool { return b >= utf8.RuneSelf }); start >= 0 {
-		encoding, _, _ := charset.DetermineEncoding(slices.Concat(data[start:min(len(data), start+1024)], []byte{'\n'}), "")
-		var err error
-		if data, _, err = transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), data); err != nil {
-			return "", err
-		}
-	}
-	return unsafe.String(unsafe.SliceData(data), len(data)), nil
+	return readText(f, starts("\x1f\x8b"), options)
 }
 
 func checkSize(rows, columns int) error {

@@ -59,6 +59,7 @@ func TestWaysToSaveOneTable(t *testing.T) {
 		"comments":           "# a, b, c, d\n#made today\n" + clean,
 		"empty rows":         strings.ReplaceAll(clean, "\n", "\n,,,\n  \n"),
 		"empty columns":      strings.ReplaceAll(clean, "\n", ",,\n"),
+		"totals":             clean + "Total,34.28,,1652136\n,,,\n",
 		"header twice":       strings.Replace(clean, "008", "id,âge,site,icv\n008", 1),
 		"spaces and quotes":  "\"id\" , \"âge\",site ,icv\n 007,\"38,78\", \"Zürich\" ,1652136\u00a0\n008,\"−4,5\",Guy's , N/A\n",
 		"aligned":            "id   âge  site  icv\n 007  38.78 Zürich 1652136\n 008  -4.5 Guy's -\n",
@@ -104,6 +105,8 @@ func TestCells(t *testing.T) {
 		"a,b\n\"x\r\n\"\"y\"\"\",5'10\"\n":     "a text x\r\n\"y\"; b text 5'10\"",
 		",a,a,\"b\nc\"\n0,1,2,3\n":             "column1 int 0; a_1 int 1; a_2 int 2; b c int 3",
 		"\"a\",\"b\"\n\"r1\",1,2\n":            "column1 text r1; a int 1; b int 2",
+		"400,410\n2.5,3.5\n":                   "400 float64 2.5; 410 float64 3.5",
+		"1.5,,3\n2,4,6\n":                      "column1 float64 1.5|2; column2 int |4; column3 int 3|6",
 		"0,1\n2.5,3.5\n":                       "0 float64 2.5; 1 float64 3.5",
 		"1.5e+00 2.0e+00\n3.0e+00 -4.0e-01\n":  "column1 float64 1.5|3; column2 float64 2|-0.4",
 		"a,b\n2024-01-02,1.2.3\n02.01.2024,\n": "a text 2024-01-02|02.01.2024; b text 1.2.3|",
@@ -134,7 +137,7 @@ func TestRefusals(t *testing.T) {
 	must(t, w.Close())
 	for content, want := range map[string]string{
 		"":                                 "holds no table",
-		"a,b,c\n1,2,3\n4,5,6\r\n7,8":       "line 4: 2 cells where the header has 3",
+		"a,b,c\n1,2,3\n4,5,6\r\n7,8":       "line 4: it has 2 of the header's 3 cells",
 		"a,b\nx,70,5\ny,80,5\n":            "line 2: 3 cells where the header has 2",
 		"a,b\n1,2\n\"3,4\n5,6\n":           "line 3: a cell opens with \"",
 		"a;b\nx;1.234\n":                   `line 2: column "b": the mark in 1.234`,

@@ -1,0 +1,81 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/edsrzf/mmap-go"
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/net/html/charset"
+)
+
+// maxInflation is far above the tenfold or so that gzip gains on tables.
+const maxInflation = 200
+
+// headerBytes holds the sample of [detectLayout] even as UTF-16.
+const headerBytes = 2*sampleBytes + 2
+
+// readText reads a file of delimited text. The file is mapped, so that a few
+// columns can be read from one that is larger than memory.
+func readText(f *os.File, gzipped bool, options ReadOptions) (*Table, error) {
+	mapped, err := mmap.Map(f, mmap.RDONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = mapped.Unmap() }()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // as when the file is cut short meanwhile
+	data := []byte(mapped)
+	if gzipped {
+		if data, err = inflate(f, len(mapped), options.HeaderOnly); err != nil {
+			return nil, err
+		}
+	}
+	if options.HeaderOnly {
+		data = data[:min(len(data), headerBytes)]
+	}
+	text, err := decodeText(data)
+	if err != nil {
+		return nil, err
+	}
+	if strings.Contains(text[:min(len(text), sampleBytes)], "\x00") {
+		return nil, errors.New("it holds NUL bytes, and is not a table of text, Parquet or Arrow; save it as CSV")
+	}
+	return readDelimited(text, options)
+}
+
+func inflate(f io.Reader, size int, headerOnly bool) ([]byte, error) {
+	in, err := gzip.NewReader(f)
+	if err != nil {
+		return nil, err
+	}
+	if headerOnly {
+		return io.ReadAll(io.LimitReader(in, headerBytes))
+	}
+	limit := sampleBytes + maxInflation*size
+	data, err := io.ReadAll(io.LimitReader(in, int64(limit)))
+	if len(data) == limit {
+		return nil, fmt.Errorf("it inflates to over %d times its size; if it is a table, unpack it first", maxInflation)
+	}
+	return data, err
+}
+
+// decodeText may share data's memory. The library looks at 1024 bytes only, so
+// it is shown them from the first that is not ASCII.
+func decodeText(data []byte) (_ string, err error) {
+	start := max(0, slices.IndexFunc(data, func(b byte) bool { return b >= utf8.RuneSelf }))
+	window := slices.Concat(data[start:min(len(data), start+1024)], []byte(" "))
+	if encoding, name, _ := charset.DetermineEncoding(window, ""); name != "utf-8" && window[0] >= utf8.RuneSelf {
+		data, err = encoding.NewDecoder().Bytes(data)
+	}
+	return strings.TrimPrefix(unsafe.String(unsafe.SliceData(data), len(data)), "\ufeff"), err
+}
+
+// keepText copies a cell out of the file's memory.
+func keepText(cell string) string { return strings.Clone(strings.ToValidUTF8(cell, "\ufffd")) }
