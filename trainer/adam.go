@@ -1,6 +1,7 @@
 package trainer
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/gomlx/compute"
@@ -47,28 +48,58 @@ func stepControls(step int, rate, decay, fullness float64) []float32 {
 	}
 }
 
-// compileStep builds one AdamW step on n rows. The loss is divided by the size
-// of a full batch, so that every row weighs the same, also in a short last one.
-func compileStep(backend compute.Backend, products dtypes.DType, w *Weights, f *feed, loss Function, n, full int) (compute.Executable, error) {
-	return compile(backend, "training", func(g *graph.Graph) []*Node {
-		s := weightParameters(g, w)
-		first, second := vectorParameter(g, "first", w.Trained.Size()), vectorParameter(g, "second", w.Trained.Size())
-		total := vectorParameter(g, "loss", 1)
-		x, values := f.parameters(g, n)
-		all := vectorParameter(g, "controls", controls)
-		control := func(i int) *Node { return graph.Reshape(graph.Slice(all, graph.AxisElem(i))) }
-		s.products, s.momentum = products, control(runningShare)
+// A stepper builds AdamW steps on a loss.
+type stepper struct {
+	weights  *Weights
+	loss     Function
+	products dtypes.DType
+	// full is the size of a full batch. A step's loss is divided by it, so that
+	// every row weighs the same, also in a short last batch.
+	full int
+}
 
-		sum := graph.ReduceAllSum(loss(s, x, values))
-		gradient := flatten(autodiff.Gradient(graph.MulScalar(sum, 1/float64(full)), s.trained.inOrder()...))
-
-		first = graph.Add(graph.MulScalar(first, beta1), graph.MulScalar(gradient, 1-beta1))
-		second = graph.Add(graph.MulScalar(second, beta2), graph.MulScalar(graph.Square(gradient), 1-beta2))
-		spread := graph.AddScalar(graph.Sqrt(graph.Mul(second, control(secondScale))), adamEpsilon)
-		trained := graph.Sub(graph.Mul(s.trained.flat, control(shrinkage)), graph.Div(graph.Mul(first, control(stepSize)), spread))
-		return []*Node{
-			trainedSlot: trained, runningSlot: flatten(s.running.inOrder()),
-			firstMomentSlot: first, secondMomentSlot: second, lossSlot: graph.Add(total, sum),
+// compile builds a program that takes the given number of steps on so many rows.
+// Every batch but the last is full.
+func (st stepper) compile(f *feed, steps, rows int) (compute.Executable, error) {
+	return f.device.compile("training", func(g *graph.Graph) []*Node {
+		n := st.weights.Trained.Size()
+		state := make([]*Node, slots)
+		for slot, size := range []int{trainedSlot: n, runningSlot: st.weights.Running.Size(), firstMomentSlot: n, secondMomentSlot: n, lossSlot: 1} {
+			state[slot] = vectorParameter(g, fmt.Sprint("state", slot), size)
 		}
+		x, values := f.parameters(g, rows)
+		all := graph.Reshape(vectorParameter(g, "controls", steps*controls), steps, controls)
+		for step := range steps {
+			batch := graph.AxisRange(step*st.full, (step+1)*st.full)
+			if step == steps-1 {
+				batch = graph.AxisRange(step * st.full)
+			}
+			control := func(i int) *Node { return graph.Reshape(graph.Slice(all, graph.AxisElem(step), graph.AxisElem(i))) }
+			state = st.step(state, rowsOf(x, batch), rowsOf(values, batch), control)
+		}
+		return state
 	})
+}
+
+func rowsOf(x *Node, rows graph.SliceAxisSpec) *Node {
+	if x == nil {
+		return nil
+	}
+	return graph.Slice(x, rows)
+}
+
+func (st stepper) step(state []*Node, x, values *Node, control func(int) *Node) []*Node {
+	s := bind(x.Graph(), st.weights, state[trainedSlot], state[runningSlot])
+	s.products, s.momentum = st.products, control(runningShare)
+	sum := graph.ReduceAllSum(st.loss(s, x, values))
+	gradient := flatten(autodiff.Gradient(graph.MulScalar(sum, 1/float64(st.full)), s.trained.inOrder()...))
+
+	first := graph.Add(graph.MulScalar(state[firstMomentSlot], beta1), graph.MulScalar(gradient, 1-beta1))
+	second := graph.Add(graph.MulScalar(state[secondMomentSlot], beta2), graph.MulScalar(graph.Square(gradient), 1-beta2))
+	spread := graph.AddScalar(graph.Sqrt(graph.Mul(second, control(secondScale))), adamEpsilon)
+	trained := graph.Sub(graph.Mul(state[trainedSlot], control(shrinkage)), graph.Div(graph.Mul(first, control(stepSize)), spread))
+	return []*Node{
+		trainedSlot: trained, runningSlot: flatten(s.running.inOrder()),
+		firstMomentSlot: first, secondMomentSlot: second, lossSlot: graph.Add(state[lossSlot], sum),
+	}
 }

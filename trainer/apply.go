@@ -35,7 +35,7 @@ func (d *Device) inferenceBatch(set images.Set) int {
 func (d *Device) newApplier(w *Weights, data Data, size int, f Function) (*applier, error) {
 	a := &applier{feed: &feed{Data: data, device: d}, size: size}
 	var err error
-	a.program, err = compile(d.backend, "inference", func(g *graph.Graph) []*Node {
+	a.program, err = d.compile("inference", func(g *graph.Graph) []*Node {
 		s := weightParameters(g, w)
 		x, values := a.feed.parameters(g, size)
 		result := graph.Reshape(f(s, x, values), size, -1)
@@ -56,7 +56,7 @@ func (a *applier) run(ctx context.Context, weights buffers, rows []int, emit fun
 		if b.err != nil {
 			return b.err
 		}
-		outputs, err := a.feed.device.execute(a.program, slices.Concat(weights, b.inputs), nil)
+		outputs, err := a.feed.execute(a.program, a.size, slices.Concat(weights, b.inputs), nil)
 		if err != nil {
 			return err
 		}

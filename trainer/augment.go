@@ -12,6 +12,14 @@ type Augmentation struct {
 
 func (a Augmentation) any() bool { return a.Shift > 0 || a.Flip }
 
+// newSources makes a table for each spatial axis of an image.
+func newSources(shape []int) (sources [][]int32) {
+	for _, dim := range shape[:len(shape)-1] {
+		sources = append(sources, make([]int32, dim))
+	}
+	return sources
+}
+
 // draw fills each spatial axis's table with the source index of each index.
 func (a Augmentation) draw(r *rand.Rand, sources [][]int32) {
 	leftToRight := 3 - len(sources)

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/gomlx/compute"
-	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 )
 
@@ -35,6 +34,9 @@ func (f filter) axes() compute.ConvolveAxesConfig {
 // It has its own gradients. GoMLX's gradient of x is off by one pixel for a
 // kernel of even size, and it differentiates each group as a convolution by itself.
 func (f filter) convolve(x, kernel *Node, groups int) *Node {
+	if groups > 1 && x.Graph().Backend().Name() != "cpu" {
+		return f.depthwiseByTaps(x, kernel)
+	}
 	y := graph.ConvGeneral(x, kernel, f.axes(), f.strides, f.pads, nil, nil, groups, 1)
 	return withGradient(y, []*Node{x, kernel}, func(dy *Node) []*Node {
 		return []*Node{f.toInput(x, kernel, dy, groups), f.toKernel(x, dy, groups)}
@@ -46,24 +48,26 @@ func (f filter) unread(x *Node, axis int) int {
 	return (x.Shape().Dimensions[axis+1] + f.pads[axis][0] + f.pads[axis][1] - f.size) % f.strides[axis]
 }
 
-// toInput convolves dy, spread out by the strides, with the reversed kernel.
-func (f filter) toInput(x, kernel, dy *Node, groups int) *Node {
+// backPads is the padding with which dy, spread out by the strides, convolves to the shape of x.
+func (f filter) backPads(x *Node) [][2]int {
 	pads := make([][2]int, len(f.pads))
 	for axis, pad := range f.pads {
 		pads[axis] = [2]int{f.size - 1 - pad[0], f.size - 1 - pad[1] + f.unread(x, axis)}
 	}
+	return pads
+}
+
+// toInput convolves the spread-out dy with the reversed kernel.
+func (f filter) toInput(x, kernel, dy *Node, groups int) *Node {
 	axes := f.axes()
 	if groups == 1 {
 		axes.KernelInputChannels, axes.KernelOutputChannels = axes.KernelOutputChannels, axes.KernelInputChannels
 	}
-	return graph.ConvGeneral(dy, graph.Reverse(kernel, axes.KernelSpatial...), axes, nil, pads, f.strides, nil, groups, 1)
+	return graph.ConvGeneral(dy, graph.Reverse(kernel, axes.KernelSpatial...), axes, nil, f.backPads(x), f.strides, nil, groups, 1)
 }
 
 // toKernel convolves x with dy, summing over the batch as if it were the channels.
 func (f filter) toKernel(x, dy *Node, groups int) *Node {
-	if groups > 1 && x.Graph().Backend().Name() != "cpu" {
-		return f.toKernelByTaps(x, dy)
-	}
 	pads := make([][2]int, len(f.pads))
 	for axis, pad := range f.pads {
 		pads[axis] = [2]int{pad[0], pad[1] - f.unread(x, axis)}
@@ -73,34 +77,4 @@ func (f filter) toKernel(x, dy *Node, groups int) *Node {
 	axes.KernelSpatial, axes.KernelInputChannels = count(1, n), 0
 	axes.OutputSpatial, axes.OutputBatch = count(0, n), n
 	return graph.ConvGeneral(x, dy, axes, nil, pads, nil, f.strides, 1, groups)
-}
-
-// toKernelByTaps is the depthwise toKernel as one sum for each tap. The stock backend fails on batch groups.
-func (f filter) toKernelByTaps(x, dy *Node) *Node {
-	var sums []*Node
-	for _, tap := range f.taps(x, dy.Shape().Dimensions) {
-		products := graph.Mul(graph.ConvertDType(tap, dtypes.Float32), graph.ConvertDType(dy, dtypes.Float32))
-		sums = append(sums, graph.ReduceSum(products, count(0, dy.Rank()-1)...))
-	}
-	dims := append(slices.Repeat([]int{f.size}, len(f.strides)), 1, channels(x))
-	return graph.ConvertDType(graph.Reshape(flatten(sums), dims...), x.DType())
-}
-
-// taps lists, in the kernel's order, the values of x that each tap meets on the way to an output of the given shape.
-func (f filter) taps(x *Node, dims []int) []*Node {
-	pads := make([]compute.PadAxis, x.Rank())
-	for axis, pad := range f.pads {
-		pads[axis+1] = compute.PadAxis{Start: pad[0], End: pad[1]}
-	}
-	taps := []*Node{graph.Pad(x, graph.ScalarZero(x.Graph(), x.DType()), pads...)}
-	for axis, stride := range f.strides {
-		var finer []*Node
-		for _, tap := range taps {
-			for t := range f.size {
-				finer = append(finer, graph.SliceAxis(tap, axis+1, graph.AxisRange(t, t+(dims[axis+1]-1)*stride+1).Stride(stride)))
-			}
-		}
-		taps = finer
-	}
-	return taps
 }

@@ -3,6 +3,7 @@ package trainer
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
@@ -13,12 +14,14 @@ import (
 
 // A Device is where one network runs.
 type Device struct {
-	name    string
-	backend compute.Backend
-	number  compute.DeviceNum
-	threads func() int
-	gpu     bool
-	release func()
+	name     string
+	backend  compute.Backend
+	number   compute.DeviceNum
+	threads  func() int
+	gpu      bool
+	programs *programCache // nil where compiling is quick
+	card     *card         // nil unless it is an XLA device
+	release  func()
 }
 
 // Backends lists the names that Open takes.
@@ -30,15 +33,21 @@ func Backends() []string {
 	return append(names, "go", "xla:cpu", "xla:cuda")
 }
 
-// Open returns a device of one of the Backends. With no name it takes a GPU if
-// one works, and else the built-in CPU backend. The function says how many
-// threads may be used, and is asked for each batch.
+// Default is xla:cuda if that backend works here, and else cpu.
+var Default = sync.OnceValue(func() string {
+	d, err := openXLA("cuda", nil)
+	if err != nil {
+		return "cpu"
+	}
+	d.Close()
+	return d.name
+})
+
+// Open returns a device of one of the Backends. With no name it takes the
+// Default. The function says how many threads may be used, and is asked for each batch.
 func Open(name string, threads func() int) (*Device, error) {
 	if name == "" {
-		if d, err := Open("xla:cuda", threads); err == nil {
-			return d, nil
-		}
-		name = "cpu"
+		name = Default()
 	}
 	switch family, variant, _ := strings.Cut(name, ":"); {
 	case family == "cpu":

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 
@@ -33,7 +34,23 @@ type batch struct {
 // A feed turns batches into a graph's inputs.
 type feed struct {
 	Data
-	device *Device
+	device   *Device
+	resident *resident // nil unless the images are kept on the device
+}
+
+// smallBatch is the most values in a batch whose step takes a GPU about a millisecond, and little memory.
+const smallBatch = 1 << 22
+
+// execute runs a program on batches of n images. It may write over the inputs that are donated.
+func (f *feed) execute(program compute.Executable, n int, inputs buffers, donated []bool) (buffers, error) {
+	if f.device.gpu {
+		defer f.device.card.enter(n*product(f.Images.Shape()) > smallBatch)()
+	}
+	outputs, err := program.Execute(inputs, donated, f.device.number)
+	if err != nil {
+		return nil, plain(err)
+	}
+	return outputs, nil
 }
 
 func (f *feed) dtype() dtypes.DType {
@@ -118,14 +135,13 @@ type loader struct {
 
 func (l *loader) load(b batch) (result loaded) {
 	result.batch = b
-	pixels, err := l.read(b)
+	fetch := l.send
+	if l.resident != nil {
+		fetch = l.resident.gather
+	}
+	x, err := fetch(b)
 	if err != nil {
 		result.err = err
-		return result
-	}
-	x, err := l.device.backend.BufferFromFlatData(l.device.number, pixels, batchOf(l.dtype(), len(b.rows), l.Images.Shape()))
-	if err != nil {
-		result.err = plain(err)
 		return result
 	}
 	var vectors [][]float32
@@ -144,8 +160,8 @@ func (l *loader) load(b batch) (result loaded) {
 	return result
 }
 
-// read returns the batch's images as a slice of their type.
-func (l *loader) read(b batch) (any, error) {
+// send reads the batch's images and copies them to the device.
+func (l *loader) send(b batch) (compute.Buffer, error) {
 	size := images.Bytes(l.Images)
 	if words := (len(b.rows)*size + 3) / 4; len(l.pixels) < words {
 		l.pixels = make([]float32, words)
@@ -156,10 +172,15 @@ func (l *loader) read(b batch) (any, error) {
 			return nil, fmt.Errorf("reading image %d: %w", row, err)
 		}
 	}
-	if l.dtype() == dtypes.Uint8 {
-		return memory, nil
+	var flat any = memory
+	if l.dtype() == dtypes.Float32 {
+		flat = l.pixels[:len(memory)/4]
 	}
-	return l.pixels[:len(memory)/4], nil
+	x, err := l.device.backend.BufferFromFlatData(l.device.number, flat, batchOf(l.dtype(), len(b.rows), l.Images.Shape()))
+	if err != nil {
+		return nil, plain(err)
+	}
+	return x, nil
 }
 
 func (l *loader) readOne(b batch, row int, dst []byte) error {
@@ -167,11 +188,7 @@ func (l *loader) readOne(b batch, row int, dst []byte) error {
 		return l.Images.Read(row, dst)
 	}
 	if l.original == nil {
-		shape := l.Images.Shape()
-		l.original = make([]byte, len(dst))
-		for _, dim := range shape[:len(shape)-1] {
-			l.sources = append(l.sources, make([]int32, dim))
-		}
+		l.original, l.sources = make([]byte, len(dst)), newSources(l.Images.Shape())
 	}
 	if err := l.Images.Read(row, l.original); err != nil {
 		return err

@@ -29,18 +29,26 @@ func plain(err error) error {
 }
 
 // compile builds a graph, whose inputs are its parameters in the order that they are made.
-func compile(backend compute.Backend, name string, build func(g *graph.Graph) []*Node) (compute.Executable, error) {
-	kept := &keeper{Backend: backend}
-	err := catch(func() {
-		g := graph.NewGraph(kept, name)
-		if err := g.Compile(build(g)...); err != nil {
-			panic(err)
-		}
-	})
-	if err != nil {
+func (d *Device) compile(name string, build func(g *graph.Graph) []*Node) (program compute.Executable, err error) {
+	kept := &keeper{Backend: d.backend}
+	g := graph.NewGraph(kept, name)
+	var outputs []*Node
+	if err := catch(func() { outputs = build(g) }); err != nil {
 		return nil, fmt.Errorf("building the %s graph: %w", name, err)
 	}
-	return kept.executable, nil
+	compile := func() (compute.Executable, error) {
+		err := g.Compile(outputs...)
+		return kept.executable, err
+	}
+	if d.programs != nil {
+		program, err = d.programs.get(g, outputs, compile)
+	} else {
+		program, err = compile()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("compiling the %s graph: %w", name, plain(err))
+	}
+	return program, nil
 }
 
 // A keeper gets hold of the executable that GoMLX compiles, so that buffers go
@@ -103,13 +111,4 @@ func (b buffers) free() {
 	for _, buffer := range b {
 		_ = buffer.Finalize() // there is nothing to do about memory that cannot be freed
 	}
-}
-
-// execute runs a program. It may write over the inputs that are donated.
-func (d *Device) execute(program compute.Executable, inputs buffers, donated []bool) (buffers, error) {
-	outputs, err := program.Execute(inputs, donated, d.number)
-	if err != nil {
-		return nil, plain(err)
-	}
-	return outputs, nil
 }

@@ -38,8 +38,10 @@ func (t *Training) rateAt(step int) float64 {
 	return t.Rate * between(1, last, (at-rise)/(1-rise))
 }
 
-// batches returns the function that gives each step's batch. It is safe for concurrent use.
-func (t *Training) batches() func(step int) batch {
+// batches cuts each epoch into bursts of steps. It returns the range of those
+// that are left from the first step on, and a function, safe for concurrent
+// use, that gives each one's rows and controls.
+func (t *Training) batches(first, burst int) (from, to int, batchAt func(i int) batch) {
 	var mu sync.Mutex
 	orders := map[int][]int{}
 	orderOf := func(epoch int) []int {
@@ -54,16 +56,31 @@ func (t *Training) batches() func(step int) batch {
 		return orders[epoch]
 	}
 	steps := t.stepsPerEpoch()
-	return func(step int) batch {
-		rows := orderOf(step / steps)[step%steps*t.Batch:]
-		if step%steps < steps-1 {
-			rows = rows[:t.Batch]
+	bursts := (steps + burst - 1) / burst
+	burstOf := func(step int) int { return step/steps*bursts + step%steps/burst }
+	return burstOf(first), t.Epochs * bursts, func(i int) batch {
+		epoch := i / bursts
+		from, to := max(i%bursts*burst, first-epoch*steps), min((i%bursts+1)*burst, steps)
+		b := batch{rows: orderOf(epoch)[from*t.Batch:], augment: t.Augment, random: t.random(augmentStream, epoch*steps+from)}
+		if to < steps {
+			b.rows = b.rows[:(to-from)*t.Batch]
 		}
-		return batch{
-			rows: rows, augment: t.Augment, random: t.random(augmentStream, step),
-			extra: stepControls(step, t.rateAt(step), t.Decay, float64(len(rows))/float64(t.fullBatch())),
+		for k := range to - from {
+			step, fullness := epoch*steps+from+k, float64(len(b.rows)-k*t.Batch)/float64(t.fullBatch())
+			b.extra = append(b.extra, stepControls(step, t.rateAt(step), t.Decay, fullness)...)
 		}
+		return b
 	}
+}
+
+// burst is the number of steps in one execution. The host waits for each
+// execution, which leaves a GPU idle if steps are short; a longer program pays
+// for its compilation only if they are many.
+func (t *Training) burst(d *Device) int {
+	if d.gpu && t.Batch*product(t.Data.Images.Shape()) <= smallBatch && t.Epochs*t.stepsPerEpoch() >= 2000 {
+		return 8
+	}
+	return 1
 }
 
 func (t *Training) fullBatch() int { return min(t.Batch, len(t.Rows)) }

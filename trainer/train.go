@@ -68,7 +68,7 @@ type run struct {
 	device    *Device
 	weights   *Weights
 	feed      *feed
-	steps     map[int]compute.Executable // by the number of rows
+	steps     map[[2]int]compute.Executable // by the numbers of steps and rows
 	validator *applier
 	buffers   buffers // the state's vectors; those in state are stale
 
@@ -102,9 +102,14 @@ func (r *run) begin() (err error) {
 	if r.weights, err = r.declare(r.feed, r.random(weightStream, 0)); err != nil {
 		return err
 	}
-	r.state, r.steps = freshState(r.weights), map[int]compute.Executable{}
+	r.state, r.steps = freshState(r.weights), map[[2]int]compute.Executable{}
 	if r.Resume != nil {
 		if err := r.restore(r.Resume); err != nil {
+			return err
+		}
+	}
+	if r.Epochs > 1 {
+		if err := r.feed.keepOnDevice(r.Rows); err != nil {
 			return err
 		}
 	}
@@ -121,7 +126,12 @@ func (t *Training) declare(f *feed, random *rand.Rand) (*Weights, error) {
 	})
 }
 
+func (t *Training) stepper(d *Device, w *Weights) stepper {
+	return stepper{weights: w, loss: t.Loss, products: d.products(t.BF16), full: t.fullBatch()}
+}
+
 func (r *run) close() {
+	r.feed.resident.free()
 	r.buffers.free()
 	for _, step := range r.steps {
 		step.Finalize()
@@ -132,7 +142,8 @@ func (r *run) close() {
 }
 
 func (r *run) loop(ctx context.Context) error {
-	for _, b := range r.feed.load(ctx, r.Step, r.Epochs*r.stepsPerEpoch(), r.batches()) {
+	from, to, batchAt := r.batches(r.Step, r.burst(r.device))
+	for _, b := range r.feed.load(ctx, from, to, batchAt) {
 		if b.err != nil {
 			return errors.Join(b.err, r.checkpoint())
 		}
@@ -153,9 +164,10 @@ func (r *run) loop(ctx context.Context) error {
 func (r *run) exhausted() bool { return r.Patience > 0 && len(r.History)-r.BestEpoch >= r.Patience }
 
 func (r *run) step(b loaded) error {
-	n := len(b.rows)
+	steps := len(b.extra) / controls
+	n := [2]int{steps, len(b.rows)}
 	if r.steps[n] == nil {
-		program, err := compileStep(r.device.backend, r.device.products(r.BF16), r.weights, r.feed, r.Loss, n, r.fullBatch())
+		program, err := r.stepper(r.device, r.weights).compile(r.feed, steps, len(b.rows))
 		if err != nil {
 			return err
 		}
@@ -167,8 +179,8 @@ func (r *run) step(b loaded) error {
 		donated[slot] = true
 	}
 	var err error
-	r.buffers, err = r.device.execute(r.steps[n], inputs, donated)
-	r.Step++
+	r.buffers, err = r.feed.execute(r.steps[n], len(b.rows)/steps, inputs, donated)
+	r.Step += steps
 	return err
 }
 
@@ -275,13 +287,12 @@ func (r *run) result() (*Result, error) {
 
 // Memory estimates the bytes that the training takes on the built-in CPU backend.
 func (t *Training) Memory() (int64, error) {
-	f := &feed{Data: t.Data}
+	f := &feed{Data: t.Data, device: &Device{backend: planner()}}
 	w, err := t.declare(f, nil)
 	if err != nil {
 		return 0, err
 	}
-	d := &Device{backend: planner()}
-	step, err := compileStep(d.backend, d.products(t.BF16), w, f, t.Loss, t.fullBatch(), t.fullBatch())
+	step, err := t.stepper(f.device, w).compile(f, 1, t.fullBatch())
 	if err != nil {
 		return 0, err
 	}

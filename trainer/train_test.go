@@ -150,13 +150,15 @@ func TestNaNLossIsAnError(t *testing.T) {
 func TestEveryRowIsInOneBatchAnEpoch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		training := &Training{Rows: count(5, rapid.IntRange(2, 50).Draw(t, "rows")), Batch: rapid.IntRange(2, 20).Draw(t, "batch"), Epochs: 2}
+		steps := training.stepsPerEpoch()
+		from, to, batchAt := training.batches(steps, rapid.IntRange(1, 8).Draw(t, "burst"))
 		var seen []int
-		for step, batchAt := training.stepsPerEpoch(), training.batches(); step < 2*training.stepsPerEpoch(); step++ {
-			rows := batchAt(step).rows
-			if len(rows) < 2 || len(rows) > training.Batch+1 {
-				t.Fatalf("a batch has %d rows", len(rows))
+		for i := from; i < to; i++ {
+			b := batchAt(i)
+			if last := len(b.rows) - (len(b.extra)/controls-1)*training.Batch; last < 2 || last > training.Batch+1 {
+				t.Fatalf("a batch has %d rows", last)
 			}
-			seen = append(seen, rows...)
+			seen = append(seen, b.rows...)
 		}
 		if slices.Sort(seen); !slices.Equal(seen, training.Rows) {
 			t.Fatalf("an epoch has the rows %v", seen)
