@@ -17,12 +17,14 @@ import (
 func (j *Job) execute(ctx context.Context) (State, *store.Record, error) {
 	plan, key := j.step.plan, j.step.Key
 	if record, err := j.find(ctx, plan.lookup); err == nil {
+		j.setWaiting(false)
 		return Cached, record, nil
 	}
 	if plan.session == nil {
 		return Failed, nil, plan.readOnly
 	}
 	lease, err := plan.session.Lease(key)
+	j.setWaiting(errors.Is(err, store.ErrBusy))
 	if err != nil {
 		return Failed, nil, j.advise(err)
 	}
@@ -41,6 +43,17 @@ func (j *Job) execute(ctx context.Context) (State, *store.Record, error) {
 	}
 	record, err = j.make(ctx)
 	return Ran, record, j.advise(err)
+}
+
+// setWaiting shows, or stops showing, that the step is in other hands.
+func (j *Job) setWaiting(waiting bool) {
+	if waiting && j.waiting == nil {
+		j.waiting = j.step.plan.Engine.Begin(j.step.String())
+		j.waiting.Statusf("waiting: %v", store.ErrBusy)
+	} else if !waiting && j.waiting != nil {
+		j.waiting.End()
+		j.waiting = nil
+	}
 }
 
 func (j *Job) find(ctx context.Context, lookup func(context.Context, store.Key) (*store.Record, error)) (*store.Record, error) {

@@ -212,7 +212,7 @@ func (g *graph) named(names []*manifest.Value, what string) ([]*node, error) {
 func FindKind(kinds []Kind, name string) (*Kind, error) {
 	names := make([]string, len(kinds))
 	for i := range kinds {
-		if names[i] = kinds[i].Name; names[i] == name {
+		if names[i] = kinds[i].Name; strings.EqualFold(names[i], name) {
 			return &kinds[i], nil
 		}
 	}

@@ -27,6 +27,7 @@ type Job struct {
 	cores   int
 	threads atomic.Int64
 	memory  func() int64
+	waiting *Progress
 
 	ctx      context.Context // of the step's Run
 	draft    *store.Draft

@@ -51,6 +51,8 @@ func (o *outcome) print(asJSON bool) error {
 	switch {
 	case o.Out != "" && o.Failed > 0:
 		fmt.Printf("Exported only what finished to %s\n", o.Out)
+	case o.Failed > 0:
+		fmt.Println("Nothing was exported")
 	case o.Out != "":
 		fmt.Printf("Exported to %s\n", o.Out)
 	}

@@ -136,14 +136,18 @@ func (o *runOptions) carryOut(ctx context.Context, plan *pipeline.Plan) (out str
 	if err != nil || !whole {
 		return "", err
 	}
+	outputs := slices.DeleteFunc(plan.Outputs(), func(output pipeline.Output) bool { return !output.Exported || len(output.Cells) == 0 })
+	if len(outputs) == 0 && plan.Count(pipeline.Failed) > 0 {
+		return "", nil // Nothing is no reason to take the last run's exports away.
+	}
 	out = cmp.Or(o.out, filepath.Join("results", plan.Manifest.Name))
-	if err := o.export(ctx, plan, out); err != nil {
+	if err := o.export(ctx, plan, outputs, out); err != nil {
 		return "", err
 	}
 	return out, nil
 }
 
-func (o *runOptions) export(ctx context.Context, plan *pipeline.Plan, dir string) error {
+func (o *runOptions) export(ctx context.Context, plan *pipeline.Plan, outputs []pipeline.Output, dir string) error {
 	defer o.engine.Begin("exporting").End()
 	provenance := plan.Provenance()
 	provenance.Command = os.Args
@@ -152,8 +156,7 @@ func (o *runOptions) export(ctx context.Context, plan *pipeline.Plan, dir string
 		return err
 	}
 	return export.Write(ctx, export.Request{
-		Dir: dir, Format: o.format,
-		Outputs: slices.DeleteFunc(plan.Outputs(), func(output pipeline.Output) bool { return !output.Exported }),
-		Files:   map[string][]byte{"provenance.json": append(encoded, '\n'), "manifest.yaml": plan.Resolved()},
+		Dir: dir, Format: o.format, Outputs: outputs,
+		Files: map[string][]byte{"provenance.json": append(encoded, '\n'), "manifest.yaml": plan.Resolved()},
 	})
 }

@@ -68,6 +68,9 @@ func NewDisplay(out io.Writer) *Display {
 func (d *Display) Close() {
 	close(d.stop)
 	d.ticking.Wait()
+	for len(d.active) > 0 {
+		d.End(d.active[0].progress)
+	}
 	if d.bars != nil {
 		d.bars.Wait()
 	}

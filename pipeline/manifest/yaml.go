@@ -107,6 +107,8 @@ func (r *reader) advice(place Place) string {
 	line := lines[min(place.Line, len(lines))-1]
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 	switch {
+	case strings.HasPrefix(line, "```"):
+		return "; remove the lines of ``` that came with the copied text"
 	case strings.Contains(indent, "\t"):
 		return "; indent with spaces, not tabs"
 	case strings.Contains(line, `"`) && strings.Contains(line, `\`):

@@ -60,20 +60,22 @@ type queued struct {
 	batch, job string
 	index      int
 	running    bool
+	// reason is Slurm's word for why it is pending.
+	reason string
 }
 
 // queue lists this user's tasks that dcid submitted and that are still pending or running.
 func queue(ctx context.Context) ([]queued, error) {
-	out, err := command(ctx, "squeue", "--user="+strconv.Itoa(os.Getuid()), "--all", "--array", "--noheader", "--format=%F %K %T %j")
+	out, err := command(ctx, "squeue", "--user="+strconv.Itoa(os.Getuid()), "--all", "--array", "--noheader", "--format=%F %K %T %j %r")
 	var tasks []queued
 	for line := range strings.Lines(out) {
 		fields := strings.Fields(line)
-		if len(fields) != 4 {
+		if len(fields) < 5 {
 			continue
 		}
 		if id, ours := strings.CutPrefix(fields[3], jobPrefix); ours {
 			index, _ := strconv.Atoi(fields[1]) // A job that is no array has N/A, and is task 0.
-			tasks = append(tasks, queued{id, fields[0], index, fields[2] == "RUNNING"})
+			tasks = append(tasks, queued{id, fields[0], index, fields[2] == "RUNNING", strings.Trim(fields[4], ",")})
 		}
 	}
 	return tasks, err

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dcid/dcid/pipeline"
@@ -180,7 +181,7 @@ func (e *executor) round(ctx context.Context) error {
 // attach gives a ticket to each step that a queued task is going to run.
 func (e *executor) attach(tasks []queued) (live map[*pipeline.Step]bool) {
 	live = map[*pipeline.Step]bool{}
-	running, pending := 0, 0
+	var own []queued
 	for _, task := range tasks {
 		b := e.batch(task.batch)
 		if b == nil || task.index >= len(b.Tasks) {
@@ -193,14 +194,28 @@ func (e *executor) attach(tasks []queued) (live map[*pipeline.Step]bool) {
 				}
 			}
 		}
-		if b.Study == e.study && task.running {
-			running++
-		} else if b.Study == e.study {
-			pending++
+		if b.Study == e.study {
+			own = append(own, task)
 		}
 	}
-	e.progress.Statusf("jobs: %d running, %d pending", running, pending)
+	e.progress.Statusf("%s", describe(own))
 	return live
+}
+
+func describe(tasks []queued) string {
+	running, reasons := 0, map[string]bool{}
+	for _, task := range tasks {
+		if task.running {
+			running++
+		} else {
+			reasons[task.reason] = true
+		}
+	}
+	status := fmt.Sprintf("jobs: %d running, %d pending", running, len(tasks)-running)
+	if len(reasons) > 0 {
+		status += " (" + strings.Join(slices.Sorted(maps.Keys(reasons)), ", ") + ")"
+	}
+	return status
 }
 
 // batch finds a batch of this store, or is nil.
@@ -312,7 +327,7 @@ func (e *executor) submitArray(ctx context.Context, tasks [][]*pipeline.Step, re
 			e.tickets[step] = &ticket{batch: b, task: i, job: job, ready: step.State == pipeline.ToRun}
 		}
 	}
-	e.Log(fmt.Sprintf("submitted job %s: %d × %v", job, len(tasks), slices.Sorted(maps.Keys(stages))))
+	e.Log(fmt.Sprintf("submitted job %s, an array of %d: %s", job, len(tasks), strings.Join(slices.Sorted(maps.Keys(stages)), ", ")))
 	return nil
 }
 
@@ -332,6 +347,6 @@ func (e *executor) cancel(ctx context.Context) error {
 	if _, err := command(ctx, "scancel", ids...); err != nil {
 		return err
 	}
-	e.Log(fmt.Sprintf("cancelled jobs %v", ids))
+	e.Log("cancelled jobs " + strings.Join(ids, ", "))
 	return nil
 }

@@ -44,13 +44,14 @@ func (s *Store) Collect(ctx context.Context, policy Policy) (*Collection, error)
 	if !s.Exists() {
 		return &Collection{}, nil
 	}
+	if policy.DryRun {
+		return s.onlooker().collect(policy)
+	}
 	session, err := s.Begin()
 	if err != nil {
-		// A full disk is when collection matters most, so it goes on without a
-		// session, and so without the lease that makes running processes wait.
-		host, _ := os.Hostname()
-		session = &Session{Store: s, owner: owner{Host: host, Space: processSpace()}}
-		session.now.Store(time.Now().UnixNano())
+		// A full disk is when collection matters most, so it goes on without the
+		// lease that makes running processes wait. It still honours their pins.
+		session = s.onlooker()
 		session.removeDeadSessions()
 		return session.collect(policy)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // ErrBusy means that a live session holds the lease.
-var ErrBusy = errors.New("another process is working on it")
+var ErrBusy = errors.New("the same work is under way elsewhere")
 
 // collectorLease is held while a collector chooses and takes away what it removes.
 const collectorLease = "collector"

@@ -57,8 +57,7 @@ type Session struct {
 
 // Begin starts a session, making the store if need be. The caller must End it.
 func (s *Store) Begin() (*Session, error) {
-	host, _ := os.Hostname()
-	session := &Session{Store: s, owner: owner{rand.Text(), host, processSpace(), os.Getpid()}, flushing: make(chan struct{}, 32)}
+	session := s.onlooker()
 	if err := session.register(); err != nil {
 		_ = os.RemoveAll(session.own())
 		return nil, fmt.Errorf("cannot write to the store %s: %w; make room or grant access, or choose another folder with --cache", s.dir, err)
@@ -72,6 +71,14 @@ func (s *Store) Begin() (*Session, error) {
 	})
 	session.removeDeadSessions()
 	return session, nil
+}
+
+// onlooker is a session that can judge others, and has no folder of its own.
+func (s *Store) onlooker() *Session {
+	host, _ := os.Hostname()
+	session := &Session{Store: s, owner: owner{rand.Text(), host, processSpace(), os.Getpid()}, flushing: make(chan struct{}, 32)}
+	session.now.Store(time.Now().UnixNano())
+	return session
 }
 
 // End removes the session's unfinished files and pins.
