@@ -30,11 +30,16 @@ type CCAOptions struct {
 	Ridge float64
 }
 
-// AutoRidge is a ridge for features of the given width on so many rows. Noise
-// alone gives variances of about width/rows, which it matches; from 100 rows a
-// column on it is 0.
-func AutoRidge(rows, width int) float64 {
-	return math.Max(0, float64(width)/float64(rows)-0.01)
+// AutoRidge is a ridge for two sets of features. Noise alone gives variances of
+// about columns/rows, which it matches; from 100 rows a column on it is 0.
+// Constant and repeated columns do not count.
+func AutoRidge(a, b *mat.Dense) float64 {
+	width := 0
+	for _, x := range []*mat.Dense{a, b} {
+		_, centered := center(x)
+		width = max(width, len(distinctColumns(columnsOf(centered))))
+	}
+	return max(0, float64(width)/float64(a.RawMatrix().Rows)-0.01)
 }
 
 // FitCCA finds the canonical variates of the n×p matrix a and the n×q matrix b.
@@ -133,12 +138,12 @@ func (c CCA) Correlate(a, b *mat.Dense) []float64 {
 // CrossValidateCCA estimates the held-out correlations where no rows were held
 // out. It fits on all but every fifth row, in five turns, and averages the k-th
 // correlation of the rows left out. It gives as many as every turn has, and none
-// for fewer than 15 rows.
-func CrossValidateCCA(a, b *mat.Dense, options CCAOptions) ([]float64, error) {
+// if the rows are too few to fit or to score a turn.
+func CrossValidateCCA(a, b *mat.Dense, options CCAOptions) []float64 {
 	const folds = 5
 	n := a.RawMatrix().Rows
 	if n < 3*folds {
-		return nil, nil
+		return nil
 	}
 	var mean []float64
 	for fold := range folds {
@@ -152,7 +157,7 @@ func CrossValidateCCA(a, b *mat.Dense, options CCAOptions) ([]float64, error) {
 		}
 		cca, err := FitCCA(TakeRows(a, fit), TakeRows(b, fit), options)
 		if err != nil {
-			return nil, err
+			return nil
 		}
 		correlations := cca.Correlate(TakeRows(a, held), TakeRows(b, held))
 		if fold == 0 {
@@ -161,5 +166,5 @@ func CrossValidateCCA(a, b *mat.Dense, options CCAOptions) ([]float64, error) {
 		mean = mean[:min(len(mean), len(correlations))]
 		floats.AddScaled(mean, 1.0/folds, correlations[:len(mean)])
 	}
-	return mean, nil
+	return mean
 }

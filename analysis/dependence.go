@@ -35,7 +35,10 @@ const (
 // no permutation comes up to the traits' own order.
 func DependenceP(y1, y2 []float64, groups []int, covariates *mat.Dense) (float64, error) {
 	numbers, count := numberGroups(groups, len(y1))
-	covariates = withInteractions(covariates, count)
+	covariates, err := withInteractions(covariates, count)
+	if err != nil {
+		return 0, err
+	}
 	var sides [2][][]float64
 	for i, y := range [2][]float64{y1, y2} {
 		scores, err := rankScores(y, covariates)
@@ -170,17 +173,25 @@ func polynomials(x []float64) [][]float64 {
 // withInteractions adds the products of the covariates' columns where there are
 // rows to spare. A large cohort would otherwise detect the little that an
 // additive adjustment leaves behind, such as an effect of age that differs by sex.
-func withInteractions(covariates *mat.Dense, units int) *mat.Dense {
+func withInteractions(covariates *mat.Dense, units int) (*mat.Dense, error) {
 	const rowsPerTerm, mostTerms = 10, 250
-	columns := columnsOf(covariates)
+	if covariates == nil {
+		return nil, nil
+	}
+	// The two traits' terms are often the same, and count once.
+	basis, err := FitPCA(covariates, 1)
+	if err != nil {
+		return nil, err
+	}
+	columns := columnsOf(basis.Apply(covariates))
 	p := len(columns)
-	if p == 0 || p+p*(p+1)/2 > min(units/rowsPerTerm, mostTerms) {
-		return covariates
+	if p+p*(p+1)/2 > min(units/rowsPerTerm, mostTerms) {
+		return FromColumns(columns...), nil
 	}
 	for j := range p {
 		for k := range j + 1 {
 			columns = append(columns, floats.MulTo(make([]float64, len(columns[j])), columns[j], columns[k]))
 		}
 	}
-	return FromColumns(columns...)
+	return FromColumns(columns...), nil
 }

@@ -74,5 +74,5 @@ func (m Map) mix(combinations ...[]float64) Map {
 	return m.Then(Map{Center: make([]float64, m.Outputs()), Weights: combinations})
 }
 
-// vector applies a map of one output.
-func (m Map) vector(x *mat.Dense) []float64 { return m.Apply(x).RawMatrix().Data }
+// Vector applies a map of one output.
+func (m Map) Vector(x *mat.Dense) []float64 { return m.Apply(x).RawMatrix().Data }

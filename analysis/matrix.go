@@ -39,6 +39,15 @@ func FromColumns(columns ...[]float64) *mat.Dense {
 	return x
 }
 
+// SideBySide joins the columns of matrices with the same rows.
+func SideBySide(matrices ...*mat.Dense) *mat.Dense {
+	var columns [][]float64
+	for _, x := range matrices {
+		columns = append(columns, columnsOf(x)...)
+	}
+	return FromColumns(columns...)
+}
+
 func columnsOf(x *mat.Dense) [][]float64 {
 	if x == nil {
 		return nil

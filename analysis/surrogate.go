@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -17,8 +18,21 @@ type HeldOut struct {
 	// Groups gives related rows one number, the same in every repeat. It may be
 	// nil if all rows are independent and the repeats have the same rows.
 	Groups []int
-	// Units and FitError are the [Surrogate]'s, or their means over the folds.
-	Units, FitError float64
+	// Fits are the surrogates that gave these rows: one for each fold.
+	Fits []Surrogate
+}
+
+// meanFit is the mean of the fits' Units, and of their FitError.
+func (h HeldOut) meanFit() (units, fitError float64) {
+	for _, fit := range h.Fits {
+		units += float64(fit.Units) / float64(len(h.Fits))
+		fitError += fit.FitError / float64(len(h.Fits))
+	}
+	return units, fitError
+}
+
+func (h HeldOut) keptAny() bool {
+	return slices.ContainsFunc(h.Fits, func(fit Surrogate) bool { return floats.Norm(fit.Map.Weights[0], 1) > 0 })
 }
 
 // A SurrogateScore is what held-out rows say of a surrogate, averaged over
@@ -53,7 +67,7 @@ func ScoreSurrogate(repeats []HeldOut, tolerance float64) SurrogateScore {
 	own := s.correlation(func(h HeldOut) ([]float64, []float64) { return h.Psi, h.Own }).correlationInterval(0)
 	score := SurrogateScore{
 		Raw:         s.correlation(func(h HeldOut) ([]float64, []float64) { return h.Own, h.Other }).correlationInterval(0),
-		Correlation: other.correlationInterval(s.mean(func(h HeldOut) float64 { return h.FitError })),
+		Correlation: other.correlationInterval(s.mean(func(h HeldOut) float64 { _, fitError := h.meanFit(); return fitError })),
 		Spread:      other.spread(),
 		ExplainsOwn: own.squared(),
 		Covariance:  s.mean(func(h HeldOut) float64 { return stat.Covariance(h.Psi, h.Other, nil) }),
@@ -66,7 +80,7 @@ func ScoreSurrogate(repeats []HeldOut, tolerance float64) SurrogateScore {
 	score.Consistent = min(less.Low, more.Low) <= 0 && max(less.High, more.High) >= 0
 
 	switch {
-	case s.mean(func(h HeldOut) float64 { return floats.Max(h.Psi) - floats.Min(h.Psi) }) == 0:
+	case !slices.ContainsFunc(repeats, HeldOut.keptAny):
 		score.Fault = "no component that the networks share was kept"
 	case !(own.Low > 0):
 		score.Fault = "it does not predict its own trait on held-out rows"
@@ -127,8 +141,9 @@ func (s scorer) gap(share float64) Interval {
 		p.addCovariance(floats.AddScaledTo(make([]float64, len(h.Psi)), h.Psi, -share, h.Own), h.Other, h.Groups)
 	}
 	return p.interval(s.mean(func(h HeldOut) float64 {
+		units, _ := h.meanFit()
 		own := Correlation(h.Psi, h.Own)
-		scale := stat.StdDev(h.Own, nil) * math.Sqrt((1-own*own)/max(1, h.Units))
+		scale := stat.StdDev(h.Own, nil) * math.Sqrt((1-own*own)/max(1, units))
 		return scale * math.Abs(Correlation(h.Psi, h.Other)) * stat.StdDev(h.Other, nil)
 	}))
 }

@@ -51,7 +51,7 @@ type Verdict struct {
 func Judge(dependenceP float64, first, second Prediction) Verdict {
 	var faults []string
 	if dependenceP > Level {
-		faults = append(faults, fmt.Sprintf("%s and %s show no dependence (p = %.2g)", first.Trait, second.Trait, dependenceP))
+		faults = append(faults, fmt.Sprintf("the traits show no dependence (p = %.2g)", dependenceP))
 	}
 	for _, score := range []Prediction{first, second} {
 		if score.P > Level {
@@ -60,8 +60,7 @@ func Judge(dependenceP float64, first, second Prediction) Verdict {
 	}
 	verdict := Verdict{Found: len(faults) == 0, P: max(dependenceP, first.P, second.P), Reason: strings.Join(faults, "; ")}
 	if verdict.Found {
-		verdict.Reason = fmt.Sprintf("%s and %s depend on each other, and both are predicted on held-out rows (R² = %.2f and %.2f)",
-			first.Trait, second.Trait, first.R2, second.R2)
+		verdict.Reason = "the traits depend on each other, and both are predicted on held-out rows"
 	}
 	return verdict
 }

@@ -5,5 +5,5 @@ import "embed"
 
 // FS holds each study as NAME.yaml.
 //
-//go:embed *
+//go:embed *.yaml
 var FS embed.FS

@@ -16,4 +16,5 @@ var Kinds = []pipeline.Kind{
 	trainKind, extractKind,
 
 	// Analysis.
+	ccaKind, sharedKind, icmKind, surrogateKind, dcorKind,
 }

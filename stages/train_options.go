@@ -18,33 +18,33 @@ type trainOptions struct {
 	Data  pipeline.Input `yaml:"data" accepts:"images" reads:"ids,images" help:"the images"`
 	Split pipeline.Input `yaml:"split" accepts:"split" help:"says which rows are trained on, and which validate"`
 
-	Model     string  `yaml:"model" optional:"true" enum:"encoder2d,cnn3d,mobilenet3d" help:"the network: encoder2d for pictures and cnn3d for volumes, unless given"`
-	Width     float64 `yaml:"width" default:"1" above:"0" max:"16" help:"scales every number of channels but the features'"`
-	Features  int     `yaml:"features" default:"16" min:"1" max:"4096" help:"the size of the layer before the head"`
-	Epochs    int     `yaml:"epochs" optional:"true" min:"1" max:"100000" help:"the passes over the training rows; unless given, enough for 64,000 pictures or 4,000 volumes, and at most 60"`
-	Batch     int     `yaml:"batch" optional:"true" min:"2" max:"65536" help:"the rows in one step: 128 pictures or 12 volumes, unless given"`
-	Rate      float64 `yaml:"rate" optional:"true" above:"0" help:"Adam's learning rate, or its peak: 0.003 for pictures and 0.005 for volumes, unless given"`
-	Schedule  string  `yaml:"schedule" default:"onecycle" enum:"onecycle,constant" help:"whether the rate rises to its peak and falls to nothing, or stays"`
-	Decay     float64 `yaml:"decay" default:"0" min:"0" max:"100" help:"weight decay, as in AdamW"`
-	Shift     *int    `yaml:"shift" optional:"true" min:"0" max:"1000" help:"the most pixels by which a training image is moved along each axis: 0 for pictures and 2 for volumes, unless given"`
-	Flip      bool    `yaml:"flip" default:"false" help:"mirror half of the training images left to right; wrong for a one-sided trait"`
-	Patience  int     `yaml:"patience" optional:"true" min:"1" help:"stop after so many epochs without a lower validation loss, and keep the best epoch's weights"`
-	Precision string  `yaml:"precision" default:"fp32" enum:"fp32,bf16" help:"bf16 multiplies in bfloat16 where the hardware can; sums and weights stay float32"`
-	Seed      int64   `yaml:"seed" default:"0" help:"with the training rows' targets, decides the first weights, the order and the augmentation"`
+	Model     string   `yaml:"model" optional:"true" enum:"encoder2d,cnn3d,mobilenet3d" help:"the network: encoder2d for pictures and cnn3d for volumes, unless given"`
+	Width     float64  `yaml:"width" default:"1" above:"0" max:"16" help:"scales every number of channels but the features'"`
+	Features  int      `yaml:"features" optional:"true" min:"1" max:"4096" help:"the size of the layer before the head: 64 for pictures and 16 for volumes, unless given"`
+	Epochs    int      `yaml:"epochs" optional:"true" min:"1" max:"100000" help:"the passes over the training rows; unless given, enough for 64,000 pictures or 4,000 volumes, and at most 60"`
+	Batch     int      `yaml:"batch" optional:"true" min:"2" max:"65536" help:"the rows in one step: 128 pictures or 12 volumes, unless given"`
+	Rate      float64  `yaml:"rate" optional:"true" above:"0" help:"Adam's learning rate, or its peak: 0.01 for pictures and 0.005 for volumes, unless given"`
+	Schedule  string   `yaml:"schedule" default:"onecycle" enum:"onecycle,constant" help:"whether the rate rises to its peak and falls to nothing, or stays"`
+	Decay     *float64 `yaml:"decay" optional:"true" min:"0" max:"100" help:"weight decay, as in AdamW, which rids the features of what the trait does not need: 1 for pictures and 0 for volumes, unless given"`
+	Shift     *int     `yaml:"shift" optional:"true" min:"0" max:"1000" help:"the most pixels by which a training image is moved along each axis: 0 for pictures and 2 for volumes, unless given"`
+	Flip      bool     `yaml:"flip" default:"false" help:"mirror half of the training images left to right; wrong for a one-sided trait"`
+	Patience  int      `yaml:"patience" optional:"true" min:"1" help:"stop after so many epochs without a lower validation loss, and keep the best epoch's weights"`
+	Precision string   `yaml:"precision" default:"fp32" enum:"fp32,bf16" help:"bf16 multiplies in bfloat16 where the hardware can; sums and weights stay float32"`
+	Seed      int64    `yaml:"seed" default:"0" help:"with the training rows' targets, decides the first weights, the order and the augmentation"`
 
 	defaults trainDefaults
 }
 
 // trainDefaults are the defaults that differ between pictures and volumes.
 type trainDefaults struct {
-	model                string
-	batch, shift, images int
-	rate                 float64
+	model                          string
+	features, batch, shift, images int
+	rate, decay                    float64
 }
 
 var (
-	pictureDefaults = trainDefaults{model: "encoder2d", batch: 128, rate: 3e-3, images: 64_000}
-	volumeDefaults  = trainDefaults{model: "cnn3d", batch: 12, rate: 5e-3, shift: 2, images: 4_000}
+	pictureDefaults = trainDefaults{model: "encoder2d", features: 64, batch: 128, rate: 0.01, decay: 1, images: 64_000}
+	volumeDefaults  = trainDefaults{model: "cnn3d", features: 16, batch: 12, rate: 5e-3, shift: 2, images: 4_000}
 )
 
 const mostDefaultEpochs = 60
@@ -63,6 +63,7 @@ func (o *trainOptions) checkTraining() (trainer.Spec, error) {
 		o.defaults = volumeDefaults
 	}
 	o.Model, o.Batch, o.Rate = cmp.Or(o.Model, o.defaults.model), cmp.Or(o.Batch, o.defaults.batch), cmp.Or(o.Rate, o.defaults.rate)
+	o.Features, o.Decay = cmp.Or(o.Features, o.defaults.features), cmp.Or(o.Decay, new(o.defaults.decay))
 	o.Shift = cmp.Or(o.Shift, new(o.defaults.shift))
 	spec := o.spec(shape, 1)
 	if err := spec.Check(); err != nil {
@@ -81,7 +82,7 @@ func (o *trainOptions) training(e *examples, loss trainer.Function) *trainer.Tra
 	t := &trainer.Training{
 		Data: e.data, Rows: rows, Validation: e.parts[partValidation], Loss: loss,
 		Epochs: cmp.Or(o.Epochs, min(mostDefaultEpochs, (o.defaults.images+len(rows)-1)/len(rows))),
-		Batch:  o.Batch, Rate: o.Rate, Decay: o.Decay, OneCycle: o.Schedule == "onecycle", BF16: o.Precision == "bf16",
+		Batch:  o.Batch, Rate: o.Rate, Decay: *o.Decay, OneCycle: o.Schedule == "onecycle", BF16: o.Precision == "bf16",
 		Augment: trainer.Augmentation{Shift: *o.Shift, Flip: o.Flip}, Patience: o.Patience, Seed: e.seed(o.Seed),
 	}
 	if o.Patience == 0 {

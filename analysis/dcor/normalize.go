@@ -9,6 +9,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
+// FewestRows is the fewest rows for which U-centring is defined.
+const FewestRows = 4
+
 // normalize checks the variables, and returns copies moved to lie around 0 and
 // scaled to about 1. Neither changes a statistic, and after them a large offset
 // cannot cancel nor a square overflow.
@@ -17,8 +20,8 @@ func normalize(variables []*mat.Dense) ([]*mat.Dense, error) {
 		return nil, errors.New("distance correlation needs a variable")
 	}
 	n := variables[0].RawMatrix().Rows
-	if n < 4 {
-		return nil, fmt.Errorf("distance correlation needs at least 4 rows, and got %d", n)
+	if n < FewestRows {
+		return nil, fmt.Errorf("distance correlation needs at least %d rows, and got %d", FewestRows, n)
 	}
 	normalized := make([]*mat.Dense, len(variables))
 	for i, x := range variables {
