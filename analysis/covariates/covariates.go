@@ -3,10 +3,10 @@
 package covariates
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 )
 
 // A Term is one column of a design matrix.
@@ -32,15 +32,14 @@ const dependence = 1e-9
 func NewDesign(terms []Term, fitRows []int) *Design {
 	d := &Design{fitRows: fitRows}
 	for _, term := range terms {
-		values := slices.Clone(term.Values)
-		floats.AddConst(-mean(d.gather(values)), values)
-		before := rootMeanSquare(d.gather(values))
-		// A second pass removes what rounding left of the first.
-		values = d.center(d.center(values))
-		if after := rootMeanSquare(d.gather(values)); after > dependence*before {
-			floats.Scale(1/after, values)
-			d.Terms = append(d.Terms, Term{term.Name, values})
-			d.fitted = append(d.fitted, d.gather(values))
+		all, fitted := slices.Clone(term.Values), gather(term.Values, fitRows)
+		before := stat.PopStdDev(fitted, nil)
+		d.subtractFit(all, fitted)
+		d.subtractFit(all, fitted) // removes what rounding left of the first
+		if after := stat.PopStdDev(fitted, nil); after > dependence*before && before > 0 {
+			floats.Scale(1/after, all)
+			floats.Scale(1/after, fitted)
+			d.Terms, d.fitted = append(d.Terms, Term{term.Name, all}), append(d.fitted, fitted)
 		}
 	}
 	return d
@@ -49,22 +48,25 @@ func NewDesign(terms []Term, fitRows []int) *Design {
 // Adjust is y less what the terms predict of it. Its mean over the fitting rows
 // stays, so that it keeps the trait's units and level.
 func (d *Design) Adjust(y []float64) []float64 {
-	adjusted := d.center(slices.Clone(y))
-	floats.AddConst(mean(d.gather(y)), adjusted)
-	return adjusted
+	all, fitted := slices.Clone(y), gather(y, d.fitRows)
+	mean := stat.Mean(fitted, nil)
+	d.subtractFit(all, fitted)
+	floats.AddConst(mean, all)
+	return all
 }
 
-// center takes from values, in place, their mean and their projection on the terms.
-func (d *Design) center(values []float64) []float64 {
-	floats.AddConst(-mean(d.gather(values)), values)
-	fitted := d.gather(values)
+// subtractFit takes the mean and the projection on the terms from a column,
+// which is given both at all rows and at the fitting rows.
+func (d *Design) subtractFit(all, fitted []float64) {
+	mean := stat.Mean(fitted, nil)
+	floats.AddConst(-mean, all)
+	floats.AddConst(-mean, fitted)
 	for i, term := range d.Terms {
-		floats.AddScaled(values, -floats.Dot(fitted, d.fitted[i])/float64(len(fitted)), term.Values)
+		weight := floats.Dot(fitted, d.fitted[i]) / float64(len(fitted))
+		floats.AddScaled(all, -weight, term.Values)
+		floats.AddScaled(fitted, -weight, d.fitted[i])
 	}
-	return values
 }
-
-func (d *Design) gather(values []float64) []float64 { return gather(values, d.fitRows) }
 
 func gather(values []float64, rows []int) []float64 {
 	out := make([]float64, len(rows))
@@ -74,8 +76,3 @@ func gather(values []float64, rows []int) []float64 {
 	return out
 }
 
-func mean(values []float64) float64 { return floats.Sum(values) / float64(len(values)) }
-
-func rootMeanSquare(values []float64) float64 {
-	return floats.Norm(values, 2) / math.Sqrt(float64(len(values)))
-}

@@ -1,11 +1,13 @@
 package partition
 
+import "slices"
+
 // Link names each row's group. Rows that share a label in any of the columns are
 // in one group, and so are rows linked through others; an empty label links
 // nothing. A group takes the least of its labels in the first column that gives
 // it any, or else its row's id.
 func Link(ids []string, columns ...[]string) []string {
-	if len(columns) == 0 {
+	if !slices.ContainsFunc(columns, func(labels []string) bool { return !slices.Equal(labels, ids) }) {
 		return ids
 	}
 	sets := newSets(len(ids))
@@ -20,7 +22,7 @@ func Link(ids []string, columns ...[]string) []string {
 		}
 	}
 	names, taken := make([]string, len(ids)), map[string]bool{}
-	for _, labels := range append(columns[:len(columns):len(columns)], ids) {
+	for _, labels := range append(slices.Clip(columns), ids) {
 		nameGroups(names, taken, sets, labels)
 	}
 	groups := make([]string, len(ids))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -45,9 +44,12 @@ func (c Column) array() arrow.Array {
 // validity is Arrow's bitmap of the rows that have a value, or nil if all do.
 func (c Column) validity() (bitmap *memory.Buffer, nulls int) {
 	n := c.Len()
+	if !c.isFloat() && c.nulls == nil {
+		return nil, 0
+	}
 	bits := make([]byte, bitutil.BytesForBits(int64(n)))
 	for row := range n {
-		if c.IsNull(row) {
+		if c.isNull(row) {
 			nulls++
 		} else {
 			bitutil.SetBit(bits, row)
@@ -79,7 +81,11 @@ func (c Column) buffers() [][]byte {
 		for row, text := range c.texts {
 			offsets[row+1] = offsets[row] + int32(len(text))
 		}
-		return [][]byte{arrow.GetBytes(offsets), []byte(strings.Join(c.texts, ""))}
+		data := make([]byte, 0, offsets[len(c.texts)])
+		for _, text := range c.texts {
+			data = append(data, text...)
+		}
+		return [][]byte{arrow.GetBytes(offsets), data}
 	}
 }
 

@@ -103,7 +103,10 @@ func (c Column) WithNulls(nulls []bool) Column {
 }
 
 // IsNull reports whether a row's value is missing.
-func (c Column) IsNull(row int) bool {
+func (c Column) IsNull(row int) bool { return c.isNull(row) }
+
+// isNull does not copy the column, which matters in a loop.
+func (c *Column) isNull(row int) bool {
 	switch c.kind {
 	case KindFloat64:
 		return math.IsNaN(c.float64s[row])
@@ -209,7 +212,7 @@ func (c Column) Take(rows []int) Column {
 		out.bools = take(c.bools, rows, false)
 	}
 	for i, row := range rows {
-		if row < 0 || c.IsNull(row) {
+		if row < 0 || c.isNull(row) {
 			out.setNull(i)
 		}
 	}

@@ -7,8 +7,12 @@ import (
 	"strings"
 )
 
-// blockBytes is the amount of text that a core takes at a time.
-const blockBytes = 1 << 20
+const (
+	// blockBytes is the amount of text that a core takes at a time.
+	blockBytes = 1 << 20
+	// Columns are few if they are at most one in this many.
+	fewColumns = 8
+)
 
 // A delimited is CSV, TSV or the like. It is read twice, block by block on all
 // cores: once to learn the number of rows and each column's kind, and once to
@@ -34,6 +38,7 @@ type block struct {
 	firstRow   int
 	rows       int
 	seen       []cellType // by column
+	cells      []string   // row by row, if they are few enough to keep for the second reading
 }
 
 // readDelimited reads a table from text, or only its columns' names.
@@ -111,8 +116,8 @@ func (d *delimited) blocks() ([]block, error) {
 	return blocks, nil
 }
 
-// eachRow calls visit with the cells of each of a block's rows. It passes over
-// copies of the header, which joining files end to end leaves behind.
+// eachRow calls visit with each of a block's rows: a cell for each column that
+// is read. It passes over copies of the header, which joining files leaves behind.
 func (d *delimited) eachRow(b block, visit func(cells []string)) error {
 	s := scanner{text: d.text[:b.end], pos: b.start, separator: d.separator}
 	width := len(d.header)
@@ -130,9 +135,18 @@ func (d *delimited) eachRow(b block, visit func(cells []string)) error {
 			return d.errorAt(start, fmt.Errorf("%d cells where the header has %d; name every column, and put quotes around a cell that holds %q",
 				filledWidth(cells), width, d.separator))
 		case !slices.Equal(cells[:width], d.header) || allAre(d.header, cellNumber):
-			visit(cells)
+			visit(d.pick(cells))
 		}
 	}
+}
+
+func (d *delimited) pick(cells []string) []string {
+	if len(d.columns) < len(d.header) {
+		for i := range d.columns {
+			cells[i] = cells[d.columns[i].cell]
+		}
+	}
+	return cells[:len(d.columns)]
 }
 
 func (d *delimited) errorAt(pos int, err error) error {
@@ -143,8 +157,11 @@ func (d *delimited) survey(b *block) error {
 	seen, rows := make([]cellType, len(d.columns)), 0
 	err := d.eachRow(*b, func(cells []string) {
 		rows++
-		for i := range d.columns {
-			seen[i] |= classify(cells[d.columns[i].cell])
+		for i, cell := range cells {
+			seen[i] |= classify(cell)
+		}
+		if len(d.columns)*fewColumns <= len(d.header) {
+			b.cells = append(b.cells, cells...)
 		}
 	})
 	b.seen, b.rows = seen, rows
@@ -185,13 +202,19 @@ func (c *textColumn) numberCells() cellType {
 
 func (d *delimited) fill(b block) error {
 	row := b.firstRow
-	return d.eachRow(b, func(cells []string) {
-		for i := range d.columns {
-			c := &d.columns[i]
-			c.set(row, cells[c.cell])
+	fillRow := func(cells []string) {
+		for i, cell := range cells {
+			d.columns[i].set(row, cell)
 		}
 		row++
-	})
+	}
+	if b.cells == nil {
+		return d.eachRow(b, fillRow)
+	}
+	for cells := range slices.Chunk(b.cells, len(d.columns)) {
+		fillRow(cells)
+	}
+	return nil
 }
 
 func (c *textColumn) set(row int, cell string) {

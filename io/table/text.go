@@ -1,6 +1,7 @@
 package table
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -69,12 +70,23 @@ func inflate(f io.Reader, size int, headerOnly bool) ([]byte, error) {
 // decodeText may share data's memory. The library looks at 1024 bytes only, so
 // it is shown them from the first that is not ASCII.
 func decodeText(data []byte) (_ string, err error) {
-	start := max(0, slices.IndexFunc(data, func(b byte) bool { return b >= utf8.RuneSelf }))
+	start := asciiPrefix(data)
 	window := slices.Concat(data[start:min(len(data), start+1024)], []byte(" "))
 	if encoding, name, _ := charset.DetermineEncoding(window, ""); name != "utf-8" && window[0] >= utf8.RuneSelf {
 		data, err = encoding.NewDecoder().Bytes(data)
 	}
 	return strings.TrimPrefix(unsafe.String(unsafe.SliceData(data), len(data)), "\ufeff"), err
+}
+
+func asciiPrefix(data []byte) int {
+	n := 0
+	for n+8 <= len(data) && binary.LittleEndian.Uint64(data[n:])&0x8080808080808080 == 0 {
+		n += 8
+	}
+	for n < len(data) && data[n] < utf8.RuneSelf {
+		n++
+	}
+	return n
 }
 
 // keepText copies a cell out of the file's memory.

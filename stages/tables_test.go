@@ -1,0 +1,292 @@
+package stages
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/dcid/dcid/internal/testenv"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/pipeline/pipelinetest"
+)
+
+// csvOf is a stored table as text.
+func csvOf(t *testing.T, a *pipeline.Artifact, file string) string {
+	t.Helper()
+	stored, err := table.ReadParquet(a.Path(file))
+	var text strings.Builder
+	w := table.NewCSVWriter(&text)
+	if err != nil || w.Write(stored) != nil || w.Close() != nil {
+		t.Fatalf("cannot print %s: %v", file, err)
+	}
+	return text.String()
+}
+
+func checkRefused(t *testing.T, study *pipelinetest.Study, manifest, want string, sets ...string) {
+	t.Helper()
+	if _, err := study.Try(manifest, sets...); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("%q: got %v, want an error with %q", sets, err, want)
+	}
+}
+
+func TestLoadTableJoinsAndFilters(t *testing.T) {
+	study := pipelinetest.New(t, Kinds)
+	study.Write("a.csv", "Cohort\nMRID;Age;id\n007;38,5;x\n7;89+;y\n008;20;z\n")
+	study.Write("b.tsv", "mrid\tGM\tAge\n009\t3\t50\n007\t1\t39\n7\t2\tn/a\n")
+	const manifest = `stages: {t: {run: load_table, path: [a.csv, b.tsv], id: MRID}}`
+	want := "id,MRID,Age,id_2,GM,Age_2\n007,007,38.5,x,1,39\n7,7,89+,y,2,\n008,008,20,z,,\n009,009,,,3,50\n"
+	if got := csvOf(t, study.Run(manifest).Artifact("t"), tableFile); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	result := study.Run(manifest, "t.where=GM < 3", "t.columns=[gm]")
+	if got := csvOf(t, result.Artifact("t"), tableFile); got != "id,MRID,GM\n007,007,1\n7,7,2\n" {
+		t.Errorf("filtered: got\n%s", got)
+	}
+	if warnings := result.Warnings("t"); len(warnings) != 1 || !strings.HasSuffix(warnings[0], ": 008, 009") {
+		t.Errorf("got the warnings %q", warnings)
+	}
+
+	study.Write("twice.csv", "MRID,x\n007,1\n008,2\n007,3\n")
+	study.Write("other.csv", "MRID,x\nsub-007,1\n")
+	for set, want := range map[string]string{
+		"t.path=twice.csv":         `rows 1 and 3 have the same MRID, "007"`,
+		"t.path=[a.csv,other.csv]": `ids such as "007", the other ids such as "sub-007"`,
+		"t.id=MRI":                 `did you mean "MRID"`,
+		"t.columns=[Agee]":         `did you mean "Age"`,
+		"t.where=Agee > 1":         `did you mean "Age"`,
+		"t.where=Age > 1":          `column "Age", row 2 (id 7): "89+" is not a number`,
+		"t.where=GM > 9":           "none of the 4 rows",
+		"t.where=z(GM) > 0":        "no split yet",
+	} {
+		set = strings.NewReplacer("twice", study.Dir+"/twice", "a.csv,", study.Dir+"/a.csv, "+study.Dir+"/").Replace(set)
+		checkRefused(t, study, manifest, want, set)
+	}
+}
+
+func TestLoadFeaturesKeepsPrecisionAndIDs(t *testing.T) {
+	study := pipelinetest.New(t, Kinds)
+	testenv.Python(t, `
+import os, sys, h5py, numpy as np, pandas as pd
+os.chdir(sys.argv[1])
+x, ids = np.array([[0.1, 1 + 2**-40], [3, -4]]), ["007", "b"]
+np.save("double.npy", np.asfortranarray(x.astype(">f8")))
+np.save("single.npy", x.astype("f4").reshape(2, 1, 2))
+np.save("vector.npy", np.array([2**53 + 1, 5]))
+np.savez_compressed("both.npz", x=x, ids=ids, notes=np.array({"a": 1}, dtype=object))
+with h5py.File("both.h5", "w") as f:
+    f["layers/last"], f["layers/first"], f["names"] = x, x + 1, ids
+frame = pd.DataFrame(x, index=ids, columns=["f1", "f2"])
+frame.to_parquet("frame.parquet"), frame.to_csv("frame.csv"), frame.rename_axis("eid").reset_index().to_feather("frame.arrow")
+frame.assign(site=["a", "b"]).to_csv("sites.csv", index_label="eid")
+np.savetxt("bare.txt", x)`, study.Dir)
+	const exact = "id,f1,f2\n%s,0.1,1.0000000000009095\n%s,3.0,-4.0\n"
+	named, numbered := fmt.Sprintf(exact, "007", "b"), fmt.Sprintf(exact, "0", "1")
+	manifest := func(settings string) string { return "stages: {f: {run: load_features, path: " + settings + "}}" }
+	for settings, want := range map[string]string{
+		"double.npy":                             numbered,
+		"bare.txt":                               strings.ReplaceAll(numbered, "f", "column"),
+		"single.npy":                             "id,f1,f2\n0,0.1,1.0\n1,3.0,-4.0\n",
+		"vector.npy":                             "id,f1\n0,9007199254740993\n1,5\n",
+		"double.npy, ids: sites.csv, id: eid":    named,
+		"both.npz":                               named,
+		"both.h5, array: layers/last, id: names": named,
+		"frame.parquet":                          named,
+		"frame.csv":                              named,
+		"frame.arrow, id: eid":                   named,
+		"sites.csv, id: eid, columns: [f1, f2]":  named,
+	} {
+		if got := csvOf(t, study.Run(manifest(settings)).Artifact("f"), featuresFile); got != want {
+			t.Errorf("%s: got\n%swant\n%s", settings, got, want)
+		}
+	}
+	study.Write("three.csv", "id\na\nb\nc\n")
+	for settings, want := range map[string]string{
+		"sites.csv, id: eid":         `column "site", row 1 (id 007): "a" is not a number`,
+		"both.h5":                    "name the array",
+		"double.npy, ids: three.csv": "3 ids for the 2 rows",
+		"double.npy, id: eid":        "go in `ids`",
+	} {
+		checkRefused(t, study, manifest(settings), want)
+	}
+}
+
+// cohortStudy has 300 scans of 150 subjects in 50 families. The trait y is a
+// curve of age, a step of sex and a noise of at most 1.
+func cohortStudy(t *testing.T, edit func(id string, line string) string) *pipelinetest.Study {
+	lines := []string{"id,subject,family,sex,age,y"}
+	for i := range 300 {
+		age, sex := 50+20*math.Sin(float64(i)), i/2%5/4
+		y := (age-50)*(age-50) + 30*float64(sex) + math.Sin(float64(i*i))
+		id := fmt.Sprint("scan", i)
+		lines = append(lines, edit(id, fmt.Sprintf("%s,s%d,f%d,%c,%v,%v", id, i/2, i/6, "FM"[sex], age, y)))
+	}
+	study := pipelinetest.New(t, Kinds)
+	study.Write("cohort.csv", strings.Join(lines, "\n"))
+	return study
+}
+
+func unedited(_, line string) string { return line }
+
+const traitManifest = `
+stages:
+  cohort: {run: load_table, path: cohort.csv}
+  split: {run: split, data: cohort}
+  y: {run: target, data: cohort, split: split, value: y}`
+
+func splitOf(t *testing.T, result *pipelinetest.Result) *storedSplit {
+	t.Helper()
+	parts, err := readSplit(result.Artifact("split"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return parts
+}
+
+func targetOf(t *testing.T, result *pipelinetest.Result) *storedTarget {
+	t.Helper()
+	y, err := readTarget(result.Artifact("y"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return y
+}
+
+func TestSplitKeepsGroupsWhole(t *testing.T) {
+	study := cohortStudy(t, unedited)
+	for set, size := range map[string]int{"split.seed=2": 2, "split.group=family": 6, "split.group=id": 1} {
+		parts := splitOf(t, study.Run(traitManifest, "split.test=0.3", "split.validation=0.1", set))
+		for group := range slices.Chunk(parts.Parts, size) {
+			if len(slices.Compact(slices.Clone(group))) != 1 {
+				t.Errorf("%s: a group is in %q", set, group)
+			}
+		}
+		test, validation := len(parts.rowsIn(partTest, parts.IDs)), len(parts.rowsIn(partValidation, parts.IDs))
+		if groups := len(slices.Compact(parts.Groups)); test != 90 || validation != 30 || groups != 300/size {
+			t.Errorf("%s: %d test rows, %d validation rows and %d groups", set, test, validation, groups)
+		}
+	}
+}
+
+func TestStratifiedFoldsTestEachRowOnce(t *testing.T) {
+	study := cohortStudy(t, unedited)
+	for _, first := range []int{0, 1} {
+		var tested []int
+		for fold := first; fold < first+5; fold++ {
+			parts := splitOf(t, study.Run(traitManifest, "split.folds=5", fmt.Sprint("split.fold=", fold), "split.stratify=sex", "split.validation=0.2"))
+			rows := parts.rowsIn(partTest, parts.IDs)
+			tested = append(tested, rows...)
+			men := len(slices.DeleteFunc(rows, func(row int) bool { return row/2%5 != 4 }))
+			if training := len(parts.rowsIn(partTrain, parts.IDs)); men != 12 || training != 180 {
+				t.Errorf("fold %d tests %d rows of men and trains on %d; want 12 and 180", fold, men, training)
+			}
+		}
+		if slices.Sort(tested); !slices.Equal(tested, allRows(300)) {
+			t.Errorf("the folds from %d test the rows %v", first, tested)
+		}
+	}
+}
+
+func TestAdjustLeavesTheNoise(t *testing.T) {
+	y := targetOf(t, cohortStudy(t, unedited).Run(traitManifest, "y.adjust=[sex, age]"))
+	noise := make([]float64, 300)
+	for i := range noise {
+		noise[i] = math.Sin(float64(i * i))
+	}
+	if r := stat.Correlation(y.Values, noise, nil); r < 0.97 || math.Abs(y.SD-math.Sqrt(0.5)) > 0.1 || y.Mean < 150 {
+		t.Errorf("the adjusted trait has mean %v, deviation %v and a correlation of %v with the noise", y.Mean, y.SD, r)
+	}
+}
+
+func TestTargetLearnsNothingFromHeldOutRows(t *testing.T) {
+	sets := []string{"y.value=z(y) + z(age)", "y.adjust=[age, sex]", "y.where=z(age) > -1"}
+	result := cohortStudy(t, unedited).Run(traitManifest, sets...)
+	parts, before := splitOf(t, result), targetOf(t, result)
+	after := targetOf(t, cohortStudy(t, func(id, line string) string {
+		if parts.Parts[slices.Index(parts.IDs, id)] == partTrain {
+			return line
+		}
+		return strings.Join(strings.Split(line, ",")[:3], ",") + ",M,1000,-5"
+	}).Run(traitManifest, sets...))
+	training := func(y *storedTarget) []float64 { return pickRows(y.Values, parts.rowsIn(partTrain, y.IDs)) }
+	if before.Mean != after.Mean || before.SD != after.SD || !floats.Equal(training(before), training(after)) {
+		t.Errorf("held-out rows changed the fit from %+v to %+v", before.targetFit, after.targetFit)
+	}
+	if slices.Equal(before.Values, after.Values) {
+		t.Error("the held-out rows did not change")
+	}
+}
+
+func TestTargetLeavesOutRowsWithoutAValue(t *testing.T) {
+	result := cohortStudy(t, func(id, line string) string {
+		return cmp.Or(map[string]string{"scan3": "scan3,s1,f0,F,50,NA", "scan8": "scan8,s4,f1,,50,1"}[id], line)
+	}).Run(traitManifest, "y.adjust=sex")
+	want := []string{"left out 1 with no value of y: scan3", "left out 1 with no value of sex: scan8"}
+	if y := targetOf(t, result); len(y.IDs) != 298 || !slices.Equal(result.Warnings("y"), want) {
+		t.Errorf("%d rows, and the warnings %q", len(y.IDs), result.Warnings("y"))
+	}
+}
+
+func TestClassTargets(t *testing.T) {
+	study := cohortStudy(t, unedited)
+	for value, want := range map[string][]string{"sex": {"F", "M"}, `class(sex == "M" ? 10 : 9)`: {"9", "10"}} {
+		y := targetOf(t, study.Run(traitManifest, "y.value="+value))
+		if !slices.Equal(y.Classes, want) || !slices.Equal(y.Values[6:11], []float64{0, 0, 1, 1, 0}) {
+			t.Errorf("%s: the classes are %q, and some values %v", value, y.Classes, y.Values[6:11])
+		}
+	}
+}
+
+func TestOnlyWhatIsReadRunsAgain(t *testing.T) {
+	study := cohortStudy(t, unedited)
+	study.Run(traitManifest, "y.value=y + age", "y.adjust=[sex, age]")
+	if ran := study.Run(traitManifest, "y.value=age+y", "y.adjust=[age, sex]", "split.test=0.15").Ran; len(ran) > 0 {
+		t.Errorf("another spelling ran %q", ran)
+	}
+	text, err := os.ReadFile(study.Dir + "/cohort.csv")
+	if err != nil {
+		t.Fatal(err)
+	}
+	study.Write("cohort.csv", "notes,"+strings.ReplaceAll(string(text), "\n", "\nnone,"))
+	if ran := study.Run(traitManifest, "y.value=y + age", "y.adjust=[sex, age]").Ran; !slices.Equal(ran, []string{"cohort"}) {
+		t.Errorf("an unused column ran %q", ran)
+	}
+}
+
+func TestSplitAndTargetRefusals(t *testing.T) {
+	study := cohortStudy(t, unedited)
+	for sets, want := range map[string]string{
+		"split.folds=5":                              "set `fold` too",
+		"split.fold=1":                               "set `folds` too",
+		"split.folds=5;split.fold=6":                 "at most the 5 folds",
+		"split.folds=5;split.fold=1;split.test=0.2":  "remove `test`",
+		"split.test=0.85":                            "no rows for training",
+		"split.group=familly":                        `did you mean "family"`,
+		"split.group=sex":                            "in 2 groups leave none",
+		"y.value=0 * y":                              "does not vary",
+		"y.value=sex;y.adjust=age":                   "only numbers can be adjusted",
+		"y.adjust=y":                                 "leave nothing of y",
+		"y.adjust=class(age)":                        "too many to fit",
+		"y.value=z(agee)":                            `did you mean "age"`,
+		"y.value=y / (sex == 'M');y.where=age < 100": "no finite value",
+	} {
+		checkRefused(t, study, traitManifest, want, strings.Split(sets, ";")...)
+	}
+}
+
+func TestCensoredAgesMatterOnlyWhenUsed(t *testing.T) {
+	study := pipelinetest.New(t, Kinds)
+	for file, cell := range map[string]string{"genetics_ukbb": `row 5 (id sub-05): "89+"`, "mrs_fmrs": `row 1 (id sub-01): "35-40"`} {
+		path := "cohort.path=" + testenv.Shared(t, "data", "tables", file+"_participants.tsv")
+		study.Run(traitManifest, path, `y.value=sex == "M"`)
+		checkRefused(t, study, traitManifest, `column "age", `+cell, path, "y.value=age")
+		checkRefused(t, study, traitManifest, `column "age", `+cell, path, `y.value=sex == "M"`, "y.adjust=age")
+	}
+}
