@@ -173,18 +173,19 @@ func (r *resampling) image(reader *nifti.Reader, i int) (image volume.Image, err
 	if err := cmp.Or(headerErr, voxelsErr); err != nil {
 		return image, err
 	}
-	scan, err := reader.Volume(nifti.Files{Header: header, Voxels: voxels})
+	scan, err := reader.Open(nifti.Files{Header: header, Voxels: voxels})
 	if err != nil {
 		return image, err
 	}
+	defer scan.Close()
 	mask := r.common
 	if r.Mask == volume.OwnMask {
 		if mask, err = new(nifti.Reader).Volume(r.masks[i].files()); err != nil {
 			return image, err
 		}
 	}
-	if image, err = r.Apply(scan, mask); err != nil {
-		return image, fmt.Errorf("%s: %w", voxels, err)
+	if image, err = r.Stream(scan, mask); err != nil {
+		return image, inFile(voxels, err)
 	}
 	return image, nil
 }

@@ -35,10 +35,10 @@ type Header struct {
 	// A stored value v means Slope·v + Intercept.
 	Slope, Intercept float64
 
-	space  int   // the code of the form that gave Affine
-	units  int   // of length
-	offset int64 // of the voxels
-	paired bool  // the voxels are in a file of their own
+	space  int  // the code of the form that gave Affine
+	units  int  // of length
+	offset int  // of the voxels
+	paired bool // the voxels are in a file of their own
 }
 
 // A field is where a header keeps some numbers, in each version.
@@ -159,10 +159,10 @@ func (h *Header) parseLayout(raw rawHeader) error {
 	if !(offset >= 0 && offset <= maxOffset) {
 		return fmt.Errorf("its voxels are said to start at byte %v; the header is corrupt", offset)
 	}
-	h.offset = int64(offset)
+	h.offset = int(offset)
 	if !h.paired {
 		// Some old writers leave the offset at 0. Four bytes after the header announce extensions.
-		h.offset = max(h.offset, int64(headerSize[raw.version]+4))
+		h.offset = max(h.offset, headerSize[raw.version]+4)
 	}
 	return nil
 }
@@ -226,6 +226,11 @@ func (h *Header) spatialShape() [3]int {
 
 // dataBytes is the size of the stored voxels.
 func (h *Header) dataBytes() int { return array.Len(h.Shape) * h.Type.Size }
+
+// end is where the voxels end in their file.
+func (h *Header) end() int { return h.offset + h.dataBytes() }
+
+func (h *Header) scaled() bool { return h.Slope != 1 || h.Intercept != 0 }
 
 // Lattice is where a 2D or 3D image's voxels lie, in mm. A series of volumes is refused.
 func (h *Header) Lattice() (volume.Lattice, error) {

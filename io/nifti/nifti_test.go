@@ -275,3 +275,38 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestStreamingGivesTheSameImage(t *testing.T) {
+	dir := testenv.Shared(t, "data", "nifti")
+	// Several slabs, plain and gzipped, with the last axis reversed.
+	v := &volume.Volume{Lattice: volume.Upright([3]int{200, 200, 50}, [3]float64{1, 1, -2}, [3]float64{})}
+	for i := range v.Len() {
+		v.Data = append(v.Data, float32(i%1009))
+	}
+	var large bytes.Buffer
+	if err := Write(&large, v); err != nil {
+		t.Fatal(err)
+	}
+	paths := []string{save(t, filepath.Join(t.TempDir(), "a.nii"), large.Bytes()), save(t, filepath.Join(t.TempDir(), "a.nii.gz"), zipped(large.Bytes()))}
+	for _, name := range []string{"anatomical.nii", "resampled_anat_moved.nii", "t1_seg_gif.nii.gz", "someones_epi.nii.gz", "minimal.hdr"} {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	var reader Reader
+	for _, path := range paths {
+		whole, err := ReadVolume(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p := volume.Preprocessing{Normalize: volume.ZScore}
+		p.Grid, _ = volume.FitGrid([]volume.Lattice{whole.Lattice}, volume.GridOptions{Shape: []int{11, 12, 23}})
+		want, _ := p.Apply(whole, nil)
+		scan, err := reader.Open(Locate(path))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := p.Stream(scan, nil); err != nil || len(got.Values) != 11*12*23 || !slices.Equal(got.Values, want.Values) {
+			t.Errorf("%s: the streamed image differs; error %v", path, err)
+		}
+		scan.Close()
+	}
+}

@@ -1,16 +1,9 @@
 package nifti
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/dcid/dcid/internal/inflate"
 	"github.com/dcid/dcid/io/array"
@@ -22,33 +15,6 @@ const maxTrailing = 1 << 20
 
 var errCutShort = errors.New("it is cut short; copy it again")
 
-// Files names the header and the voxels of an image. In a .nii file they are the same.
-type Files struct{ Header, Voxels string }
-
-var partners = map[string]string{".hdr": ".img", ".img": ".hdr", ".HDR": ".IMG", ".IMG": ".HDR"}
-
-// Locate finds the other half of a .hdr/.img pair, which may be gzipped or not.
-func Locate(path string) Files {
-	plain := strings.TrimSuffix(path, ".gz")
-	extension := filepath.Ext(plain)
-	if partners[extension] == "" {
-		return Files{path, path}
-	}
-	partner := strings.TrimSuffix(plain, extension) + partners[extension]
-	if exists(partner+".gz") && (plain != path || !exists(partner)) {
-		partner += ".gz"
-	}
-	if strings.EqualFold(extension, ".img") {
-		return Files{partner, path}
-	}
-	return Files{path, partner}
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 // Read reads an image of any number of axes, in file order and with its scaling applied.
 func Read(path string) (*Header, []float64, error) {
 	files := Locate(path)
@@ -56,13 +22,17 @@ func Read(path string) (*Header, []float64, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	stored, err := new(Reader).read(files.Voxels, h)
+	scan, err := new(Reader).open(files.Voxels, h)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer scan.Close()
+	stored, _, err := scan.stored(0, h.dataBytes())
 	if err != nil {
 		return nil, nil, err
 	}
 	values := make([]float64, array.Len(h.Shape))
-	array.Decode(values, array.AsBytes(stored)[h.offset:], h.Type)
-	rescale(values, h)
+	decode(values, stored, h)
 	return h, values, nil
 }
 
@@ -82,43 +52,107 @@ func (r *Reader) Lattice(files Files) (volume.Lattice, error) {
 	if err != nil {
 		return lattice, err
 	}
-	src, err := open(files.Voxels)
+	src, err := openSource(files.Voxels)
 	if err != nil {
 		return lattice, err
 	}
 	defer src.Close()
-	if !src.looksWhole(h.offset + int64(h.dataBytes())) {
-		_, err = r.read(files.Voxels, h)
+	if src.looksWhole(h.end()) {
+		return lattice, nil
 	}
-	return lattice, err
+	return lattice, r.load(src, h)
 }
 
 // Volume reads a 2D or 3D image, which is valid until the reader's next use.
 func (r *Reader) Volume(files Files) (*volume.Volume, error) {
+	scan, err := r.Open(files)
+	if err != nil {
+		return nil, err
+	}
+	defer scan.Close()
+	return volume.Load(scan)
+}
+
+// Open opens a 2D or 3D image, which is valid until the reader's next use.
+func (r *Reader) Open(files Files) (*Scan, error) {
 	h, lattice, err := readLattice(files)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := r.read(files.Voxels, h)
+	scan, err := r.open(files.Voxels, h)
+	if err == nil {
+		scan.lattice = lattice
+	}
+	return scan, err
+}
+
+func (r *Reader) open(path string, h *Header) (*Scan, error) {
+	src, err := openSource(path)
 	if err != nil {
 		return nil, err
 	}
-	v := &volume.Volume{Lattice: lattice}
-	if h.Type == array.Float32 && h.offset%4 == 0 {
-		v.Data = stored[h.offset/4:][:v.Len()]
-	} else {
-		r.values = resized(r.values, v.Len())
-		v.Data = r.values
-		array.Decode(v.Data, array.AsBytes(stored)[h.offset:], h.Type)
+	if err := r.load(src, h); err != nil {
+		src.Close()
+		return nil, err
 	}
-	rescale(v.Data, h)
-	return v, nil
+	return &Scan{reader: r, source: src, header: h}, nil
+}
+
+// load makes sure that the voxels are there, and inflates them if they are gzipped.
+func (r *Reader) load(src *source, h *Header) (err error) {
+	if src.gzipped {
+		err = r.inflate(src, h.end())
+	} else if src.size < int64(h.end()) {
+		err = errCutShort
+	}
+	return blame(src.Name(), err)
+}
+
+// A Scan is an open image. It is a [volume.Source].
+type Scan struct {
+	reader  *Reader
+	source  *source
+	header  *Header
+	lattice volume.Lattice
+}
+
+// Close closes the file.
+func (s *Scan) Close() error { return s.source.Close() }
+
+// Lattice is where the voxels lie.
+func (s *Scan) Lattice() volume.Lattice { return s.lattice }
+
+// Planes reads count planes, from the one whose last index is first.
+func (s *Scan) Planes(first, count int) ([]float32, error) {
+	h, size := s.header, s.lattice.Shape[0]*s.lattice.Shape[1]
+	stored, words, err := s.stored(first*size*h.Type.Size, count*size*h.Type.Size)
+	if err != nil || h.Type == array.Float32 && !h.scaled() && words != nil {
+		return words, err
+	}
+	s.reader.values = resized(s.reader.values, count*size)
+	decode(s.reader.values, stored, h)
+	return s.reader.values, nil
+}
+
+// stored gives n bytes of the voxels, and the same memory as words if it is aligned.
+func (s *Scan) stored(start, n int) (bytes []byte, words []float32, err error) {
+	r := s.reader
+	if start += s.header.offset; !s.source.gzipped {
+		r.stored = resized(r.stored, n/4+1)
+		_, err = s.source.ReadAt(array.AsBytes(r.stored)[:n], int64(start))
+		start = 0
+	}
+	if start%4 == 0 {
+		words = r.stored[start/4:][:n/4]
+	}
+	return array.AsBytes(r.stored)[start:][:n], words, blame(s.source.Name(), err)
 }
 
 func resized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0:cap(buffer)], n)[:n] }
 
-func rescale[T float32 | float64](values []T, h *Header) {
-	if slope, intercept := h.Slope, h.Intercept; slope != 1 || intercept != 0 {
+func decode[T float32 | float64](values []T, stored []byte, h *Header) {
+	array.Decode(values, stored, h.Type)
+	if slope, intercept := h.Slope, h.Intercept; h.scaled() {
 		for i, v := range values {
 			values[i] = T(float64(v)*slope + intercept)
 		}
@@ -136,7 +170,7 @@ func readLattice(files Files) (*Header, volume.Lattice, error) {
 
 // ReadHeader reads an image's header alone.
 func ReadHeader(files Files) (*Header, error) {
-	src, err := open(files.Header)
+	src, err := openSource(files.Header)
 	if err != nil {
 		return nil, err
 	}
@@ -146,25 +180,6 @@ func ReadHeader(files Files) (*Header, error) {
 		err = errors.New("it is the header of a pair; name the two files .hdr and .img")
 	}
 	return h, blame(files.Header, err)
-}
-
-// read loads a file up to the end of its voxels, inflated.
-func (r *Reader) read(path string, h *Header) ([]float32, error) {
-	src, err := open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer src.Close()
-	need := int(h.offset) + h.dataBytes()
-	if src.gzipped {
-		err = r.inflate(src, need)
-	} else if src.size < int64(need) {
-		err = errCutShort
-	} else {
-		r.stored = resized(r.stored, need/4+1)
-		_, err = src.ReadAt(array.AsBytes(r.stored)[:need], 0)
-	}
-	return r.stored, blame(path, err)
 }
 
 func (r *Reader) inflate(src *source, need int) error {
@@ -198,56 +213,4 @@ func blame(path string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", path, err)
-}
-
-// A source is an open file.
-type source struct {
-	*os.File
-	size    int64
-	gzipped bool
-}
-
-func open(path string) (*source, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	// The voxels of a plain .img may begin with any bytes, and so its name decides.
-	var magic [3]byte
-	_, _ = file.ReadAt(magic[:], 0)
-	gzipped := string(magic[:]) == "\x1f\x8b\x08" && !strings.HasSuffix(strings.ToLower(path), ".img")
-	return &source{file, info.Size(), gzipped}, nil
-}
-
-func (s *source) header() (*Header, error) {
-	var r io.Reader = s.File
-	if s.gzipped {
-		unzipped, err := gzip.NewReader(r)
-		if err != nil {
-			return nil, fmt.Errorf("its gzip header is damaged (%w); copy it again", err)
-		}
-		r = unzipped
-	}
-	start := make([]byte, headerSize[1])
-	n, err := io.ReadFull(r, start)
-	if s.gzipped && err != nil && n < headerSize[0] {
-		return nil, fmt.Errorf("it is cut short or corrupt (%w); copy it again", err)
-	}
-	return parseHeader(start[:n])
-}
-
-// looksWhole judges without reading the voxels. A gzip file ends with its
-// length, unless it has several members or is padded.
-func (s *source) looksWhole(need int64) bool {
-	if !s.gzipped {
-		return s.size >= need
-	}
-	var length [4]byte
-	_, err := s.ReadAt(length[:], s.size-4)
-	return err == nil && int64(binary.LittleEndian.Uint32(length[:])) == need
 }

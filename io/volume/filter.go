@@ -1,10 +1,6 @@
 package volume
 
-import (
-	"math"
-	"slices"
-	"sync"
-)
+import "math"
 
 // A tap says how one output sample is made: weights for the input samples from first on.
 type tap struct {
@@ -75,73 +71,6 @@ func mixPortable(dst, rows, weights []float32) {
 	for r, w := range weights {
 		for i, v := range rows[r*len(dst):][:len(dst)] {
 			dst[i] += float32(w * v) // Not fused, so that every processor gives the same bytes.
-		}
-	}
-}
-
-// scratch keeps the large buffers of [separable], which need no clearing.
-var scratch = sync.Pool{New: func() any { return new([]float32) }}
-
-// separable filters each index of src with its own taps. The output for taps
-// (i, j, k) goes to dst[i·stride[0] + j·stride[1] + k·stride[2]].
-func separable(dst []float32, stride [3]int, src *Volume, taps [3][]tap) {
-	ni, nj := src.Shape[0], src.Shape[1]
-	mj, mk := len(taps[1]), len(taps[2])
-
-	buffer := scratch.Get().(*[]float32)
-	defer scratch.Put(buffer)
-	*buffer = slices.Grow((*buffer)[:0], ni*(nj+mj*mk+max(mj, mk))+max(mj, mk))
-	rest := (*buffer)[:cap(*buffer)]
-	take := func(n int) (part []float32) {
-		part, rest = rest[:n], rest[n:]
-		return part
-	}
-
-	// The slow indices first, where a tap mixes whole planes and rows.
-	plane, rows := take(ni*nj), take(ni*mj*mk)
-	for k, tk := range taps[2] {
-		tk.mix(plane, src.Data)
-		for j, tj := range taps[1] {
-			tj.mix(rows[(k*mj+j)*ni:][:ni], plane)
-		}
-	}
-
-	// Then the fast index, on sheets that are turned so that it is the slow one.
-	inner, outer, rowStride := 1, 2, [3]int{1: ni, 2: ni * mj}
-	if stride[2] < stride[1] {
-		inner, outer = 2, 1
-	}
-	n := len(taps[inner])
-	sheet, line := take(ni*n), take(n)
-	for o := range taps[outer] {
-		transpose(sheet, rows[o*rowStride[outer]:], n, ni, rowStride[inner])
-		for i, ti := range taps[0] {
-			out := dst[i*stride[0]+o*stride[outer]:]
-			if stride[inner] == 1 {
-				ti.mix(out[:n], sheet)
-				continue
-			}
-			ti.mix(line, sheet)
-			for x, v := range line {
-				out[x*stride[inner]] = v
-			}
-		}
-	}
-}
-
-// transpose turns rows × columns values, whose rows are stride apart, into columns × rows.
-func transpose(dst, src []float32, rows, columns, stride int) {
-	r := 0
-	for ; r+4 <= rows; r += 4 {
-		a, b, c, d := src[r*stride:][:columns], src[(r+1)*stride:][:columns], src[(r+2)*stride:][:columns], src[(r+3)*stride:][:columns]
-		for i := range a {
-			out := (*[4]float32)(dst[i*rows+r:])
-			out[0], out[1], out[2], out[3] = a[i], b[i], c[i], d[i]
-		}
-	}
-	for ; r < rows; r++ {
-		for i, v := range src[r*stride:][:columns] {
-			dst[i*rows+r] = v
 		}
 	}
 }

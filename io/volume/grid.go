@@ -95,6 +95,11 @@ func slicePlane(scans []Lattice, o GridOptions) (string, error) {
 
 func (g *Grid) thinAxis() int { return slices.Index(Planes[:], g.Slice) }
 
+// around is the lattice of a row-major image on the grid, with its middle at a world position.
+func (g *Grid) around(center [3]float64) Lattice {
+	return Upright(g.Shape, g.Voxel, center).Transposed()
+}
+
 // ImageShape is the spatial shape of an image on the grid: Shape, less the axis across a slice.
 func (g *Grid) ImageShape() []int {
 	shape := slices.Clone(g.Shape[:])

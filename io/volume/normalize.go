@@ -60,14 +60,16 @@ func (n Normalization) statistics(values []float32) (offset, spread float64) {
 		low := float64(slices.Min(values))
 		return low, float64(slices.Max(values)) - low
 	}
-	// Summing around one of the values keeps a large offset from cancelling.
+	// Summing around the middle value, which then adds nothing, keeps a large offset from cancelling.
 	origin := float64(values[len(values)/2])
-	var sum, squares float64
-	for _, v := range values {
-		d := float64(v) - origin
-		sum += d
-		squares += d * d
+	var sum, squares, otherSum, otherSquares float64 // Two chains of additions take half the time of one.
+	half := len(values) / 2
+	for i, v := range values[:half] {
+		a, b := float64(v)-origin, float64(values[len(values)-1-i])-origin
+		sum, squares = sum+a, squares+a*a
+		otherSum, otherSquares = otherSum+b, otherSquares+b*b
 	}
+	sum, squares = sum+otherSum, squares+otherSquares
 	mean := sum / float64(len(values))
 	return origin + mean, math.Sqrt(max(squares/float64(len(values))-mean*mean, 0))
 }

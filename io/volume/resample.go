@@ -5,21 +5,30 @@ import "math"
 // Resample gives a volume's values on another lattice, anti-aliased where that
 // is coarser and interpolated linearly where it is finer. Outside the volume they are 0.
 func Resample(src *Volume, onto Lattice) *Volume {
+	if dst := resampleParallel(src.Lattice, src.planes, onto); dst != nil {
+		return dst
+	}
 	dst := &Volume{onto, make([]float32, onto.Len())}
-	index := src.indexOf(onto)
+	smooth := smoothFor(src, src.indexOf(onto))
+	dst.fill(smooth.indexOf(onto), smooth.linear)
+	return dst
+}
+
+// resampleParallel takes one pass over the source. It returns nil if the lattices are oblique to each other.
+func resampleParallel(from Lattice, planes planeReader, onto Lattice) *Volume {
+	index := from.indexOf(onto)
 	along, parallel := parallelAxes(index, onto.Shape)
 	if !parallel {
-		smooth := smoothFor(src, index)
-		dst.fill(smooth.indexOf(onto), smooth.linear)
-		return dst
+		return nil
 	}
 	var stride [3]int
 	var taps [3][]tap
 	for i, o := range along {
 		stride[i] = onto.strides()[o]
-		taps[i] = filter(src.Shape[i], onto.Shape[o], index[i][3], index[i][o], math.Abs(index[i][o]))
+		taps[i] = filter(from.Shape[i], onto.Shape[o], index[i][3], index[i][o], math.Abs(index[i][o]))
 	}
-	separable(dst.Data, stride, src, taps)
+	dst := &Volume{onto, make([]float32, onto.Len())}
+	separable(dst.Data, stride, from.Shape, planes, taps)
 	return dst
 }
 
@@ -70,7 +79,7 @@ func smoothFor(src *Volume, index Affine) *Volume {
 	}
 	lattice := src.rescaled(shape)
 	smooth := &Volume{lattice, make([]float32, lattice.Len())}
-	separable(smooth.Data, lattice.strides(), src, taps)
+	separable(smooth.Data, lattice.strides(), src.Shape, src.planes, taps)
 	return smooth
 }
 

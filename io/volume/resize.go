@@ -43,7 +43,7 @@ func (r Resizing) Resizer() func(dst, src []float32) {
 				channel.Data[i] = src[i*channels+c]
 			}
 			ZeroNonFinite(channel.Data)
-			separable(dst[c:], stride, channel, taps)
+			separable(dst[c:], stride, from.Shape, channel.planes, taps)
 		}
 		r.Normalize.apply(dst, nil)
 	}

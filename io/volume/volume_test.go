@@ -107,6 +107,17 @@ func TestResampleKeepsConstantsAndTheMean(t *testing.T) {
 	})
 }
 
+func TestSlabsJoinUp(t *testing.T) {
+	ramp := func(_, _, z float64) float64 { return z }
+	onto := Upright([3]int{2, 2, 12}, [3]float64{9, 9, 3}, [3]float64{})
+	for _, mm := range []float64{1, -1} {
+		src := paint(Upright([3]int{300, 300, 42}, [3]float64{1, 1, mm}, [3]float64{}), ramp)
+		if d := gap(Resample(src, onto).Data, paint(onto, ramp).Data); d > 1e-4 {
+			t.Errorf("a ramp over several slabs is off by %v", d)
+		}
+	}
+}
+
 func TestNoShiftAndNoAliasing(t *testing.T) {
 	ramp := func(x, y, z float64) float64 { return x + 2*y - 3*z }
 	for _, degrees := range []float64{0, 0.5, 17, 35} {
