@@ -76,10 +76,9 @@ func (s Scope) norm(x *Node, act activation) *Node {
 		dBias := sum(dz)
 		dGain := graph.Mul(perSD, graph.Sub(sum(graph.Mul(dz, x)), graph.Mul(batchMean, dBias)))
 		// The batch's mean and variance add a term that is linear in x.
-		step := graph.MulScalar(scale, -1/n)
-		slope := graph.Mul(step, graph.Mul(dGain, perSD))
-		intercept := graph.Sub(graph.Mul(step, dBias), graph.Mul(slope, batchMean))
-		return []*Node{graph.Add(graph.Mul(dz, perChannel(scale, x)), affine(x, slope, intercept)), dGain, dBias}
+		slope := graph.MulScalar(graph.Mul(dGain, perSD), -1/n)
+		intercept := graph.Sub(graph.MulScalar(dBias, -1/n), graph.Mul(slope, batchMean))
+		return []*Node{graph.Mul(graph.Add(affine(x, slope, intercept), dz), perChannel(scale, x)), dGain, dBias}
 	})
 }
 

@@ -38,18 +38,34 @@ func (fr *frame) resultChain(groups int) *chain {
 		case n.kind == columnSum:
 			a.load(n.inputs[0])
 			a.sums = append(a.sums, placed{n, a.groupSize})
-			a.emit(abi.Sum, operand{base: &fr.shared.base, offset: a.groupSize, cursor: abi.SumPhase})
+			a.emit(abi.Sum, operand{base: &fr.shared.base, offset: a.groupSize, cursor: abi.SumPhase, mode: a.repeating(n.size)})
 			a.groupSize += roundUp(4*a.span(), cacheLine)
 		case fr.stored(n):
 			a.load(n)
 			o, store := inMemory(n), abi.Store
 			if o.mode == abi.Halves {
 				o.mode, store = abi.Floats, abi.StoreHalf
+			} else if fr.outgrowsCache() {
+				store = abi.Stream
 			}
 			a.emit(store, o)
 		}
 	}
 	return a.end(groups)
+}
+
+// outgrowsCache says whether the step's results are in whole cache lines, and so
+// large that they are best written without being read into the cache first.
+func (fr *frame) outgrowsCache() bool {
+	const largestCached = 32 << 20
+	if fr.lead == nil || fr.lead.bytes() < largestCached {
+		return false
+	}
+	result := fr.lead.conv.y
+	if fr.lead.conv.direction == toInput {
+		result = fr.lead.conv.x
+	}
+	return 4*result.channels%cacheLine == 0
 }
 
 func newAssembler(fr *frame, within *step, results ...*node) *assembler {
@@ -133,7 +149,15 @@ func (a *assembler) find(n *node) operand {
 		i = len(a.repeats)
 		a.repeats = append(a.repeats, placed{n.inputs[0], a.shared.reserve(4 * a.span())})
 	}
-	return operand{base: &a.shared.base, offset: a.repeats[i].offset, cursor: abi.Phase}
+	return operand{base: &a.shared.base, offset: a.repeats[i].offset, cursor: abi.Phase, mode: a.repeating(n.inputs[0].size)}
+}
+
+// repeating is the mode for a pattern of so many values.
+func (a *assembler) repeating(size int) abi.Mode {
+	if abi.CycleVectors*a.kernels.Lanes%size == 0 {
+		return abi.Cycle
+	}
+	return abi.Floats
 }
 
 // load brings n into the accumulator.
@@ -193,7 +217,7 @@ func (a *assembler) emit(op abi.Op, o operand) {
 	a.code = append(a.code, abi.Instruction{Code: abi.Code(op, o.mode), Cursor: o.cursor})
 	a.operands = append(a.operands, o)
 	inTensor := o.cursor == abi.Tensor4 || o.cursor == abi.Tensor2 || o.cursor == abi.Tensor1
-	if inTensor && !slices.Contains(a.streams, o) {
+	if inTensor && op != abi.Stream && !slices.Contains(a.streams, o) {
 		a.streams = append(a.streams, o)
 	}
 }

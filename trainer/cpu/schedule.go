@@ -3,6 +3,8 @@ package cpu
 import (
 	"slices"
 
+	"github.com/gomlx/compute/dtypes"
+
 	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
 )
 
@@ -19,6 +21,7 @@ type step struct {
 // only while that is cheaper than storing it and reading it back.
 const (
 	mostRiders      = 8
+	recentSteps     = 3
 	mostLazyStreams = 2
 	mostLazyOps     = 16
 	leastLazySize   = 2048
@@ -49,6 +52,9 @@ func schedule(f *function) (live []*node, steps []*step) {
 			n.lazy = true
 		case elementwise, columnSum:
 			n.lazy = n.kind == elementwise && !inMemory[n] && (uses[n] == 1 || cheap(n))
+			if p := maskedProduct(n, uses); n.lazy && uses[n] > 1 && p != nil {
+				n.lazy, n.dtype = false, p.dtype
+			}
 			if !n.lazy {
 				steps = ride(steps, n)
 			}
@@ -103,8 +109,25 @@ func cheap(n *node) bool {
 		!slow(n) && !slices.ContainsFunc(e.ops, slow)
 }
 
+// maskedProduct returns the product that n masks, as an activation does to its
+// gradient, if nothing else reads that product. Then n is better stored in its
+// place, and in its type.
+func maskedProduct(n *node, uses map[*node]int) *node {
+	if n.kind != elementwise || n.op != abi.And || n.inputs[0].dtype != dtypes.Bool {
+		return nil
+	}
+	p := n.inputs[1]
+	for p.lazy && p.kind == elementwise && p.op == abi.Load && uses[p] == 1 {
+		p = p.inputs[0]
+	}
+	if p.kind != product || uses[p] > 1 {
+		return nil
+	}
+	return p
+}
+
 // ride puts n into the step that makes its latest input, where that is still in
-// the cache; failing that into the last step, or else into a new one.
+// the cache; failing that into a recent loop, or else into a new one.
 func ride(steps []*step, n *node) []*step {
 	e, size := expressionOf(n), n.inputs[0].size
 	latest := -1
@@ -113,10 +136,12 @@ func ride(steps []*step, n *node) []*step {
 			latest = max(latest, s.index)
 		}
 	}
-	for _, index := range []int{latest, len(steps) - 1} {
-		if index >= 0 && steps[index].takes(e, size) && (index == latest || steps[index].lead == nil) {
-			n.step = steps[index]
-			break
+	if latest >= 0 && steps[latest].takes(e, size) {
+		n.step = steps[latest]
+	}
+	for _, s := range steps[max(latest+1, len(steps)-recentSteps):] {
+		if n.step == nil && s.lead == nil && s.takes(e, size) {
+			n.step = s
 		}
 	}
 	if n.step == nil {

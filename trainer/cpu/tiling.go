@@ -5,8 +5,10 @@ import "github.com/dcid/dcid/trainer/cpu/kernel/abi"
 // The sizes by which a convolution is cut up. They are constants, not the
 // machine's own, because they fix the order of the sums.
 const (
-	tileBytes     = 400 << 10 // of x and y together: they must stay in the L2 cache
-	panelBytes    = 24 << 10  // of the right operand in one kernel call: it must stay in the L1 cache
+	tileBytes     = 200 << 10 // of x and y together: they and the next tile's sources must stay in the L2 cache
+	wideTileBytes = 640 << 10 // where a smaller tile would overlap its neighbours, or have few rows
+	fewRows       = 192
+	panelBytes    = 16 << 10 // of the right operand in one kernel call: it must stay in the L1 cache
 	wantedTiles   = 32
 	leastTileWork = 1 << 19 // products
 	leastTileRows = 24
@@ -80,10 +82,6 @@ func (c *convolution) tileOf(result box) tile {
 
 // tileSize shrinks a tile until it fits the cache and there are enough for the threads.
 func (c *convolution) tileSize(whole extent, xWidth int, paired bool) extent {
-	limit := tileBytes
-	if paired {
-		limit *= 2
-	}
 	size, parts := whole, spatial(nil)
 	for size.pixels() > 1 {
 		t := c.tileOf(box{size: size})
@@ -94,10 +92,16 @@ func (c *convolution) tileSize(whole extent, xWidth int, paired bool) extent {
 			work *= 4
 		}
 		few := parts.pixels() < wantedTiles && work >= 2*leastTileWork && rows >= 2*leastTileRows && c.direction != toWeights
+		a, limit := axisToCut(size, paired), tileBytes
+		if a > 0 || rows < fewRows && c.weightRows()*c.y.channels*4 > tileBytes {
+			limit = wideTileBytes
+		}
+		if paired {
+			bytes /= 2
+		}
 		if bytes <= limit && !few {
 			break
 		}
-		a := axisToCut(size, paired)
 		smaller := min(size[a]-1, size[a]*7/8)
 		if paired && a == 0 && smaller > 1 {
 			smaller &^= 1

@@ -19,14 +19,16 @@ next:
 	ADDQ    (BX), DX
 	MOVL    8(BX), CX
 	ADDQ    $0x10, BX
-	CMPL    CX, $0x1f
-	JAE     from31
-	CMPL    CX, $0x0f
-	JAE     from15
-	CMPL    CX, $0x07
-	JAE     from7
-	CMPL    CX, $0x03
-	JAE     from3
+	CMPL    CX, $0x29
+	JAE     from41
+	CMPL    CX, $0x14
+	JAE     from20
+	CMPL    CX, $0x0a
+	JAE     from10
+	CMPL    CX, $0x05
+	JAE     from5
+	CMPL    CX, $0x02
+	JAE     from2
 	CMPL    CX, $0x01
 	JAE     from1
 	VMOVUPS (DX), Z0
@@ -48,8 +50,6 @@ next:
 	JMP     next
 
 from1:
-	CMPL         CX, $0x02
-	JAE          from2
 	VBROADCASTSS (DX), Z16
 	VMOVAPS      Z16, Z0
 	VMOVAPS      Z16, Z1
@@ -70,6 +70,8 @@ from1:
 	JMP          next
 
 from2:
+	CMPL      CX, $0x03
+	JAE       from3
 	VPMOVZXWD (DX), Z0
 	VPSLLD    $0x10, Z0, Z0
 	VPMOVZXWD 32(DX), Z1
@@ -105,10 +107,31 @@ from2:
 	JMP       next
 
 from3:
-	CMPL   CX, $0x05
-	JAE    from5
-	CMPL   CX, $0x04
-	JAE    from4
+	CMPL    CX, $0x04
+	JAE     from4
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VMOVAPS Z18, Z0
+	VMOVAPS Z19, Z1
+	VMOVAPS Z20, Z2
+	VMOVAPS Z21, Z3
+	VMOVAPS Z18, Z4
+	VMOVAPS Z19, Z5
+	VMOVAPS Z20, Z6
+	VMOVAPS Z21, Z7
+	VMOVAPS Z18, Z8
+	VMOVAPS Z19, Z9
+	VMOVAPS Z20, Z10
+	VMOVAPS Z21, Z11
+	VMOVAPS Z18, Z12
+	VMOVAPS Z19, Z13
+	VMOVAPS Z20, Z14
+	VMOVAPS Z21, Z15
+	JMP     next
+
+from4:
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
 	VADDPS 128(DX), Z2, Z2
@@ -127,7 +150,11 @@ from3:
 	VADDPS 960(DX), Z15, Z15
 	JMP    next
 
-from4:
+from5:
+	CMPL         CX, $0x07
+	JAE          from7
+	CMPL         CX, $0x06
+	JAE          from6
 	VBROADCASTSS (DX), Z16
 	VADDPS       Z16, Z0, Z0
 	VADDPS       Z16, Z1, Z1
@@ -147,9 +174,7 @@ from4:
 	VADDPS       Z16, Z15, Z15
 	JMP          next
 
-from5:
-	CMPL      CX, $0x06
-	JAE       from6
+from6:
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VADDPS    Z17, Z0, Z0
@@ -200,7 +225,34 @@ from5:
 	VADDPS    Z17, Z15, Z15
 	JMP       next
 
-from6:
+from7:
+	CMPL    CX, $0x08
+	JAE     from8
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VADDPS  Z18, Z0, Z0
+	VADDPS  Z19, Z1, Z1
+	VADDPS  Z20, Z2, Z2
+	VADDPS  Z21, Z3, Z3
+	VADDPS  Z18, Z4, Z4
+	VADDPS  Z19, Z5, Z5
+	VADDPS  Z20, Z6, Z6
+	VADDPS  Z21, Z7, Z7
+	VADDPS  Z18, Z8, Z8
+	VADDPS  Z19, Z9, Z9
+	VADDPS  Z20, Z10, Z10
+	VADDPS  Z21, Z11, Z11
+	VADDPS  Z18, Z12, Z12
+	VADDPS  Z19, Z13, Z13
+	VADDPS  Z20, Z14, Z14
+	VADDPS  Z21, Z15, Z15
+	JMP     next
+
+from8:
+	CMPL   CX, $0x09
+	JAE    from9
 	VSUBPS (DX), Z0, Z0
 	VSUBPS 64(DX), Z1, Z1
 	VSUBPS 128(DX), Z2, Z2
@@ -219,13 +271,7 @@ from6:
 	VSUBPS 960(DX), Z15, Z15
 	JMP    next
 
-from7:
-	CMPL         CX, $0x0b
-	JAE          from11
-	CMPL         CX, $0x09
-	JAE          from9
-	CMPL         CX, $0x08
-	JAE          from8
+from9:
 	VBROADCASTSS (DX), Z16
 	VSUBPS       Z16, Z0, Z0
 	VSUBPS       Z16, Z1, Z1
@@ -245,7 +291,13 @@ from7:
 	VSUBPS       Z16, Z15, Z15
 	JMP          next
 
-from8:
+from10:
+	CMPL      CX, $0x0f
+	JAE       from15
+	CMPL      CX, $0x0c
+	JAE       from12
+	CMPL      CX, $0x0b
+	JAE       from11
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VSUBPS    Z17, Z0, Z0
@@ -296,9 +348,32 @@ from8:
 	VSUBPS    Z17, Z15, Z15
 	JMP       next
 
-from9:
-	CMPL    CX, $0x0a
-	JAE     from10
+from11:
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VSUBPS  Z18, Z0, Z0
+	VSUBPS  Z19, Z1, Z1
+	VSUBPS  Z20, Z2, Z2
+	VSUBPS  Z21, Z3, Z3
+	VSUBPS  Z18, Z4, Z4
+	VSUBPS  Z19, Z5, Z5
+	VSUBPS  Z20, Z6, Z6
+	VSUBPS  Z21, Z7, Z7
+	VSUBPS  Z18, Z8, Z8
+	VSUBPS  Z19, Z9, Z9
+	VSUBPS  Z20, Z10, Z10
+	VSUBPS  Z21, Z11, Z11
+	VSUBPS  Z18, Z12, Z12
+	VSUBPS  Z19, Z13, Z13
+	VSUBPS  Z20, Z14, Z14
+	VSUBPS  Z21, Z15, Z15
+	JMP     next
+
+from12:
+	CMPL    CX, $0x0d
+	JAE     from13
 	VMOVUPS (DX), Z17
 	VSUBPS  Z0, Z17, Z0
 	VMOVUPS 64(DX), Z17
@@ -333,7 +408,9 @@ from9:
 	VSUBPS  Z15, Z17, Z15
 	JMP     next
 
-from10:
+from13:
+	CMPL         CX, $0x0e
+	JAE          from14
 	VBROADCASTSS (DX), Z16
 	VSUBPS       Z0, Z16, Z0
 	VSUBPS       Z1, Z16, Z1
@@ -353,11 +430,7 @@ from10:
 	VSUBPS       Z15, Z16, Z15
 	JMP          next
 
-from11:
-	CMPL      CX, $0x0d
-	JAE       from13
-	CMPL      CX, $0x0c
-	JAE       from12
+from14:
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VSUBPS    Z0, Z17, Z0
@@ -408,7 +481,34 @@ from11:
 	VSUBPS    Z15, Z17, Z15
 	JMP       next
 
-from12:
+from15:
+	CMPL    CX, $0x11
+	JAE     from17
+	CMPL    CX, $0x10
+	JAE     from16
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VSUBPS  Z0, Z18, Z0
+	VSUBPS  Z1, Z19, Z1
+	VSUBPS  Z2, Z20, Z2
+	VSUBPS  Z3, Z21, Z3
+	VSUBPS  Z4, Z18, Z4
+	VSUBPS  Z5, Z19, Z5
+	VSUBPS  Z6, Z20, Z6
+	VSUBPS  Z7, Z21, Z7
+	VSUBPS  Z8, Z18, Z8
+	VSUBPS  Z9, Z19, Z9
+	VSUBPS  Z10, Z20, Z10
+	VSUBPS  Z11, Z21, Z11
+	VSUBPS  Z12, Z18, Z12
+	VSUBPS  Z13, Z19, Z13
+	VSUBPS  Z14, Z20, Z14
+	VSUBPS  Z15, Z21, Z15
+	JMP     next
+
+from16:
 	VMULPS (DX), Z0, Z0
 	VMULPS 64(DX), Z1, Z1
 	VMULPS 128(DX), Z2, Z2
@@ -427,9 +527,9 @@ from12:
 	VMULPS 960(DX), Z15, Z15
 	JMP    next
 
-from13:
-	CMPL         CX, $0x0e
-	JAE          from14
+from17:
+	CMPL         CX, $0x12
+	JAE          from18
 	VBROADCASTSS (DX), Z16
 	VMULPS       Z16, Z0, Z0
 	VMULPS       Z16, Z1, Z1
@@ -449,7 +549,9 @@ from13:
 	VMULPS       Z16, Z15, Z15
 	JMP          next
 
-from14:
+from18:
+	CMPL      CX, $0x13
+	JAE       from19
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VMULPS    Z17, Z0, Z0
@@ -500,15 +602,38 @@ from14:
 	VMULPS    Z17, Z15, Z15
 	JMP       next
 
-from15:
-	CMPL   CX, $0x17
-	JAE    from23
-	CMPL   CX, $0x13
-	JAE    from19
-	CMPL   CX, $0x11
-	JAE    from17
-	CMPL   CX, $0x10
-	JAE    from16
+from19:
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VMULPS  Z18, Z0, Z0
+	VMULPS  Z19, Z1, Z1
+	VMULPS  Z20, Z2, Z2
+	VMULPS  Z21, Z3, Z3
+	VMULPS  Z18, Z4, Z4
+	VMULPS  Z19, Z5, Z5
+	VMULPS  Z20, Z6, Z6
+	VMULPS  Z21, Z7, Z7
+	VMULPS  Z18, Z8, Z8
+	VMULPS  Z19, Z9, Z9
+	VMULPS  Z20, Z10, Z10
+	VMULPS  Z21, Z11, Z11
+	VMULPS  Z18, Z12, Z12
+	VMULPS  Z19, Z13, Z13
+	VMULPS  Z20, Z14, Z14
+	VMULPS  Z21, Z15, Z15
+	JMP     next
+
+from20:
+	CMPL   CX, $0x1e
+	JAE    from30
+	CMPL   CX, $0x19
+	JAE    from25
+	CMPL   CX, $0x16
+	JAE    from22
+	CMPL   CX, $0x15
+	JAE    from21
 	VDIVPS (DX), Z0, Z0
 	VDIVPS 64(DX), Z1, Z1
 	VDIVPS 128(DX), Z2, Z2
@@ -527,7 +652,7 @@ from15:
 	VDIVPS 960(DX), Z15, Z15
 	JMP    next
 
-from16:
+from21:
 	VBROADCASTSS (DX), Z16
 	VDIVPS       Z16, Z0, Z0
 	VDIVPS       Z16, Z1, Z1
@@ -547,9 +672,9 @@ from16:
 	VDIVPS       Z16, Z15, Z15
 	JMP          next
 
-from17:
-	CMPL      CX, $0x12
-	JAE       from18
+from22:
+	CMPL      CX, $0x17
+	JAE       from23
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VDIVPS    Z17, Z0, Z0
@@ -600,7 +725,32 @@ from17:
 	VDIVPS    Z17, Z15, Z15
 	JMP       next
 
-from18:
+from23:
+	CMPL    CX, $0x18
+	JAE     from24
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VDIVPS  Z18, Z0, Z0
+	VDIVPS  Z19, Z1, Z1
+	VDIVPS  Z20, Z2, Z2
+	VDIVPS  Z21, Z3, Z3
+	VDIVPS  Z18, Z4, Z4
+	VDIVPS  Z19, Z5, Z5
+	VDIVPS  Z20, Z6, Z6
+	VDIVPS  Z21, Z7, Z7
+	VDIVPS  Z18, Z8, Z8
+	VDIVPS  Z19, Z9, Z9
+	VDIVPS  Z20, Z10, Z10
+	VDIVPS  Z21, Z11, Z11
+	VDIVPS  Z18, Z12, Z12
+	VDIVPS  Z19, Z13, Z13
+	VDIVPS  Z20, Z14, Z14
+	VDIVPS  Z21, Z15, Z15
+	JMP     next
+
+from24:
 	VMOVUPS (DX), Z17
 	VDIVPS  Z0, Z17, Z0
 	VMOVUPS 64(DX), Z17
@@ -635,11 +785,11 @@ from18:
 	VDIVPS  Z15, Z17, Z15
 	JMP     next
 
-from19:
-	CMPL         CX, $0x15
-	JAE          from21
-	CMPL         CX, $0x14
-	JAE          from20
+from25:
+	CMPL         CX, $0x1b
+	JAE          from27
+	CMPL         CX, $0x1a
+	JAE          from26
 	VBROADCASTSS (DX), Z16
 	VDIVPS       Z0, Z16, Z0
 	VDIVPS       Z1, Z16, Z1
@@ -659,7 +809,7 @@ from19:
 	VDIVPS       Z15, Z16, Z15
 	JMP          next
 
-from20:
+from26:
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VDIVPS    Z0, Z17, Z0
@@ -710,9 +860,34 @@ from20:
 	VDIVPS    Z15, Z17, Z15
 	JMP       next
 
-from21:
-	CMPL    CX, $0x16
-	JAE     from22
+from27:
+	CMPL    CX, $0x1c
+	JAE     from28
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VDIVPS  Z0, Z18, Z0
+	VDIVPS  Z1, Z19, Z1
+	VDIVPS  Z2, Z20, Z2
+	VDIVPS  Z3, Z21, Z3
+	VDIVPS  Z4, Z18, Z4
+	VDIVPS  Z5, Z19, Z5
+	VDIVPS  Z6, Z20, Z6
+	VDIVPS  Z7, Z21, Z7
+	VDIVPS  Z8, Z18, Z8
+	VDIVPS  Z9, Z19, Z9
+	VDIVPS  Z10, Z20, Z10
+	VDIVPS  Z11, Z21, Z11
+	VDIVPS  Z12, Z18, Z12
+	VDIVPS  Z13, Z19, Z13
+	VDIVPS  Z14, Z20, Z14
+	VDIVPS  Z15, Z21, Z15
+	JMP     next
+
+from28:
+	CMPL    CX, $0x1d
+	JAE     from29
 	VMOVUPS (DX), Z17
 	VMAXPS  Z0, Z17, Z0
 	VMOVUPS 64(DX), Z17
@@ -747,7 +922,7 @@ from21:
 	VMAXPS  Z15, Z17, Z15
 	JMP     next
 
-from22:
+from29:
 	VBROADCASTSS (DX), Z16
 	VMAXPS       Z0, Z16, Z0
 	VMAXPS       Z1, Z16, Z1
@@ -767,13 +942,13 @@ from22:
 	VMAXPS       Z15, Z16, Z15
 	JMP          next
 
-from23:
-	CMPL      CX, $0x1b
-	JAE       from27
-	CMPL      CX, $0x19
-	JAE       from25
-	CMPL      CX, $0x18
-	JAE       from24
+from30:
+	CMPL      CX, $0x23
+	JAE       from35
+	CMPL      CX, $0x20
+	JAE       from32
+	CMPL      CX, $0x1f
+	JAE       from31
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VMAXPS    Z0, Z17, Z0
@@ -824,7 +999,32 @@ from23:
 	VMAXPS    Z15, Z17, Z15
 	JMP       next
 
-from24:
+from31:
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VMAXPS  Z0, Z18, Z0
+	VMAXPS  Z1, Z19, Z1
+	VMAXPS  Z2, Z20, Z2
+	VMAXPS  Z3, Z21, Z3
+	VMAXPS  Z4, Z18, Z4
+	VMAXPS  Z5, Z19, Z5
+	VMAXPS  Z6, Z20, Z6
+	VMAXPS  Z7, Z21, Z7
+	VMAXPS  Z8, Z18, Z8
+	VMAXPS  Z9, Z19, Z9
+	VMAXPS  Z10, Z20, Z10
+	VMAXPS  Z11, Z21, Z11
+	VMAXPS  Z12, Z18, Z12
+	VMAXPS  Z13, Z19, Z13
+	VMAXPS  Z14, Z20, Z14
+	VMAXPS  Z15, Z21, Z15
+	JMP     next
+
+from32:
+	CMPL    CX, $0x21
+	JAE     from33
 	VMOVUPS (DX), Z17
 	VMINPS  Z0, Z17, Z0
 	VMOVUPS 64(DX), Z17
@@ -859,9 +1059,9 @@ from24:
 	VMINPS  Z15, Z17, Z15
 	JMP     next
 
-from25:
-	CMPL         CX, $0x1a
-	JAE          from26
+from33:
+	CMPL         CX, $0x22
+	JAE          from34
 	VBROADCASTSS (DX), Z16
 	VMINPS       Z0, Z16, Z0
 	VMINPS       Z1, Z16, Z1
@@ -881,7 +1081,7 @@ from25:
 	VMINPS       Z15, Z16, Z15
 	JMP          next
 
-from26:
+from34:
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VMINPS    Z0, Z17, Z0
@@ -932,11 +1132,36 @@ from26:
 	VMINPS    Z15, Z17, Z15
 	JMP       next
 
-from27:
-	CMPL   CX, $0x1d
-	JAE    from29
-	CMPL   CX, $0x1c
-	JAE    from28
+from35:
+	CMPL    CX, $0x26
+	JAE     from38
+	CMPL    CX, $0x24
+	JAE     from36
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VMINPS  Z0, Z18, Z0
+	VMINPS  Z1, Z19, Z1
+	VMINPS  Z2, Z20, Z2
+	VMINPS  Z3, Z21, Z3
+	VMINPS  Z4, Z18, Z4
+	VMINPS  Z5, Z19, Z5
+	VMINPS  Z6, Z20, Z6
+	VMINPS  Z7, Z21, Z7
+	VMINPS  Z8, Z18, Z8
+	VMINPS  Z9, Z19, Z9
+	VMINPS  Z10, Z20, Z10
+	VMINPS  Z11, Z21, Z11
+	VMINPS  Z12, Z18, Z12
+	VMINPS  Z13, Z19, Z13
+	VMINPS  Z14, Z20, Z14
+	VMINPS  Z15, Z21, Z15
+	JMP     next
+
+from36:
+	CMPL   CX, $0x25
+	JAE    from37
 	VANDPS (DX), Z0, Z0
 	VANDPS 64(DX), Z1, Z1
 	VANDPS 128(DX), Z2, Z2
@@ -955,7 +1180,7 @@ from27:
 	VANDPS 960(DX), Z15, Z15
 	JMP    next
 
-from28:
+from37:
 	VBROADCASTSS (DX), Z16
 	VANDPS       Z16, Z0, Z0
 	VANDPS       Z16, Z1, Z1
@@ -975,9 +1200,9 @@ from28:
 	VANDPS       Z16, Z15, Z15
 	JMP          next
 
-from29:
-	CMPL      CX, $0x1e
-	JAE       from30
+from38:
+	CMPL      CX, $0x27
+	JAE       from39
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VANDPS    Z17, Z0, Z0
@@ -1028,7 +1253,32 @@ from29:
 	VANDPS    Z17, Z15, Z15
 	JMP       next
 
-from30:
+from39:
+	CMPL    CX, $0x28
+	JAE     from40
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VANDPS  Z18, Z0, Z0
+	VANDPS  Z19, Z1, Z1
+	VANDPS  Z20, Z2, Z2
+	VANDPS  Z21, Z3, Z3
+	VANDPS  Z18, Z4, Z4
+	VANDPS  Z19, Z5, Z5
+	VANDPS  Z20, Z6, Z6
+	VANDPS  Z21, Z7, Z7
+	VANDPS  Z18, Z8, Z8
+	VANDPS  Z19, Z9, Z9
+	VANDPS  Z20, Z10, Z10
+	VANDPS  Z21, Z11, Z11
+	VANDPS  Z18, Z12, Z12
+	VANDPS  Z19, Z13, Z13
+	VANDPS  Z20, Z14, Z14
+	VANDPS  Z21, Z15, Z15
+	JMP     next
+
+from40:
 	VORPS (DX), Z0, Z0
 	VORPS 64(DX), Z1, Z1
 	VORPS 128(DX), Z2, Z2
@@ -1047,15 +1297,17 @@ from30:
 	VORPS 960(DX), Z15, Z15
 	JMP   next
 
-from31:
+from41:
+	CMPL         CX, $0x3d
+	JAE          from61
+	CMPL         CX, $0x33
+	JAE          from51
 	CMPL         CX, $0x2e
 	JAE          from46
-	CMPL         CX, $0x26
-	JAE          from38
-	CMPL         CX, $0x22
-	JAE          from34
-	CMPL         CX, $0x20
-	JAE          from32
+	CMPL         CX, $0x2b
+	JAE          from43
+	CMPL         CX, $0x2a
+	JAE          from42
 	VBROADCASTSS (DX), Z16
 	VORPS        Z16, Z0, Z0
 	VORPS        Z16, Z1, Z1
@@ -1075,9 +1327,7 @@ from31:
 	VORPS        Z16, Z15, Z15
 	JMP          next
 
-from32:
-	CMPL      CX, $0x21
-	JAE       from33
+from42:
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VORPS     Z17, Z0, Z0
@@ -1128,7 +1378,34 @@ from32:
 	VORPS     Z17, Z15, Z15
 	JMP       next
 
-from33:
+from43:
+	CMPL    CX, $0x2c
+	JAE     from44
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VORPS   Z18, Z0, Z0
+	VORPS   Z19, Z1, Z1
+	VORPS   Z20, Z2, Z2
+	VORPS   Z21, Z3, Z3
+	VORPS   Z18, Z4, Z4
+	VORPS   Z19, Z5, Z5
+	VORPS   Z20, Z6, Z6
+	VORPS   Z21, Z7, Z7
+	VORPS   Z18, Z8, Z8
+	VORPS   Z19, Z9, Z9
+	VORPS   Z20, Z10, Z10
+	VORPS   Z21, Z11, Z11
+	VORPS   Z18, Z12, Z12
+	VORPS   Z19, Z13, Z13
+	VORPS   Z20, Z14, Z14
+	VORPS   Z21, Z15, Z15
+	JMP     next
+
+from44:
+	CMPL   CX, $0x2d
+	JAE    from45
 	VXORPS (DX), Z0, Z0
 	VXORPS 64(DX), Z1, Z1
 	VXORPS 128(DX), Z2, Z2
@@ -1147,11 +1424,7 @@ from33:
 	VXORPS 960(DX), Z15, Z15
 	JMP    next
 
-from34:
-	CMPL         CX, $0x24
-	JAE          from36
-	CMPL         CX, $0x23
-	JAE          from35
+from45:
 	VBROADCASTSS (DX), Z16
 	VXORPS       Z16, Z0, Z0
 	VXORPS       Z16, Z1, Z1
@@ -1171,7 +1444,11 @@ from34:
 	VXORPS       Z16, Z15, Z15
 	JMP          next
 
-from35:
+from46:
+	CMPL      CX, $0x30
+	JAE       from48
+	CMPL      CX, $0x2f
+	JAE       from47
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VXORPS    Z17, Z0, Z0
@@ -1222,9 +1499,32 @@ from35:
 	VXORPS    Z17, Z15, Z15
 	JMP       next
 
-from36:
-	CMPL     CX, $0x25
-	JAE      from37
+from47:
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VXORPS  Z18, Z0, Z0
+	VXORPS  Z19, Z1, Z1
+	VXORPS  Z20, Z2, Z2
+	VXORPS  Z21, Z3, Z3
+	VXORPS  Z18, Z4, Z4
+	VXORPS  Z19, Z5, Z5
+	VXORPS  Z20, Z6, Z6
+	VXORPS  Z21, Z7, Z7
+	VXORPS  Z18, Z8, Z8
+	VXORPS  Z19, Z9, Z9
+	VXORPS  Z20, Z10, Z10
+	VXORPS  Z21, Z11, Z11
+	VXORPS  Z18, Z12, Z12
+	VXORPS  Z19, Z13, Z13
+	VXORPS  Z20, Z14, Z14
+	VXORPS  Z21, Z15, Z15
+	JMP     next
+
+from48:
+	CMPL     CX, $0x31
+	JAE      from49
 	VCMPPS   $0x1e, (DX), Z0, K1
 	VPMOVM2D K1, Z0
 	VCMPPS   $0x1e, 64(DX), Z1, K1
@@ -1259,7 +1559,9 @@ from36:
 	VPMOVM2D K1, Z15
 	JMP      next
 
-from37:
+from49:
+	CMPL         CX, $0x32
+	JAE          from50
 	VBROADCASTSS (DX), Z16
 	VCMPPS       $0x1e, Z16, Z0, K1
 	VPMOVM2D     K1, Z0
@@ -1295,13 +1597,7 @@ from37:
 	VPMOVM2D     K1, Z15
 	JMP          next
 
-from38:
-	CMPL      CX, $0x2a
-	JAE       from42
-	CMPL      CX, $0x28
-	JAE       from40
-	CMPL      CX, $0x27
-	JAE       from39
+from50:
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VCMPPS    $0x1e, Z17, Z0, K1
@@ -1368,7 +1664,52 @@ from38:
 	VPMOVM2D  K1, Z15
 	JMP       next
 
-from39:
+from51:
+	CMPL     CX, $0x38
+	JAE      from56
+	CMPL     CX, $0x35
+	JAE      from53
+	CMPL     CX, $0x34
+	JAE      from52
+	VMOVUPS  (DX), Z18
+	VMOVUPS  64(DX), Z19
+	VMOVUPS  128(DX), Z20
+	VMOVUPS  192(DX), Z21
+	VCMPPS   $0x1e, Z18, Z0, K1
+	VPMOVM2D K1, Z0
+	VCMPPS   $0x1e, Z19, Z1, K1
+	VPMOVM2D K1, Z1
+	VCMPPS   $0x1e, Z20, Z2, K1
+	VPMOVM2D K1, Z2
+	VCMPPS   $0x1e, Z21, Z3, K1
+	VPMOVM2D K1, Z3
+	VCMPPS   $0x1e, Z18, Z4, K1
+	VPMOVM2D K1, Z4
+	VCMPPS   $0x1e, Z19, Z5, K1
+	VPMOVM2D K1, Z5
+	VCMPPS   $0x1e, Z20, Z6, K1
+	VPMOVM2D K1, Z6
+	VCMPPS   $0x1e, Z21, Z7, K1
+	VPMOVM2D K1, Z7
+	VCMPPS   $0x1e, Z18, Z8, K1
+	VPMOVM2D K1, Z8
+	VCMPPS   $0x1e, Z19, Z9, K1
+	VPMOVM2D K1, Z9
+	VCMPPS   $0x1e, Z20, Z10, K1
+	VPMOVM2D K1, Z10
+	VCMPPS   $0x1e, Z21, Z11, K1
+	VPMOVM2D K1, Z11
+	VCMPPS   $0x1e, Z18, Z12, K1
+	VPMOVM2D K1, Z12
+	VCMPPS   $0x1e, Z19, Z13, K1
+	VPMOVM2D K1, Z13
+	VCMPPS   $0x1e, Z20, Z14, K1
+	VPMOVM2D K1, Z14
+	VCMPPS   $0x1e, Z21, Z15, K1
+	VPMOVM2D K1, Z15
+	JMP      next
+
+from52:
 	VCMPPS   $0x1d, (DX), Z0, K1
 	VPMOVM2D K1, Z0
 	VCMPPS   $0x1d, 64(DX), Z1, K1
@@ -1403,9 +1744,9 @@ from39:
 	VPMOVM2D K1, Z15
 	JMP      next
 
-from40:
-	CMPL         CX, $0x29
-	JAE          from41
+from53:
+	CMPL         CX, $0x36
+	JAE          from54
 	VBROADCASTSS (DX), Z16
 	VCMPPS       $0x1d, Z16, Z0, K1
 	VPMOVM2D     K1, Z0
@@ -1441,7 +1782,9 @@ from40:
 	VPMOVM2D     K1, Z15
 	JMP          next
 
-from41:
+from54:
+	CMPL      CX, $0x37
+	JAE       from55
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VCMPPS    $0x1d, Z17, Z0, K1
@@ -1508,11 +1851,50 @@ from41:
 	VPMOVM2D  K1, Z15
 	JMP       next
 
-from42:
-	CMPL     CX, $0x2c
-	JAE      from44
-	CMPL     CX, $0x2b
-	JAE      from43
+from55:
+	VMOVUPS  (DX), Z18
+	VMOVUPS  64(DX), Z19
+	VMOVUPS  128(DX), Z20
+	VMOVUPS  192(DX), Z21
+	VCMPPS   $0x1d, Z18, Z0, K1
+	VPMOVM2D K1, Z0
+	VCMPPS   $0x1d, Z19, Z1, K1
+	VPMOVM2D K1, Z1
+	VCMPPS   $0x1d, Z20, Z2, K1
+	VPMOVM2D K1, Z2
+	VCMPPS   $0x1d, Z21, Z3, K1
+	VPMOVM2D K1, Z3
+	VCMPPS   $0x1d, Z18, Z4, K1
+	VPMOVM2D K1, Z4
+	VCMPPS   $0x1d, Z19, Z5, K1
+	VPMOVM2D K1, Z5
+	VCMPPS   $0x1d, Z20, Z6, K1
+	VPMOVM2D K1, Z6
+	VCMPPS   $0x1d, Z21, Z7, K1
+	VPMOVM2D K1, Z7
+	VCMPPS   $0x1d, Z18, Z8, K1
+	VPMOVM2D K1, Z8
+	VCMPPS   $0x1d, Z19, Z9, K1
+	VPMOVM2D K1, Z9
+	VCMPPS   $0x1d, Z20, Z10, K1
+	VPMOVM2D K1, Z10
+	VCMPPS   $0x1d, Z21, Z11, K1
+	VPMOVM2D K1, Z11
+	VCMPPS   $0x1d, Z18, Z12, K1
+	VPMOVM2D K1, Z12
+	VCMPPS   $0x1d, Z19, Z13, K1
+	VPMOVM2D K1, Z13
+	VCMPPS   $0x1d, Z20, Z14, K1
+	VPMOVM2D K1, Z14
+	VCMPPS   $0x1d, Z21, Z15, K1
+	VPMOVM2D K1, Z15
+	JMP      next
+
+from56:
+	CMPL     CX, $0x3a
+	JAE      from58
+	CMPL     CX, $0x39
+	JAE      from57
 	VCMPPS   $0x11, (DX), Z0, K1
 	VPMOVM2D K1, Z0
 	VCMPPS   $0x11, 64(DX), Z1, K1
@@ -1547,7 +1929,7 @@ from42:
 	VPMOVM2D K1, Z15
 	JMP      next
 
-from43:
+from57:
 	VBROADCASTSS (DX), Z16
 	VCMPPS       $0x11, Z16, Z0, K1
 	VPMOVM2D     K1, Z0
@@ -1583,9 +1965,9 @@ from43:
 	VPMOVM2D     K1, Z15
 	JMP          next
 
-from44:
-	CMPL      CX, $0x2d
-	JAE       from45
+from58:
+	CMPL      CX, $0x3b
+	JAE       from59
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VCMPPS    $0x11, Z17, Z0, K1
@@ -1652,7 +2034,48 @@ from44:
 	VPMOVM2D  K1, Z15
 	JMP       next
 
-from45:
+from59:
+	CMPL     CX, $0x3c
+	JAE      from60
+	VMOVUPS  (DX), Z18
+	VMOVUPS  64(DX), Z19
+	VMOVUPS  128(DX), Z20
+	VMOVUPS  192(DX), Z21
+	VCMPPS   $0x11, Z18, Z0, K1
+	VPMOVM2D K1, Z0
+	VCMPPS   $0x11, Z19, Z1, K1
+	VPMOVM2D K1, Z1
+	VCMPPS   $0x11, Z20, Z2, K1
+	VPMOVM2D K1, Z2
+	VCMPPS   $0x11, Z21, Z3, K1
+	VPMOVM2D K1, Z3
+	VCMPPS   $0x11, Z18, Z4, K1
+	VPMOVM2D K1, Z4
+	VCMPPS   $0x11, Z19, Z5, K1
+	VPMOVM2D K1, Z5
+	VCMPPS   $0x11, Z20, Z6, K1
+	VPMOVM2D K1, Z6
+	VCMPPS   $0x11, Z21, Z7, K1
+	VPMOVM2D K1, Z7
+	VCMPPS   $0x11, Z18, Z8, K1
+	VPMOVM2D K1, Z8
+	VCMPPS   $0x11, Z19, Z9, K1
+	VPMOVM2D K1, Z9
+	VCMPPS   $0x11, Z20, Z10, K1
+	VPMOVM2D K1, Z10
+	VCMPPS   $0x11, Z21, Z11, K1
+	VPMOVM2D K1, Z11
+	VCMPPS   $0x11, Z18, Z12, K1
+	VPMOVM2D K1, Z12
+	VCMPPS   $0x11, Z19, Z13, K1
+	VPMOVM2D K1, Z13
+	VCMPPS   $0x11, Z20, Z14, K1
+	VPMOVM2D K1, Z14
+	VCMPPS   $0x11, Z21, Z15, K1
+	VPMOVM2D K1, Z15
+	JMP      next
+
+from60:
 	VCMPPS   $0x12, (DX), Z0, K1
 	VPMOVM2D K1, Z0
 	VCMPPS   $0x12, 64(DX), Z1, K1
@@ -1687,15 +2110,15 @@ from45:
 	VPMOVM2D K1, Z15
 	JMP      next
 
-from46:
-	CMPL         CX, $0x36
-	JAE          from54
-	CMPL         CX, $0x32
-	JAE          from50
-	CMPL         CX, $0x30
-	JAE          from48
-	CMPL         CX, $0x2f
-	JAE          from47
+from61:
+	CMPL         CX, $0x47
+	JAE          from71
+	CMPL         CX, $0x42
+	JAE          from66
+	CMPL         CX, $0x3f
+	JAE          from63
+	CMPL         CX, $0x3e
+	JAE          from62
 	VBROADCASTSS (DX), Z16
 	VCMPPS       $0x12, Z16, Z0, K1
 	VPMOVM2D     K1, Z0
@@ -1731,7 +2154,7 @@ from46:
 	VPMOVM2D     K1, Z15
 	JMP          next
 
-from47:
+from62:
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VCMPPS    $0x12, Z17, Z0, K1
@@ -1798,9 +2221,50 @@ from47:
 	VPMOVM2D  K1, Z15
 	JMP       next
 
-from48:
-	CMPL     CX, $0x31
-	JAE      from49
+from63:
+	CMPL     CX, $0x40
+	JAE      from64
+	VMOVUPS  (DX), Z18
+	VMOVUPS  64(DX), Z19
+	VMOVUPS  128(DX), Z20
+	VMOVUPS  192(DX), Z21
+	VCMPPS   $0x12, Z18, Z0, K1
+	VPMOVM2D K1, Z0
+	VCMPPS   $0x12, Z19, Z1, K1
+	VPMOVM2D K1, Z1
+	VCMPPS   $0x12, Z20, Z2, K1
+	VPMOVM2D K1, Z2
+	VCMPPS   $0x12, Z21, Z3, K1
+	VPMOVM2D K1, Z3
+	VCMPPS   $0x12, Z18, Z4, K1
+	VPMOVM2D K1, Z4
+	VCMPPS   $0x12, Z19, Z5, K1
+	VPMOVM2D K1, Z5
+	VCMPPS   $0x12, Z20, Z6, K1
+	VPMOVM2D K1, Z6
+	VCMPPS   $0x12, Z21, Z7, K1
+	VPMOVM2D K1, Z7
+	VCMPPS   $0x12, Z18, Z8, K1
+	VPMOVM2D K1, Z8
+	VCMPPS   $0x12, Z19, Z9, K1
+	VPMOVM2D K1, Z9
+	VCMPPS   $0x12, Z20, Z10, K1
+	VPMOVM2D K1, Z10
+	VCMPPS   $0x12, Z21, Z11, K1
+	VPMOVM2D K1, Z11
+	VCMPPS   $0x12, Z18, Z12, K1
+	VPMOVM2D K1, Z12
+	VCMPPS   $0x12, Z19, Z13, K1
+	VPMOVM2D K1, Z13
+	VCMPPS   $0x12, Z20, Z14, K1
+	VPMOVM2D K1, Z14
+	VCMPPS   $0x12, Z21, Z15, K1
+	VPMOVM2D K1, Z15
+	JMP      next
+
+from64:
+	CMPL     CX, $0x41
+	JAE      from65
 	VCMPPS   $0x00, (DX), Z0, K1
 	VPMOVM2D K1, Z0
 	VCMPPS   $0x00, 64(DX), Z1, K1
@@ -1835,7 +2299,7 @@ from48:
 	VPMOVM2D K1, Z15
 	JMP      next
 
-from49:
+from65:
 	VBROADCASTSS (DX), Z16
 	VCMPPS       $0x00, Z16, Z0, K1
 	VPMOVM2D     K1, Z0
@@ -1871,11 +2335,11 @@ from49:
 	VPMOVM2D     K1, Z15
 	JMP          next
 
-from50:
-	CMPL      CX, $0x34
-	JAE       from52
-	CMPL      CX, $0x33
-	JAE       from51
+from66:
+	CMPL      CX, $0x44
+	JAE       from68
+	CMPL      CX, $0x43
+	JAE       from67
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VCMPPS    $0x00, Z17, Z0, K1
@@ -1942,7 +2406,48 @@ from50:
 	VPMOVM2D  K1, Z15
 	JMP       next
 
-from51:
+from67:
+	VMOVUPS  (DX), Z18
+	VMOVUPS  64(DX), Z19
+	VMOVUPS  128(DX), Z20
+	VMOVUPS  192(DX), Z21
+	VCMPPS   $0x00, Z18, Z0, K1
+	VPMOVM2D K1, Z0
+	VCMPPS   $0x00, Z19, Z1, K1
+	VPMOVM2D K1, Z1
+	VCMPPS   $0x00, Z20, Z2, K1
+	VPMOVM2D K1, Z2
+	VCMPPS   $0x00, Z21, Z3, K1
+	VPMOVM2D K1, Z3
+	VCMPPS   $0x00, Z18, Z4, K1
+	VPMOVM2D K1, Z4
+	VCMPPS   $0x00, Z19, Z5, K1
+	VPMOVM2D K1, Z5
+	VCMPPS   $0x00, Z20, Z6, K1
+	VPMOVM2D K1, Z6
+	VCMPPS   $0x00, Z21, Z7, K1
+	VPMOVM2D K1, Z7
+	VCMPPS   $0x00, Z18, Z8, K1
+	VPMOVM2D K1, Z8
+	VCMPPS   $0x00, Z19, Z9, K1
+	VPMOVM2D K1, Z9
+	VCMPPS   $0x00, Z20, Z10, K1
+	VPMOVM2D K1, Z10
+	VCMPPS   $0x00, Z21, Z11, K1
+	VPMOVM2D K1, Z11
+	VCMPPS   $0x00, Z18, Z12, K1
+	VPMOVM2D K1, Z12
+	VCMPPS   $0x00, Z19, Z13, K1
+	VPMOVM2D K1, Z13
+	VCMPPS   $0x00, Z20, Z14, K1
+	VPMOVM2D K1, Z14
+	VCMPPS   $0x00, Z21, Z15, K1
+	VPMOVM2D K1, Z15
+	JMP      next
+
+from68:
+	CMPL     CX, $0x45
+	JAE      from69
 	VCMPPS   $0x04, (DX), Z0, K1
 	VPMOVM2D K1, Z0
 	VCMPPS   $0x04, 64(DX), Z1, K1
@@ -1977,9 +2482,9 @@ from51:
 	VPMOVM2D K1, Z15
 	JMP      next
 
-from52:
-	CMPL         CX, $0x35
-	JAE          from53
+from69:
+	CMPL         CX, $0x46
+	JAE          from70
 	VBROADCASTSS (DX), Z16
 	VCMPPS       $0x04, Z16, Z0, K1
 	VPMOVM2D     K1, Z0
@@ -2015,7 +2520,7 @@ from52:
 	VPMOVM2D     K1, Z15
 	JMP          next
 
-from53:
+from70:
 	VPMOVZXWD (DX), Z17
 	VPSLLD    $0x10, Z17, Z17
 	VCMPPS    $0x04, Z17, Z0, K1
@@ -2082,13 +2587,52 @@ from53:
 	VPMOVM2D  K1, Z15
 	JMP       next
 
-from54:
-	CMPL      CX, $0x42
-	JAE       from66
-	CMPL      CX, $0x3c
-	JAE       from60
-	CMPL      CX, $0x39
-	JAE       from57
+from71:
+	CMPL     CX, $0x58
+	JAE      from88
+	CMPL     CX, $0x4c
+	JAE      from76
+	CMPL     CX, $0x48
+	JAE      from72
+	VMOVUPS  (DX), Z18
+	VMOVUPS  64(DX), Z19
+	VMOVUPS  128(DX), Z20
+	VMOVUPS  192(DX), Z21
+	VCMPPS   $0x04, Z18, Z0, K1
+	VPMOVM2D K1, Z0
+	VCMPPS   $0x04, Z19, Z1, K1
+	VPMOVM2D K1, Z1
+	VCMPPS   $0x04, Z20, Z2, K1
+	VPMOVM2D K1, Z2
+	VCMPPS   $0x04, Z21, Z3, K1
+	VPMOVM2D K1, Z3
+	VCMPPS   $0x04, Z18, Z4, K1
+	VPMOVM2D K1, Z4
+	VCMPPS   $0x04, Z19, Z5, K1
+	VPMOVM2D K1, Z5
+	VCMPPS   $0x04, Z20, Z6, K1
+	VPMOVM2D K1, Z6
+	VCMPPS   $0x04, Z21, Z7, K1
+	VPMOVM2D K1, Z7
+	VCMPPS   $0x04, Z18, Z8, K1
+	VPMOVM2D K1, Z8
+	VCMPPS   $0x04, Z19, Z9, K1
+	VPMOVM2D K1, Z9
+	VCMPPS   $0x04, Z20, Z10, K1
+	VPMOVM2D K1, Z10
+	VCMPPS   $0x04, Z21, Z11, K1
+	VPMOVM2D K1, Z11
+	VCMPPS   $0x04, Z18, Z12, K1
+	VPMOVM2D K1, Z12
+	VCMPPS   $0x04, Z19, Z13, K1
+	VPMOVM2D K1, Z13
+	VCMPPS   $0x04, Z20, Z14, K1
+	VPMOVM2D K1, Z14
+	VCMPPS   $0x04, Z21, Z15, K1
+	VPMOVM2D K1, Z15
+	JMP      next
+
+from72:
 	VPMOVZXBD (DX), Z0
 	VCVTDQ2PS Z0, Z0
 	VPMOVZXBD 16(DX), Z1
@@ -2123,7 +2667,9 @@ from54:
 	VCVTDQ2PS Z15, Z15
 	JMP       next
 
-from57:
+from76:
+	CMPL    CX, $0x50
+	JAE     from80
 	VSQRTPS Z0, Z0
 	VSQRTPS Z1, Z1
 	VSQRTPS Z2, Z2
@@ -2142,11 +2688,11 @@ from57:
 	VSQRTPS Z15, Z15
 	JMP     next
 
-from60:
-	CMPL    CX, $0x3f
-	JAE     from63
+from80:
+	CMPL    CX, $0x54
+	JAE     from84
 	CMPQ    SI, $0x00000100
-	JL      last20
+	JL      last80
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
@@ -2165,7 +2711,7 @@ from60:
 	VMOVUPS Z15, 960(DX)
 	JMP     next
 
-last20:
+last80:
 	MOVQ     96(AX), CX
 	LEAQ     (SI)(SI*1), DI
 	ADDQ     DI, DI
@@ -2252,9 +2798,121 @@ last20:
 	VMOVUPS  Z15, K1, 960(DX)
 	JMP      next
 
-from63:
+from84:
+	CMPQ     SI, $0x00000100
+	JL       last84
+	VMOVNTPS Z0, (DX)
+	VMOVNTPS Z1, 64(DX)
+	VMOVNTPS Z2, 128(DX)
+	VMOVNTPS Z3, 192(DX)
+	VMOVNTPS Z4, 256(DX)
+	VMOVNTPS Z5, 320(DX)
+	VMOVNTPS Z6, 384(DX)
+	VMOVNTPS Z7, 448(DX)
+	VMOVNTPS Z8, 512(DX)
+	VMOVNTPS Z9, 576(DX)
+	VMOVNTPS Z10, 640(DX)
+	VMOVNTPS Z11, 704(DX)
+	VMOVNTPS Z12, 768(DX)
+	VMOVNTPS Z13, 832(DX)
+	VMOVNTPS Z14, 896(DX)
+	VMOVNTPS Z15, 960(DX)
+	JMP      next
+
+last84:
+	MOVQ     96(AX), CX
+	LEAQ     (SI)(SI*1), DI
+	ADDQ     DI, DI
+	SUBQ     DI, CX
+	CMPQ     SI, $0x00000000
+	JLE      next
+	VMOVUPS  (CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z0, K1, (DX)
+	CMPQ     SI, $0x00000010
+	JLE      next
+	VMOVUPS  64(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z1, K1, 64(DX)
+	CMPQ     SI, $0x00000020
+	JLE      next
+	VMOVUPS  128(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z2, K1, 128(DX)
+	CMPQ     SI, $0x00000030
+	JLE      next
+	VMOVUPS  192(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z3, K1, 192(DX)
+	CMPQ     SI, $0x00000040
+	JLE      next
+	VMOVUPS  256(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z4, K1, 256(DX)
+	CMPQ     SI, $0x00000050
+	JLE      next
+	VMOVUPS  320(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z5, K1, 320(DX)
+	CMPQ     SI, $0x00000060
+	JLE      next
+	VMOVUPS  384(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z6, K1, 384(DX)
+	CMPQ     SI, $0x00000070
+	JLE      next
+	VMOVUPS  448(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z7, K1, 448(DX)
+	CMPQ     SI, $0x00000080
+	JLE      next
+	VMOVUPS  512(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z8, K1, 512(DX)
+	CMPQ     SI, $0x00000090
+	JLE      next
+	VMOVUPS  576(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z9, K1, 576(DX)
+	CMPQ     SI, $0x000000a0
+	JLE      next
+	VMOVUPS  640(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z10, K1, 640(DX)
+	CMPQ     SI, $0x000000b0
+	JLE      next
+	VMOVUPS  704(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z11, K1, 704(DX)
+	CMPQ     SI, $0x000000c0
+	JLE      next
+	VMOVUPS  768(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z12, K1, 768(DX)
+	CMPQ     SI, $0x000000d0
+	JLE      next
+	VMOVUPS  832(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z13, K1, 832(DX)
+	CMPQ     SI, $0x000000e0
+	JLE      next
+	VMOVUPS  896(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z14, K1, 896(DX)
+	CMPQ     SI, $0x000000f0
+	JLE      next
+	VMOVUPS  960(CX), Z16
+	VPMOVD2M Z16, K1
+	VMOVUPS  Z15, K1, 960(DX)
+	JMP      next
+
+from88:
+	CMPL      CX, $0x64
+	JAE       from100
+	CMPL      CX, $0x5c
+	JAE       from92
 	CMPQ      SI, $0x00000100
-	JL        last21
+	JL        last88
 	LONG      $0x487ee262
 	WORD      $0xc872
 	VMOVDQU16 Y17, (DX)
@@ -2305,7 +2963,7 @@ from63:
 	VMOVDQU16 Y17, 480(DX)
 	JMP       next
 
-last21:
+last88:
 	MOVQ      96(AX), CX
 	LEAQ      (SI)(SI*1), DI
 	ADDQ      DI, DI
@@ -2424,13 +3082,11 @@ last21:
 	VMOVDQU16 Y17, K1, 480(DX)
 	JMP       next
 
-from66:
-	CMPL      CX, $0x48
-	JAE       from72
-	CMPL      CX, $0x45
-	JAE       from69
+from92:
+	CMPL      CX, $0x60
+	JAE       from96
 	CMPQ      SI, $0x00000100
-	JL        last22
+	JL        last92
 	LONG      $0x487ee262
 	WORD      $0xc872
 	VPMOVZXWD Y17, Z17
@@ -2497,7 +3153,7 @@ from66:
 	VMOVUPS   Z17, 960(DX)
 	JMP       next
 
-last22:
+last92:
 	MOVQ      96(AX), CX
 	LEAQ      (SI)(SI*1), DI
 	ADDQ      DI, DI
@@ -2632,9 +3288,9 @@ last22:
 	VMOVUPS   Z17, K1, 960(DX)
 	JMP       next
 
-from69:
+from96:
 	CMPQ      SI, $0x00000100
-	JL        last23
+	JL        last96
 	LONG      $0x487ee262
 	WORD      $0xc872
 	VPMOVZXWD Y17, Z17
@@ -2733,7 +3389,7 @@ from69:
 	VMOVUPS   Z17, 960(DX)
 	JMP       next
 
-last23:
+last96:
 	MOVQ      96(AX), CX
 	LEAQ      (SI)(SI*1), DI
 	ADDQ      DI, DI
@@ -2900,11 +3556,11 @@ last23:
 	VMOVUPS   Z17, K1, 960(DX)
 	JMP       next
 
-from72:
-	CMPL    CX, $0x4b
-	JAE     from75
+from100:
+	CMPL    CX, $0x67
+	JAE     from103
 	CMPQ    SI, $0x00000100
-	JL      last24
+	JL      last100
 	VADDPS  (DX), Z0, Z17
 	VMOVUPS Z17, (DX)
 	VADDPS  64(DX), Z1, Z17
@@ -2939,7 +3595,7 @@ from72:
 	VMOVUPS Z17, 960(DX)
 	JMP     next
 
-last24:
+last100:
 	MOVQ     96(AX), CX
 	LEAQ     (SI)(SI*1), DI
 	ADDQ     DI, DI
@@ -3042,7 +3698,137 @@ last24:
 	VMOVUPS  Z17, K1, 960(DX)
 	JMP      next
 
-from75:
+from103:
+	CMPL    CX, $0x68
+	JAE     from104
+	CMPQ    SI, $0x00000100
+	JL      last103
+	VADDPS  (DX), Z0, Z18
+	VADDPS  64(DX), Z1, Z19
+	VADDPS  128(DX), Z2, Z20
+	VADDPS  192(DX), Z3, Z21
+	VADDPS  Z18, Z4, Z18
+	VADDPS  Z19, Z5, Z19
+	VADDPS  Z20, Z6, Z20
+	VADDPS  Z21, Z7, Z21
+	VADDPS  Z18, Z8, Z18
+	VADDPS  Z19, Z9, Z19
+	VADDPS  Z20, Z10, Z20
+	VADDPS  Z21, Z11, Z21
+	VADDPS  Z18, Z12, Z18
+	VMOVUPS Z18, (DX)
+	VADDPS  Z19, Z13, Z19
+	VMOVUPS Z19, 64(DX)
+	VADDPS  Z20, Z14, Z20
+	VMOVUPS Z20, 128(DX)
+	VADDPS  Z21, Z15, Z21
+	VMOVUPS Z21, 192(DX)
+	JMP     next
+
+last103:
+	MOVQ     96(AX), CX
+	LEAQ     (SI)(SI*1), DI
+	ADDQ     DI, DI
+	SUBQ     DI, CX
+	CMPQ     SI, $0x00000000
+	JLE      next
+	VMOVUPS  (CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   (DX), Z0, Z17
+	VMOVUPS  Z17, K1, (DX)
+	CMPQ     SI, $0x00000010
+	JLE      next
+	VMOVUPS  64(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   64(DX), Z1, Z17
+	VMOVUPS  Z17, K1, 64(DX)
+	CMPQ     SI, $0x00000020
+	JLE      next
+	VMOVUPS  128(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   128(DX), Z2, Z17
+	VMOVUPS  Z17, K1, 128(DX)
+	CMPQ     SI, $0x00000030
+	JLE      next
+	VMOVUPS  192(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   192(DX), Z3, Z17
+	VMOVUPS  Z17, K1, 192(DX)
+	CMPQ     SI, $0x00000040
+	JLE      next
+	VMOVUPS  256(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   256(DX), Z4, Z17
+	VMOVUPS  Z17, K1, 256(DX)
+	CMPQ     SI, $0x00000050
+	JLE      next
+	VMOVUPS  320(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   320(DX), Z5, Z17
+	VMOVUPS  Z17, K1, 320(DX)
+	CMPQ     SI, $0x00000060
+	JLE      next
+	VMOVUPS  384(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   384(DX), Z6, Z17
+	VMOVUPS  Z17, K1, 384(DX)
+	CMPQ     SI, $0x00000070
+	JLE      next
+	VMOVUPS  448(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   448(DX), Z7, Z17
+	VMOVUPS  Z17, K1, 448(DX)
+	CMPQ     SI, $0x00000080
+	JLE      next
+	VMOVUPS  512(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   512(DX), Z8, Z17
+	VMOVUPS  Z17, K1, 512(DX)
+	CMPQ     SI, $0x00000090
+	JLE      next
+	VMOVUPS  576(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   576(DX), Z9, Z17
+	VMOVUPS  Z17, K1, 576(DX)
+	CMPQ     SI, $0x000000a0
+	JLE      next
+	VMOVUPS  640(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   640(DX), Z10, Z17
+	VMOVUPS  Z17, K1, 640(DX)
+	CMPQ     SI, $0x000000b0
+	JLE      next
+	VMOVUPS  704(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   704(DX), Z11, Z17
+	VMOVUPS  Z17, K1, 704(DX)
+	CMPQ     SI, $0x000000c0
+	JLE      next
+	VMOVUPS  768(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   768(DX), Z12, Z17
+	VMOVUPS  Z17, K1, 768(DX)
+	CMPQ     SI, $0x000000d0
+	JLE      next
+	VMOVUPS  832(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   832(DX), Z13, Z17
+	VMOVUPS  Z17, K1, 832(DX)
+	CMPQ     SI, $0x000000e0
+	JLE      next
+	VMOVUPS  896(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   896(DX), Z14, Z17
+	VMOVUPS  Z17, K1, 896(DX)
+	CMPQ     SI, $0x000000f0
+	JLE      next
+	VMOVUPS  960(CX), Z16
+	VPMOVD2M Z16, K1
+	VADDPS   960(DX), Z15, Z17
+	VMOVUPS  Z17, K1, 960(DX)
+	JMP      next
+
+from104:
 	SUBQ $0x00000100, SI
 	JG   more
 	VZEROUPPER
@@ -4395,6 +5181,10 @@ step:
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
 	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
 	ADDQ        112(AX), SI
 	ADDQ        72(AX), DX
 	ADDQ        $0x04, BX
@@ -4650,6 +5440,10 @@ step:
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
 	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
 	ADDQ        112(AX), SI
 	ADDQ        72(AX), DX
 	ADDQ        $0x04, BX
@@ -4970,6 +5764,10 @@ step:
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
 	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
 	ADDQ        112(AX), SI
 	ADDQ        72(AX), DX
 	ADDQ        $0x04, BX
@@ -5335,6 +6133,10 @@ step:
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
 	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
 	ADDQ        112(AX), SI
 	ADDQ        72(AX), DX
 	ADDQ        $0x04, BX
@@ -6944,14 +7746,14 @@ next:
 	ADDQ    (BX), DX
 	MOVL    8(BX), CX
 	ADDQ    $0x10, BX
-	CMPL    CX, $0x1e
-	JAE     from30
-	CMPL    CX, $0x0f
-	JAE     from15
-	CMPL    CX, $0x07
-	JAE     from7
-	CMPL    CX, $0x03
-	JAE     from3
+	CMPL    CX, $0x28
+	JAE     from40
+	CMPL    CX, $0x14
+	JAE     from20
+	CMPL    CX, $0x09
+	JAE     from9
+	CMPL    CX, $0x04
+	JAE     from4
 	CMPL    CX, $0x01
 	JAE     from1
 	VMOVUPS (DX), Y0
@@ -6965,6 +7767,8 @@ next:
 	JMP     next
 
 from1:
+	CMPL         CX, $0x03
+	JAE          from3
 	VBROADCASTSS (DX), Y8
 	VMOVAPS      Y8, Y0
 	VMOVAPS      Y8, Y1
@@ -6977,8 +7781,25 @@ from1:
 	JMP          next
 
 from3:
-	CMPL   CX, $0x04
-	JAE    from4
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VMOVAPS Y10, Y0
+	VMOVAPS Y11, Y1
+	VMOVAPS Y12, Y2
+	VMOVAPS Y13, Y3
+	VMOVAPS Y10, Y4
+	VMOVAPS Y11, Y5
+	VMOVAPS Y12, Y6
+	VMOVAPS Y13, Y7
+	JMP     next
+
+from4:
+	CMPL   CX, $0x07
+	JAE    from7
+	CMPL   CX, $0x05
+	JAE    from5
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
 	VADDPS 64(DX), Y2, Y2
@@ -6989,9 +7810,7 @@ from3:
 	VADDPS 224(DX), Y7, Y7
 	JMP    next
 
-from4:
-	CMPL         CX, $0x06
-	JAE          from6
+from5:
 	VBROADCASTSS (DX), Y8
 	VADDPS       Y8, Y0, Y0
 	VADDPS       Y8, Y1, Y1
@@ -7003,7 +7822,24 @@ from4:
 	VADDPS       Y8, Y7, Y7
 	JMP          next
 
-from6:
+from7:
+	CMPL    CX, $0x08
+	JAE     from8
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VADDPS  Y10, Y0, Y0
+	VADDPS  Y11, Y1, Y1
+	VADDPS  Y12, Y2, Y2
+	VADDPS  Y13, Y3, Y3
+	VADDPS  Y10, Y4, Y4
+	VADDPS  Y11, Y5, Y5
+	VADDPS  Y12, Y6, Y6
+	VADDPS  Y13, Y7, Y7
+	JMP     next
+
+from8:
 	VSUBPS (DX), Y0, Y0
 	VSUBPS 32(DX), Y1, Y1
 	VSUBPS 64(DX), Y2, Y2
@@ -7014,11 +7850,13 @@ from6:
 	VSUBPS 224(DX), Y7, Y7
 	JMP    next
 
-from7:
-	CMPL         CX, $0x0a
-	JAE          from10
-	CMPL         CX, $0x09
-	JAE          from9
+from9:
+	CMPL         CX, $0x0f
+	JAE          from15
+	CMPL         CX, $0x0c
+	JAE          from12
+	CMPL         CX, $0x0b
+	JAE          from11
 	VBROADCASTSS (DX), Y8
 	VSUBPS       Y8, Y0, Y0
 	VSUBPS       Y8, Y1, Y1
@@ -7030,7 +7868,24 @@ from7:
 	VSUBPS       Y8, Y7, Y7
 	JMP          next
 
-from9:
+from11:
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VSUBPS  Y10, Y0, Y0
+	VSUBPS  Y11, Y1, Y1
+	VSUBPS  Y12, Y2, Y2
+	VSUBPS  Y13, Y3, Y3
+	VSUBPS  Y10, Y4, Y4
+	VSUBPS  Y11, Y5, Y5
+	VSUBPS  Y12, Y6, Y6
+	VSUBPS  Y13, Y7, Y7
+	JMP     next
+
+from12:
+	CMPL    CX, $0x0d
+	JAE     from13
 	VMOVUPS (DX), Y9
 	VSUBPS  Y0, Y9, Y0
 	VMOVUPS 32(DX), Y9
@@ -7049,9 +7904,7 @@ from9:
 	VSUBPS  Y7, Y9, Y7
 	JMP     next
 
-from10:
-	CMPL         CX, $0x0c
-	JAE          from12
+from13:
 	VBROADCASTSS (DX), Y8
 	VSUBPS       Y0, Y8, Y0
 	VSUBPS       Y1, Y8, Y1
@@ -7063,9 +7916,26 @@ from10:
 	VSUBPS       Y7, Y8, Y7
 	JMP          next
 
-from12:
-	CMPL   CX, $0x0d
-	JAE    from13
+from15:
+	CMPL    CX, $0x11
+	JAE     from17
+	CMPL    CX, $0x10
+	JAE     from16
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VSUBPS  Y0, Y10, Y0
+	VSUBPS  Y1, Y11, Y1
+	VSUBPS  Y2, Y12, Y2
+	VSUBPS  Y3, Y13, Y3
+	VSUBPS  Y4, Y10, Y4
+	VSUBPS  Y5, Y11, Y5
+	VSUBPS  Y6, Y12, Y6
+	VSUBPS  Y7, Y13, Y7
+	JMP     next
+
+from16:
 	VMULPS (DX), Y0, Y0
 	VMULPS 32(DX), Y1, Y1
 	VMULPS 64(DX), Y2, Y2
@@ -7076,7 +7946,9 @@ from12:
 	VMULPS 224(DX), Y7, Y7
 	JMP    next
 
-from13:
+from17:
+	CMPL         CX, $0x13
+	JAE          from19
 	VBROADCASTSS (DX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -7088,13 +7960,28 @@ from13:
 	VMULPS       Y8, Y7, Y7
 	JMP          next
 
-from15:
-	CMPL   CX, $0x16
-	JAE    from22
-	CMPL   CX, $0x12
-	JAE    from18
-	CMPL   CX, $0x10
-	JAE    from16
+from19:
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VMULPS  Y10, Y0, Y0
+	VMULPS  Y11, Y1, Y1
+	VMULPS  Y12, Y2, Y2
+	VMULPS  Y13, Y3, Y3
+	VMULPS  Y10, Y4, Y4
+	VMULPS  Y11, Y5, Y5
+	VMULPS  Y12, Y6, Y6
+	VMULPS  Y13, Y7, Y7
+	JMP     next
+
+from20:
+	CMPL   CX, $0x1d
+	JAE    from29
+	CMPL   CX, $0x18
+	JAE    from24
+	CMPL   CX, $0x15
+	JAE    from21
 	VDIVPS (DX), Y0, Y0
 	VDIVPS 32(DX), Y1, Y1
 	VDIVPS 64(DX), Y2, Y2
@@ -7105,7 +7992,9 @@ from15:
 	VDIVPS 224(DX), Y7, Y7
 	JMP    next
 
-from16:
+from21:
+	CMPL         CX, $0x17
+	JAE          from23
 	VBROADCASTSS (DX), Y8
 	VDIVPS       Y8, Y0, Y0
 	VDIVPS       Y8, Y1, Y1
@@ -7117,9 +8006,26 @@ from16:
 	VDIVPS       Y8, Y7, Y7
 	JMP          next
 
-from18:
-	CMPL    CX, $0x13
-	JAE     from19
+from23:
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VDIVPS  Y10, Y0, Y0
+	VDIVPS  Y11, Y1, Y1
+	VDIVPS  Y12, Y2, Y2
+	VDIVPS  Y13, Y3, Y3
+	VDIVPS  Y10, Y4, Y4
+	VDIVPS  Y11, Y5, Y5
+	VDIVPS  Y12, Y6, Y6
+	VDIVPS  Y13, Y7, Y7
+	JMP     next
+
+from24:
+	CMPL    CX, $0x1b
+	JAE     from27
+	CMPL    CX, $0x19
+	JAE     from25
 	VMOVUPS (DX), Y9
 	VDIVPS  Y0, Y9, Y0
 	VMOVUPS 32(DX), Y9
@@ -7138,9 +8044,7 @@ from18:
 	VDIVPS  Y7, Y9, Y7
 	JMP     next
 
-from19:
-	CMPL         CX, $0x15
-	JAE          from21
+from25:
 	VBROADCASTSS (DX), Y8
 	VDIVPS       Y0, Y8, Y0
 	VDIVPS       Y1, Y8, Y1
@@ -7152,7 +8056,24 @@ from19:
 	VDIVPS       Y7, Y8, Y7
 	JMP          next
 
-from21:
+from27:
+	CMPL    CX, $0x1c
+	JAE     from28
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VDIVPS  Y0, Y10, Y0
+	VDIVPS  Y1, Y11, Y1
+	VDIVPS  Y2, Y12, Y2
+	VDIVPS  Y3, Y13, Y3
+	VDIVPS  Y4, Y10, Y4
+	VDIVPS  Y5, Y11, Y5
+	VDIVPS  Y6, Y12, Y6
+	VDIVPS  Y7, Y13, Y7
+	JMP     next
+
+from28:
 	VMOVUPS (DX), Y9
 	VMAXPS  Y0, Y9, Y0
 	VMOVUPS 32(DX), Y9
@@ -7171,11 +8092,13 @@ from21:
 	VMAXPS  Y7, Y9, Y7
 	JMP     next
 
-from22:
-	CMPL         CX, $0x19
-	JAE          from25
-	CMPL         CX, $0x18
-	JAE          from24
+from29:
+	CMPL         CX, $0x23
+	JAE          from35
+	CMPL         CX, $0x20
+	JAE          from32
+	CMPL         CX, $0x1f
+	JAE          from31
 	VBROADCASTSS (DX), Y8
 	VMAXPS       Y0, Y8, Y0
 	VMAXPS       Y1, Y8, Y1
@@ -7187,7 +8110,24 @@ from22:
 	VMAXPS       Y7, Y8, Y7
 	JMP          next
 
-from24:
+from31:
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VMAXPS  Y0, Y10, Y0
+	VMAXPS  Y1, Y11, Y1
+	VMAXPS  Y2, Y12, Y2
+	VMAXPS  Y3, Y13, Y3
+	VMAXPS  Y4, Y10, Y4
+	VMAXPS  Y5, Y11, Y5
+	VMAXPS  Y6, Y12, Y6
+	VMAXPS  Y7, Y13, Y7
+	JMP     next
+
+from32:
+	CMPL    CX, $0x21
+	JAE     from33
 	VMOVUPS (DX), Y9
 	VMINPS  Y0, Y9, Y0
 	VMOVUPS 32(DX), Y9
@@ -7206,9 +8146,7 @@ from24:
 	VMINPS  Y7, Y9, Y7
 	JMP     next
 
-from25:
-	CMPL         CX, $0x1b
-	JAE          from27
+from33:
 	VBROADCASTSS (DX), Y8
 	VMINPS       Y0, Y8, Y0
 	VMINPS       Y1, Y8, Y1
@@ -7220,9 +8158,26 @@ from25:
 	VMINPS       Y7, Y8, Y7
 	JMP          next
 
-from27:
-	CMPL   CX, $0x1c
-	JAE    from28
+from35:
+	CMPL    CX, $0x25
+	JAE     from37
+	CMPL    CX, $0x24
+	JAE     from36
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VMINPS  Y0, Y10, Y0
+	VMINPS  Y1, Y11, Y1
+	VMINPS  Y2, Y12, Y2
+	VMINPS  Y3, Y13, Y3
+	VMINPS  Y4, Y10, Y4
+	VMINPS  Y5, Y11, Y5
+	VMINPS  Y6, Y12, Y6
+	VMINPS  Y7, Y13, Y7
+	JMP     next
+
+from36:
 	VANDPS (DX), Y0, Y0
 	VANDPS 32(DX), Y1, Y1
 	VANDPS 64(DX), Y2, Y2
@@ -7233,7 +8188,9 @@ from27:
 	VANDPS 224(DX), Y7, Y7
 	JMP    next
 
-from28:
+from37:
+	CMPL         CX, $0x27
+	JAE          from39
 	VBROADCASTSS (DX), Y8
 	VANDPS       Y8, Y0, Y0
 	VANDPS       Y8, Y1, Y1
@@ -7245,15 +8202,30 @@ from28:
 	VANDPS       Y8, Y7, Y7
 	JMP          next
 
-from30:
-	CMPL  CX, $0x2d
-	JAE   from45
-	CMPL  CX, $0x25
-	JAE   from37
-	CMPL  CX, $0x21
-	JAE   from33
-	CMPL  CX, $0x1f
-	JAE   from31
+from39:
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VANDPS  Y10, Y0, Y0
+	VANDPS  Y11, Y1, Y1
+	VANDPS  Y12, Y2, Y2
+	VANDPS  Y13, Y3, Y3
+	VANDPS  Y10, Y4, Y4
+	VANDPS  Y11, Y5, Y5
+	VANDPS  Y12, Y6, Y6
+	VANDPS  Y13, Y7, Y7
+	JMP     next
+
+from40:
+	CMPL  CX, $0x3c
+	JAE   from60
+	CMPL  CX, $0x31
+	JAE   from49
+	CMPL  CX, $0x2c
+	JAE   from44
+	CMPL  CX, $0x29
+	JAE   from41
 	VORPS (DX), Y0, Y0
 	VORPS 32(DX), Y1, Y1
 	VORPS 64(DX), Y2, Y2
@@ -7264,7 +8236,9 @@ from30:
 	VORPS 224(DX), Y7, Y7
 	JMP   next
 
-from31:
+from41:
+	CMPL         CX, $0x2b
+	JAE          from43
 	VBROADCASTSS (DX), Y8
 	VORPS        Y8, Y0, Y0
 	VORPS        Y8, Y1, Y1
@@ -7276,9 +8250,26 @@ from31:
 	VORPS        Y8, Y7, Y7
 	JMP          next
 
-from33:
-	CMPL   CX, $0x22
-	JAE    from34
+from43:
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VORPS   Y10, Y0, Y0
+	VORPS   Y11, Y1, Y1
+	VORPS   Y12, Y2, Y2
+	VORPS   Y13, Y3, Y3
+	VORPS   Y10, Y4, Y4
+	VORPS   Y11, Y5, Y5
+	VORPS   Y12, Y6, Y6
+	VORPS   Y13, Y7, Y7
+	JMP     next
+
+from44:
+	CMPL   CX, $0x2f
+	JAE    from47
+	CMPL   CX, $0x2d
+	JAE    from45
 	VXORPS (DX), Y0, Y0
 	VXORPS 32(DX), Y1, Y1
 	VXORPS 64(DX), Y2, Y2
@@ -7289,9 +8280,7 @@ from33:
 	VXORPS 224(DX), Y7, Y7
 	JMP    next
 
-from34:
-	CMPL         CX, $0x24
-	JAE          from36
+from45:
 	VBROADCASTSS (DX), Y8
 	VXORPS       Y8, Y0, Y0
 	VXORPS       Y8, Y1, Y1
@@ -7303,7 +8292,24 @@ from34:
 	VXORPS       Y8, Y7, Y7
 	JMP          next
 
-from36:
+from47:
+	CMPL    CX, $0x30
+	JAE     from48
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VXORPS  Y10, Y0, Y0
+	VXORPS  Y11, Y1, Y1
+	VXORPS  Y12, Y2, Y2
+	VXORPS  Y13, Y3, Y3
+	VXORPS  Y10, Y4, Y4
+	VXORPS  Y11, Y5, Y5
+	VXORPS  Y12, Y6, Y6
+	VXORPS  Y13, Y7, Y7
+	JMP     next
+
+from48:
 	VCMPPS $0x1e, (DX), Y0, Y0
 	VCMPPS $0x1e, 32(DX), Y1, Y1
 	VCMPPS $0x1e, 64(DX), Y2, Y2
@@ -7314,11 +8320,13 @@ from36:
 	VCMPPS $0x1e, 224(DX), Y7, Y7
 	JMP    next
 
-from37:
-	CMPL         CX, $0x28
-	JAE          from40
-	CMPL         CX, $0x27
-	JAE          from39
+from49:
+	CMPL         CX, $0x37
+	JAE          from55
+	CMPL         CX, $0x34
+	JAE          from52
+	CMPL         CX, $0x33
+	JAE          from51
 	VBROADCASTSS (DX), Y8
 	VCMPPS       $0x1e, Y8, Y0, Y0
 	VCMPPS       $0x1e, Y8, Y1, Y1
@@ -7330,7 +8338,24 @@ from37:
 	VCMPPS       $0x1e, Y8, Y7, Y7
 	JMP          next
 
-from39:
+from51:
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VCMPPS  $0x1e, Y10, Y0, Y0
+	VCMPPS  $0x1e, Y11, Y1, Y1
+	VCMPPS  $0x1e, Y12, Y2, Y2
+	VCMPPS  $0x1e, Y13, Y3, Y3
+	VCMPPS  $0x1e, Y10, Y4, Y4
+	VCMPPS  $0x1e, Y11, Y5, Y5
+	VCMPPS  $0x1e, Y12, Y6, Y6
+	VCMPPS  $0x1e, Y13, Y7, Y7
+	JMP     next
+
+from52:
+	CMPL   CX, $0x35
+	JAE    from53
 	VCMPPS $0x1d, (DX), Y0, Y0
 	VCMPPS $0x1d, 32(DX), Y1, Y1
 	VCMPPS $0x1d, 64(DX), Y2, Y2
@@ -7341,9 +8366,7 @@ from39:
 	VCMPPS $0x1d, 224(DX), Y7, Y7
 	JMP    next
 
-from40:
-	CMPL         CX, $0x2a
-	JAE          from42
+from53:
 	VBROADCASTSS (DX), Y8
 	VCMPPS       $0x1d, Y8, Y0, Y0
 	VCMPPS       $0x1d, Y8, Y1, Y1
@@ -7355,9 +8378,26 @@ from40:
 	VCMPPS       $0x1d, Y8, Y7, Y7
 	JMP          next
 
-from42:
-	CMPL   CX, $0x2b
-	JAE    from43
+from55:
+	CMPL    CX, $0x39
+	JAE     from57
+	CMPL    CX, $0x38
+	JAE     from56
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VCMPPS  $0x1d, Y10, Y0, Y0
+	VCMPPS  $0x1d, Y11, Y1, Y1
+	VCMPPS  $0x1d, Y12, Y2, Y2
+	VCMPPS  $0x1d, Y13, Y3, Y3
+	VCMPPS  $0x1d, Y10, Y4, Y4
+	VCMPPS  $0x1d, Y11, Y5, Y5
+	VCMPPS  $0x1d, Y12, Y6, Y6
+	VCMPPS  $0x1d, Y13, Y7, Y7
+	JMP     next
+
+from56:
 	VCMPPS $0x11, (DX), Y0, Y0
 	VCMPPS $0x11, 32(DX), Y1, Y1
 	VCMPPS $0x11, 64(DX), Y2, Y2
@@ -7368,7 +8408,9 @@ from42:
 	VCMPPS $0x11, 224(DX), Y7, Y7
 	JMP    next
 
-from43:
+from57:
+	CMPL         CX, $0x3b
+	JAE          from59
 	VBROADCASTSS (DX), Y8
 	VCMPPS       $0x11, Y8, Y0, Y0
 	VCMPPS       $0x11, Y8, Y1, Y1
@@ -7380,13 +8422,30 @@ from43:
 	VCMPPS       $0x11, Y8, Y7, Y7
 	JMP          next
 
-from45:
-	CMPL   CX, $0x34
-	JAE    from52
-	CMPL   CX, $0x30
-	JAE    from48
-	CMPL   CX, $0x2e
-	JAE    from46
+from59:
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VCMPPS  $0x11, Y10, Y0, Y0
+	VCMPPS  $0x11, Y11, Y1, Y1
+	VCMPPS  $0x11, Y12, Y2, Y2
+	VCMPPS  $0x11, Y13, Y3, Y3
+	VCMPPS  $0x11, Y10, Y4, Y4
+	VCMPPS  $0x11, Y11, Y5, Y5
+	VCMPPS  $0x11, Y12, Y6, Y6
+	VCMPPS  $0x11, Y13, Y7, Y7
+	JMP     next
+
+from60:
+	CMPL   CX, $0x47
+	JAE    from71
+	CMPL   CX, $0x41
+	JAE    from65
+	CMPL   CX, $0x3f
+	JAE    from63
+	CMPL   CX, $0x3d
+	JAE    from61
 	VCMPPS $0x12, (DX), Y0, Y0
 	VCMPPS $0x12, 32(DX), Y1, Y1
 	VCMPPS $0x12, 64(DX), Y2, Y2
@@ -7397,7 +8456,7 @@ from45:
 	VCMPPS $0x12, 224(DX), Y7, Y7
 	JMP    next
 
-from46:
+from61:
 	VBROADCASTSS (DX), Y8
 	VCMPPS       $0x12, Y8, Y0, Y0
 	VCMPPS       $0x12, Y8, Y1, Y1
@@ -7409,9 +8468,24 @@ from46:
 	VCMPPS       $0x12, Y8, Y7, Y7
 	JMP          next
 
-from48:
-	CMPL   CX, $0x31
-	JAE    from49
+from63:
+	CMPL    CX, $0x40
+	JAE     from64
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VCMPPS  $0x12, Y10, Y0, Y0
+	VCMPPS  $0x12, Y11, Y1, Y1
+	VCMPPS  $0x12, Y12, Y2, Y2
+	VCMPPS  $0x12, Y13, Y3, Y3
+	VCMPPS  $0x12, Y10, Y4, Y4
+	VCMPPS  $0x12, Y11, Y5, Y5
+	VCMPPS  $0x12, Y12, Y6, Y6
+	VCMPPS  $0x12, Y13, Y7, Y7
+	JMP     next
+
+from64:
 	VCMPPS $0x00, (DX), Y0, Y0
 	VCMPPS $0x00, 32(DX), Y1, Y1
 	VCMPPS $0x00, 64(DX), Y2, Y2
@@ -7422,9 +8496,11 @@ from48:
 	VCMPPS $0x00, 224(DX), Y7, Y7
 	JMP    next
 
-from49:
-	CMPL         CX, $0x33
-	JAE          from51
+from65:
+	CMPL         CX, $0x44
+	JAE          from68
+	CMPL         CX, $0x43
+	JAE          from67
 	VBROADCASTSS (DX), Y8
 	VCMPPS       $0x00, Y8, Y0, Y0
 	VCMPPS       $0x00, Y8, Y1, Y1
@@ -7436,7 +8512,24 @@ from49:
 	VCMPPS       $0x00, Y8, Y7, Y7
 	JMP          next
 
-from51:
+from67:
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VCMPPS  $0x00, Y10, Y0, Y0
+	VCMPPS  $0x00, Y11, Y1, Y1
+	VCMPPS  $0x00, Y12, Y2, Y2
+	VCMPPS  $0x00, Y13, Y3, Y3
+	VCMPPS  $0x00, Y10, Y4, Y4
+	VCMPPS  $0x00, Y11, Y5, Y5
+	VCMPPS  $0x00, Y12, Y6, Y6
+	VCMPPS  $0x00, Y13, Y7, Y7
+	JMP     next
+
+from68:
+	CMPL   CX, $0x45
+	JAE    from69
 	VCMPPS $0x04, (DX), Y0, Y0
 	VCMPPS $0x04, 32(DX), Y1, Y1
 	VCMPPS $0x04, 64(DX), Y2, Y2
@@ -7447,11 +8540,7 @@ from51:
 	VCMPPS $0x04, 224(DX), Y7, Y7
 	JMP    next
 
-from52:
-	CMPL         CX, $0x3c
-	JAE          from60
-	CMPL         CX, $0x36
-	JAE          from54
+from69:
 	VBROADCASTSS (DX), Y8
 	VCMPPS       $0x04, Y8, Y0, Y0
 	VCMPPS       $0x04, Y8, Y1, Y1
@@ -7463,9 +8552,28 @@ from52:
 	VCMPPS       $0x04, Y8, Y7, Y7
 	JMP          next
 
-from54:
-	CMPL      CX, $0x39
-	JAE       from57
+from71:
+	CMPL    CX, $0x54
+	JAE     from84
+	CMPL    CX, $0x4c
+	JAE     from76
+	CMPL    CX, $0x48
+	JAE     from72
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS 64(DX), Y12
+	VMOVUPS 96(DX), Y13
+	VCMPPS  $0x04, Y10, Y0, Y0
+	VCMPPS  $0x04, Y11, Y1, Y1
+	VCMPPS  $0x04, Y12, Y2, Y2
+	VCMPPS  $0x04, Y13, Y3, Y3
+	VCMPPS  $0x04, Y10, Y4, Y4
+	VCMPPS  $0x04, Y11, Y5, Y5
+	VCMPPS  $0x04, Y12, Y6, Y6
+	VCMPPS  $0x04, Y13, Y7, Y7
+	JMP     next
+
+from72:
 	VPMOVZXBD (DX), Y0
 	VCVTDQ2PS Y0, Y0
 	VPMOVZXBD 8(DX), Y1
@@ -7484,7 +8592,9 @@ from54:
 	VCVTDQ2PS Y7, Y7
 	JMP       next
 
-from57:
+from76:
+	CMPL    CX, $0x50
+	JAE     from80
 	VSQRTPS Y0, Y0
 	VSQRTPS Y1, Y1
 	VSQRTPS Y2, Y2
@@ -7495,11 +8605,9 @@ from57:
 	VSQRTPS Y7, Y7
 	JMP     next
 
-from60:
-	CMPL    CX, $0x48
-	JAE     from72
+from80:
 	CMPQ    SI, $0x00000040
-	JL      last20
+	JL      last80
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 	VMOVUPS Y2, 64(DX)
@@ -7510,7 +8618,7 @@ from60:
 	VMOVUPS Y7, 224(DX)
 	JMP     next
 
-last20:
+last80:
 	MOVQ       96(AX), CX
 	LEAQ       (SI)(SI*1), DI
 	ADDQ       DI, DI
@@ -7549,11 +8657,65 @@ last20:
 	VMASKMOVPS Y7, Y8, 224(DX)
 	JMP        next
 
-from72:
-	CMPL    CX, $0x4b
-	JAE     from75
+from84:
+	CMPL     CX, $0x67
+	JAE      from103
+	CMPL     CX, $0x64
+	JAE      from100
+	CMPQ     SI, $0x00000040
+	JL       last84
+	VMOVNTPS Y0, (DX)
+	VMOVNTPS Y1, 32(DX)
+	VMOVNTPS Y2, 64(DX)
+	VMOVNTPS Y3, 96(DX)
+	VMOVNTPS Y4, 128(DX)
+	VMOVNTPS Y5, 160(DX)
+	VMOVNTPS Y6, 192(DX)
+	VMOVNTPS Y7, 224(DX)
+	JMP      next
+
+last84:
+	MOVQ       96(AX), CX
+	LEAQ       (SI)(SI*1), DI
+	ADDQ       DI, DI
+	SUBQ       DI, CX
+	CMPQ       SI, $0x00000000
+	JLE        next
+	VMOVUPS    (CX), Y8
+	VMASKMOVPS Y0, Y8, (DX)
+	CMPQ       SI, $0x00000008
+	JLE        next
+	VMOVUPS    32(CX), Y8
+	VMASKMOVPS Y1, Y8, 32(DX)
+	CMPQ       SI, $0x00000010
+	JLE        next
+	VMOVUPS    64(CX), Y8
+	VMASKMOVPS Y2, Y8, 64(DX)
+	CMPQ       SI, $0x00000018
+	JLE        next
+	VMOVUPS    96(CX), Y8
+	VMASKMOVPS Y3, Y8, 96(DX)
+	CMPQ       SI, $0x00000020
+	JLE        next
+	VMOVUPS    128(CX), Y8
+	VMASKMOVPS Y4, Y8, 128(DX)
+	CMPQ       SI, $0x00000028
+	JLE        next
+	VMOVUPS    160(CX), Y8
+	VMASKMOVPS Y5, Y8, 160(DX)
+	CMPQ       SI, $0x00000030
+	JLE        next
+	VMOVUPS    192(CX), Y8
+	VMASKMOVPS Y6, Y8, 192(DX)
+	CMPQ       SI, $0x00000038
+	JLE        next
+	VMOVUPS    224(CX), Y8
+	VMASKMOVPS Y7, Y8, 224(DX)
+	JMP        next
+
+from100:
 	CMPQ    SI, $0x00000040
-	JL      last24
+	JL      last100
 	VADDPS  (DX), Y0, Y9
 	VMOVUPS Y9, (DX)
 	VADDPS  32(DX), Y1, Y9
@@ -7572,7 +8734,7 @@ from72:
 	VMOVUPS Y9, 224(DX)
 	JMP     next
 
-last24:
+last100:
 	MOVQ       96(AX), CX
 	LEAQ       (SI)(SI*1), DI
 	ADDQ       DI, DI
@@ -7619,7 +8781,73 @@ last24:
 	VMASKMOVPS Y9, Y8, 224(DX)
 	JMP        next
 
-from75:
+from103:
+	CMPL    CX, $0x68
+	JAE     from104
+	CMPQ    SI, $0x00000040
+	JL      last103
+	VADDPS  (DX), Y0, Y10
+	VADDPS  32(DX), Y1, Y11
+	VADDPS  64(DX), Y2, Y12
+	VADDPS  96(DX), Y3, Y13
+	VADDPS  Y10, Y4, Y10
+	VMOVUPS Y10, (DX)
+	VADDPS  Y11, Y5, Y11
+	VMOVUPS Y11, 32(DX)
+	VADDPS  Y12, Y6, Y12
+	VMOVUPS Y12, 64(DX)
+	VADDPS  Y13, Y7, Y13
+	VMOVUPS Y13, 96(DX)
+	JMP     next
+
+last103:
+	MOVQ       96(AX), CX
+	LEAQ       (SI)(SI*1), DI
+	ADDQ       DI, DI
+	SUBQ       DI, CX
+	CMPQ       SI, $0x00000000
+	JLE        next
+	VMOVUPS    (CX), Y8
+	VADDPS     (DX), Y0, Y9
+	VMASKMOVPS Y9, Y8, (DX)
+	CMPQ       SI, $0x00000008
+	JLE        next
+	VMOVUPS    32(CX), Y8
+	VADDPS     32(DX), Y1, Y9
+	VMASKMOVPS Y9, Y8, 32(DX)
+	CMPQ       SI, $0x00000010
+	JLE        next
+	VMOVUPS    64(CX), Y8
+	VADDPS     64(DX), Y2, Y9
+	VMASKMOVPS Y9, Y8, 64(DX)
+	CMPQ       SI, $0x00000018
+	JLE        next
+	VMOVUPS    96(CX), Y8
+	VADDPS     96(DX), Y3, Y9
+	VMASKMOVPS Y9, Y8, 96(DX)
+	CMPQ       SI, $0x00000020
+	JLE        next
+	VMOVUPS    128(CX), Y8
+	VADDPS     128(DX), Y4, Y9
+	VMASKMOVPS Y9, Y8, 128(DX)
+	CMPQ       SI, $0x00000028
+	JLE        next
+	VMOVUPS    160(CX), Y8
+	VADDPS     160(DX), Y5, Y9
+	VMASKMOVPS Y9, Y8, 160(DX)
+	CMPQ       SI, $0x00000030
+	JLE        next
+	VMOVUPS    192(CX), Y8
+	VADDPS     192(DX), Y6, Y9
+	VMASKMOVPS Y9, Y8, 192(DX)
+	CMPQ       SI, $0x00000038
+	JLE        next
+	VMOVUPS    224(CX), Y8
+	VADDPS     224(DX), Y7, Y9
+	VMASKMOVPS Y9, Y8, 224(DX)
+	JMP        next
+
+from104:
 	SUBQ $0x00000040, SI
 	JG   more
 	VZEROUPPER
@@ -8189,6 +9417,10 @@ step:
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
 	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
 	ADDQ        112(AX), SI
 	ADDQ        72(AX), DX
 	ADDQ        $0x04, BX
@@ -8431,6 +9663,10 @@ step:
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
 	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
 	ADDQ        112(AX), SI
 	ADDQ        72(AX), DX
 	ADDQ        $0x04, BX

@@ -111,7 +111,7 @@ func combine(op abi.Op, acc, x []float32) {
 	switch op {
 	case abi.Load:
 		copy(acc, x)
-	case abi.Store:
+	case abi.Store, abi.Stream:
 		copy(x, acc)
 	case abi.Sum:
 		combine(abi.Add, x, acc)

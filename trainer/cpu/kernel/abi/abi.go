@@ -59,7 +59,7 @@ const (
 // AheadLines is the number of cache lines that are fetched at each address of Product.Ahead.
 func (f Form) AheadLines() int {
 	if f == Depthwise {
-		return 4
+		return 8
 	}
 	return 2
 }
@@ -68,7 +68,7 @@ func (f Form) AheadLines() int {
 // values. Truth values are words of all ones or all zeros.
 type Op uint32
 
-// The operations. Those before LoadByte take an operand in any Mode.
+// The operations. Those before LoadByte take an operand in any Mode, and Sum takes a Cycle too.
 const (
 	Load Op = iota
 	Add
@@ -92,6 +92,7 @@ const (
 	LoadByte // reads uint8 values
 	Sqrt
 	Store
+	Stream    // Store past the cache, from an address that starts a cache line
 	StoreHalf // writes bfloat16 values
 	StoreLow  // writes words whose low half is bfloat16 and whose high half is zero
 	StoreHigh // fills the high halves after StoreLow
@@ -107,8 +108,12 @@ const (
 	Floats Mode = iota
 	Scalar      // one float32 for the whole block
 	Halves      // bfloat16 values
+	Cycle       // Floats that repeat every CycleVectors vectors, so that only those are read or summed to
 	Modes
 )
+
+// CycleVectors is the length of a Cycle.
+const CycleVectors = 4
 
 // Code numbers an operation with its mode.
 func Code(op Op, mode Mode) uint32 { return uint32(op)*uint32(Modes) + uint32(mode) }

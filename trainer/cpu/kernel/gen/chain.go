@@ -56,7 +56,8 @@ func (m machine) handlers() (all []handler) {
 	for op := range abi.End + 1 {
 		for mode := range abi.Modes {
 			needsBF16 := mode == abi.Halves || op == abi.StoreHalf || op == abi.StoreLow || op == abi.StoreHigh
-			if (op < abi.LoadByte || mode == abi.Floats) && (m.isa == avx512 || !needsBF16) {
+			exists := op < abi.LoadByte || mode == abi.Floats || op == abi.Sum && mode == abi.Cycle
+			if exists && (m.isa == avx512 || !needsBF16) {
 				all = append(all, handler{op, mode})
 			}
 		}
@@ -86,10 +87,15 @@ func (m machine) handle(h handler) {
 		m.advance()
 		return
 	case h.op >= abi.Store:
-		m.write(h.op)
+		m.write(h)
 	default:
 		if h.mode == abi.Scalar {
 			build.VBROADCASTSS(operand.Mem{Base: reg.RDX}, m.vec(m.held))
+		}
+		if h.mode == abi.Cycle {
+			for i := range abi.CycleVectors {
+				build.VMOVUPS(m.at(i, 4), m.cycle(i))
+			}
 		}
 		for i := range m.held {
 			m.compute(h, i)
@@ -103,11 +109,16 @@ func (m machine) at(i, size int) operand.Mem {
 	return operand.Mem{Base: reg.RDX, Disp: i * m.lanes * size}
 }
 
-// fetch brings accumulator i's operand into a register, the given one unless it is a scalar.
+// cycle is the register that holds accumulator i's part of an abi.Cycle.
+func (m machine) cycle(i int) reg.Physical { return m.vec(m.held + 2 + i%abi.CycleVectors) }
+
+// fetch brings accumulator i's operand into a register, the given one unless it is in one already.
 func (m machine) fetch(mode abi.Mode, i int, into reg.Physical) reg.Physical {
 	switch mode {
 	case abi.Scalar:
 		return m.vec(m.held)
+	case abi.Cycle:
+		return m.cycle(i)
 	case abi.Halves:
 		build.VPMOVZXWD(m.at(i, 2), into)
 		build.VPSLLD(operand.U8(16), into, into)
@@ -162,12 +173,16 @@ func (m machine) combine(h handler, i int) {
 }
 
 // write emits a storing instruction twice: for a whole block, and masked for the last one.
-func (m machine) write(op abi.Op) {
-	last := fmt.Sprint("last", op)
+func (m machine) write(h handler) {
+	op, last := h.op, fmt.Sprint("last", abi.Code(h.op, h.mode))
 	build.CMPQ(reg.RSI, operand.U32(m.held*m.lanes))
 	build.JL(operand.LabelRef(last))
 	for i := range m.held {
-		m.writeVector(op, i, false)
+		if h.mode == abi.Cycle {
+			m.sumInCycle(i)
+		} else {
+			m.writeVector(op, i, false)
+		}
 	}
 	build.JMP(operand.LabelRef("next"))
 
@@ -184,9 +199,25 @@ func (m machine) write(op abi.Op) {
 	}
 }
 
+func (m machine) sumInCycle(i int) {
+	var sum operand.Op = m.cycle(i)
+	if i < abi.CycleVectors {
+		sum = m.at(i, 4)
+	}
+	build.VADDPS(sum, m.vec(i), m.cycle(i))
+	if i >= m.held-abi.CycleVectors {
+		build.VMOVUPS(m.cycle(i), m.at(i%abi.CycleVectors, 4))
+	}
+}
+
 func (m machine) writeVector(op abi.Op, i int, masked bool) {
 	value, spare, halves := m.vec(i), m.vec(m.held+1), vector(m.held+1, 32)
 	switch op {
+	case abi.Stream:
+		if !masked {
+			build.VMOVNTPS(value, m.at(i, 4))
+			return
+		}
 	case abi.Sum:
 		build.VADDPS(m.at(i, 4), value, spare)
 		value = spare
