@@ -25,6 +25,15 @@ type storedNetwork struct {
 	Target targetFit `json:"target"`
 }
 
+func (n *storedNetwork) classifies() bool { return len(n.Target.Classes) > 0 }
+
+func (n *storedNetwork) criterion() trainer.Criterion {
+	if n.classifies() {
+		return trainer.CrossEntropy
+	}
+	return trainer.SquaredError
+}
+
 func (n *storedNetwork) write(job *pipeline.Job) error {
 	if err := job.WriteJSON(networkFile, n); err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 
 var trainKind = pipeline.Kind{
 	Name: "train", Version: 1, Settings: &train{},
-	Help: "Trains a network to predict a trait from the images. " +
+	Help: "Trains a network to predict a trait from the images: a number by squared error, or a class by cross-entropy. " +
 		"It learns from the training rows only, and goes on from a checkpoint after an interrupt.",
 	Makes: []string{"network"}, Exports: []string{historyFile, fitFile, predictionsFile}, Heavy: true,
 }
@@ -37,18 +37,11 @@ func (s *train) Run(ctx context.Context, job *pipeline.Job) error {
 	}
 	defer device.Close()
 
-	network := &storedNetwork{Target: e.targets[0].targetFit}
-	if len(network.Target.Classes) > 0 {
-		return pipeline.Errorf("target", "%s has classes, and train needs a number", network.Target.Label)
-	}
-	network.Spec = s.spec(e.Shape(), 1)
-	result, err := runTraining(ctx, job, device, s.training(e, network.Spec.Regression))
+	network := s.newNetwork(e)
+	result, err := runTraining(ctx, job, device, s.training(e, network.Spec.Supervised(network.criterion())))
 	if err != nil {
 		return err
 	}
 	network.Weights = result.Weights
-	if err := network.write(job); err != nil {
-		return err
-	}
-	return writeFit(ctx, job, device, network, e)
+	return network.writeWithFit(ctx, job, device, e)
 }

@@ -18,7 +18,7 @@ type trainOptions struct {
 	Data  pipeline.Input `yaml:"data" accepts:"images" reads:"ids,images" help:"the images"`
 	Split pipeline.Input `yaml:"split" accepts:"split" help:"says which rows are trained on, and which validate"`
 
-	Model     string   `yaml:"model" optional:"true" enum:"encoder2d,cnn3d,mobilenet3d" help:"the network: encoder2d for pictures and cnn3d for volumes, unless given"`
+	Model     string   `yaml:"model" optional:"true" enum:"encoder2d,resnet2d,cnn3d,mobilenet3d,resnet3d" help:"the network: encoder2d for pictures and cnn3d for volumes, unless given"`
 	Width     float64  `yaml:"width" default:"1" above:"0" max:"16" help:"scales every number of channels but the features'"`
 	Features  int      `yaml:"features" optional:"true" min:"1" max:"4096" help:"the size of the layer before the head: 64 for pictures and 16 for volumes, unless given"`
 	Epochs    int      `yaml:"epochs" optional:"true" min:"1" max:"100000" help:"the passes over the training rows; unless given, enough for 64,000 pictures or 4,000 volumes, and at most 60"`
@@ -74,6 +74,13 @@ func (o *trainOptions) checkTraining() (trainer.Spec, error) {
 
 func (o *trainOptions) spec(shape []int, outputs int) trainer.Spec {
 	return trainer.Spec{Model: o.Model, Input: shape, Width: o.Width, Features: o.Features, Outputs: outputs}
+}
+
+// newNetwork has an output for the examples' first target, or for each of its classes, and no weights yet.
+func (o *trainOptions) newNetwork(e *examples) *storedNetwork {
+	n := &storedNetwork{Target: e.targets[0].targetFit}
+	n.Spec = o.spec(e.Shape(), max(1, len(n.Target.Classes)))
+	return n
 }
 
 // training is what the settings ask for, on examples and a loss.

@@ -2,7 +2,6 @@ package trainer
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/gomlx/compute"
@@ -45,11 +44,11 @@ func (d *Device) newApplier(w *Weights, data Data, size int, f Function) (*appli
 	return a, err
 }
 
-// run emits the results for the rows, a batch at a time. A short last batch is filled with its last row.
+// run emits the results for the rows, a batch at a time. A short last batch is filled with the first rows.
 func (a *applier) run(ctx context.Context, weights buffers, rows []int, emit func(results []float32) error) error {
 	batchAt := func(i int) batch {
 		own := rows[i*a.size : min((i+1)*a.size, len(rows))]
-		return batch{rows: slices.Concat(own, slices.Repeat(own[len(own)-1:], a.size-len(own)))}
+		return batch{rows: slices.Concat(own, rows[:a.size-len(own)])}
 	}
 	results := make([]float32, a.size*a.columns)
 	for i, b := range a.feed.load(ctx, 0, (len(rows)+a.size-1)/a.size, batchAt) {
@@ -92,26 +91,3 @@ func (d *Device) Apply(ctx context.Context, w *Weights, data Data, rows []int, f
 	return a.run(ctx, weights, rows, emit)
 }
 
-// A Tap is where a network's values are taken.
-type Tap struct {
-	Layer string
-	// Pool averages over the layer's pixels.
-	Pool bool
-}
-
-// Extract is Apply for the values of one of a network's layers.
-func (d *Device) Extract(ctx context.Context, n *Network, tap Tap, set images.Set, rows []int, emit func(results []float32) error) error {
-	if !slices.Equal(set.Shape(), n.Spec.Input) {
-		return fmt.Errorf("the network takes images of shape %v, and these have %v", n.Spec.Input, set.Shape())
-	}
-	if err := n.Spec.Check(); err != nil {
-		return err
-	}
-	return d.Apply(ctx, &n.Weights, Data{Images: set}, rows, func(s Scope, x, _ *Node) *Node {
-		n.Spec.Forward(s, x)
-		if layer := s.Layer(tap.Layer); tap.Pool && layer.Rank() > 2 {
-			return averagePool(layer)
-		}
-		return s.Layer(tap.Layer)
-	}, emit)
-}

@@ -11,6 +11,10 @@ import (
 
 func channels(x *Node) int { return x.Shape().Dimensions[x.Rank()-1] }
 
+func rowCount(x *Node) int { return x.Shape().Dimensions[0] }
+
+func spatialDims(x *Node) []int { return x.Shape().Dimensions[1 : x.Rank()-1] }
+
 // count is the numbers from first, n of them.
 func count(first, n int) []int {
 	numbers := make([]int, n)

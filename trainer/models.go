@@ -16,6 +16,8 @@ var models = map[string]model{
 	"encoder2d":   {2, encoder2d},
 	"cnn3d":       {3, cnn3d},
 	"mobilenet3d": {3, mobilenet3d},
+	"resnet2d":    {2, resnet},
+	"resnet3d":    {3, resnet},
 }
 
 // scaled applies the width to a number of channels.
@@ -36,14 +38,14 @@ func encoder2d(s Scope, x *Node, spec Spec) *Node {
 	const size = 4
 	for i, out := range []int{32, 32, 64, 64} {
 		f := filter{size: size, strides: []int{2, 2}}
-		for _, dim := range x.Shape().Dimensions[1:3] {
+		for _, dim := range spatialDims(x) {
 			missing := max(0, size-dim)
 			f.pads = append(f.pads, [2]int{missing / 2, missing - missing/2})
 		}
 		name := fmt.Sprint("conv", i+1)
 		x = s.mark(name, s.unit(name, x, spec.scaled(out), f, relu))
 	}
-	x = graph.Reshape(x, x.Shape().Dimensions[0], -1)
+	x = graph.Reshape(x, rowCount(x), -1)
 	x = s.mark("dense", s.denseUnit("dense", x, spec.scaled(256)))
 	return s.denseUnit("features", x, spec.Features)
 }

@@ -19,7 +19,7 @@ const (
 
 // A Spec says what a network is, apart from its weights.
 type Spec struct {
-	// Model is encoder2d, cnn3d or mobilenet3d.
+	// Model is encoder2d, resnet2d, cnn3d, mobilenet3d or resnet3d.
 	Model string `json:"model"`
 	// Input is one image's spatial axes, then its channels.
 	Input []int `json:"input"`
@@ -63,11 +63,7 @@ type Layer struct {
 
 // Layers lists the network's layers from the input on.
 func (spec Spec) Layers() (layers []Layer, err error) {
-	if err := spec.Check(); err != nil {
-		return nil, err
-	}
-	_, err = initialize(nil, func(s Scope) {
-		spec.Forward(s, graph.Parameter(s.graph, "images", batchOf(dtypes.Float32, 1, spec.Input)))
+	err = spec.inspect(func(s Scope) {
 		for _, l := range s.layers {
 			layers = append(layers, Layer{l.name, l.output.Shape().Dimensions[1:]})
 		}

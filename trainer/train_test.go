@@ -25,6 +25,7 @@ var small = []struct {
 	set   *noise
 }{
 	{"encoder2d", 0.25, newNoise(7, 47, 33, 5)},
+	{"resnet2d", 0.25, newNoise(7, 35, 14, 3)},
 	{"cnn3d", 0.5, newNoise(7, 13, 17, 18, 5)},
 	{"mobilenet3d", 0.125, newNoise(7, 17, 17, 19, 1)},
 }
