@@ -1,0 +1,26 @@
+# Every kind of stage runs here at least once, on the files that cohort_test.go writes.
+# Networks take only a few steps, as rounding differences between processors grow with each.
+params:
+  shapes: null
+stages:
+  scenes:   {run: render_shapes, count: 60}
+  shapes:   {run: load_shapes3d, path: $shapes}
+  arrays:   {run: load_arrays, images: voxels.npy}
+  cohort:   {run: load_nifti, images: "scans/{id}.nii", tables: people.csv}
+  small:    {run: downsample, data: cohort, shape: [6, 6, 6]}
+  resized:  {run: downsample, data: arrays, shape: [4, 4, 4]}
+  people:   {run: load_table, path: people.csv}
+  split:    {run: split, data: people, test: 0.3}
+  y1:       {run: target, data: people, split: split, value: y1}
+  y2:       {run: target, data: people, split: split, value: y2, adjust: age}
+  net:      {run: train, data: small, split: split, target: y1, epochs: 1, batch: 32, rate: 0.001, width: 0.25, features: 4}
+  features: {run: extract, network: net, data: small}
+  a:        {run: load_features, path: a.csv}
+  b:        {run: load_features, path: b.csv}
+  pairs:    {run: cca, a: a, b: b, split: split}
+  plain:    {run: target, data: people, split: split, value: y2}
+  z:        {run: shared, cca: pairs, y1: y1, y2: plain}
+  paper:    {run: shared, cca: pairs, y1: y1, y2: plain, threshold: 0.8}
+  score:    {run: icm, shared: z, data: people, z: z, private: [p1, p2]}
+  psi:      {run: surrogate, shared: z}
+  link:     {run: dcor, x: a, y: b, given: people, given_columns: age, permutations: 19}
