@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/csv"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -25,6 +26,8 @@ import (
 )
 
 const goldenFile = "testdata/golden.json"
+
+var backend = flag.String("backend", "", "the backend that TestGolden trains on")
 
 // How far numbers may move, as a share of their root mean square. Processors
 // round differently, and training magnifies that.
@@ -113,7 +116,7 @@ func sketchFile(t *testing.T, sketches map[string]sketch, file, content string) 
 
 func runGoldenStudy(t *testing.T) (*pipeline.Plan, map[string]goldenStep) {
 	study := pipelinetest.New(t, stages.Kinds)
-	study.Backend = os.Getenv("DCID_TEST_BACKEND")
+	study.Backend = *backend
 	f := folder(study.Dir)
 	f.writeCohort(t, newCohort(200))
 	text, err := os.ReadFile("testdata/golden.yaml")
