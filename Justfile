@@ -29,6 +29,10 @@ generate:
 bench *areas:
     DCID_PYTHON="${DCID_PYTHON:-$(../shared/peers/setup.sh)}" go run ./bench {{ areas }}
 
+# Check results on a GPU against the CPU, and time both beside PyTorch. Needs ./dcid, and a Python with PyTorch.
+gpu-check python="python3":
+    {{ python }} bench/gpu_check.py ./dcid
+
 # Do all that CI does.
 ci:
     .ci/run

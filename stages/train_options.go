@@ -5,6 +5,8 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
@@ -115,6 +117,7 @@ func thin(rows []int, most int) []int {
 // runTraining trains with the step's checkpoints and progress, and stores the history.
 func runTraining(ctx context.Context, job *pipeline.Job, device *trainer.Device, t *trainer.Training) (*trainer.Result, error) {
 	progress, done := job.Progress(int64(t.Epochs*len(t.Rows)), "images"), 0
+	var pace steadyPace
 	t.Save, t.Resume = job.SaveCheckpoint, job.Checkpoint()
 	t.Progress = func(images int, loss float64) {
 		if math.IsNaN(loss) {
@@ -122,6 +125,7 @@ func runTraining(ctx context.Context, job *pipeline.Job, device *trainer.Device,
 		} else {
 			progress.Add(int64(images - done))
 			progress.Statusf("loss %.3g", loss)
+			pace.note(job, images)
 		}
 		done = images
 	}
@@ -130,6 +134,21 @@ func runTraining(ctx context.Context, job *pipeline.Job, device *trainer.Device,
 		return nil, err
 	}
 	return result, historyOf(result).WriteParquet(job.Path(historyFile))
+}
+
+// A steadyPace records a training's speed in its provenance, from the first
+// report on, which leaves out compilation and the first step.
+type steadyPace struct {
+	since  time.Time
+	images int
+}
+
+func (p *steadyPace) note(job *pipeline.Job, images int) {
+	if p.since.IsZero() {
+		p.since, p.images = time.Now(), images
+		return
+	}
+	job.Note("images/s", strconv.FormatFloat(float64(images-p.images)/time.Since(p.since).Seconds(), 'f', 2, 64))
 }
 
 func historyOf(result *trainer.Result) *table.Table {

@@ -1,0 +1,187 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/dcid/dcid/internal/testenv"
+)
+
+func init() {
+	benchmarks["train2d"] = train2d
+	benchmarks["train3d"] = train3d
+	benchmarks["train3d-paper"] = train3dPaper
+	benchmarks["extract"] = extraction
+	benchmarks["other-shapes"] = otherShapes
+	benchmarks["instruction-sets"] = instructionSets
+}
+
+// A network is one to time, on so many images of side size.
+type network struct {
+	model                               string
+	width                               float64
+	size, channels, batch, images, nets int
+	epochs                              int
+	precision, backend                  string
+}
+
+var (
+	encoder     = network{model: "encoder2d", width: 1, size: 64, channels: 3, batch: 128, images: 12800, epochs: 3}
+	smallCNN    = network{model: "cnn3d", width: 1, size: 32, channels: 1, batch: 12, images: 600, epochs: 20}
+	smallMobile = network{model: "mobilenet3d", width: 0.5, size: 32, channels: 1, batch: 12, images: 600, epochs: 3}
+	largeMobile = network{model: "mobilenet3d", width: 2, size: 96, channels: 1, batch: 2, images: 8, epochs: 3}
+)
+
+func (n network) String() string {
+	text := fmt.Sprintf("%s ×%g, %d px × %d, batch %d, %s", n.model, n.width, n.size, n.channels, n.batch, cmp.Or(n.precision, "fp32"))
+	if n.nets > 1 {
+		text += fmt.Sprintf(", %d at once", n.nets)
+	}
+	return strings.TrimSuffix(text+", "+n.backend, ", ")
+}
+
+const makeNoise = `
+import sys, numpy as np
+shape = tuple(map(int, sys.argv[2:]))
+random = np.random.default_rng(0)
+np.savez(sys.argv[1], images=random.standard_normal(shape, dtype="f4"), trait=random.standard_normal(shape[0]))
+`
+
+// source is a stage of so many images, with a column called by the second result.
+func (s *session) source(n network, count int) (stage, column string) {
+	if n.model == "encoder2d" && n.size == 64 && n.channels == 3 {
+		return fmt.Sprintf("{run: render_shapes, count: %d}", count), "scale"
+	}
+	dims := []string{strconv.Itoa(count), strconv.Itoa(n.size), strconv.Itoa(n.size), strconv.Itoa(n.size), strconv.Itoa(n.channels)}
+	if n.model == "encoder2d" {
+		dims = append(dims[:3], dims[4])
+	}
+	file := "noise-" + strings.Join(dims, "-") + ".npz"
+	s.input(file, func() { s.python(append([]string{"-c", makeNoise, file}, dims...)...) })
+	return fmt.Sprintf("{run: load_arrays, images: %s, channels: last}", file), "trait"
+}
+
+func (s *session) study(n network) string {
+	source, column := s.source(n, n.images)
+	return fmt.Sprintf(`
+matrix: {seed: [%s]}
+stages:
+  data: %s
+  split: {run: split, data: data, validation: 0, test: 0}
+  y: {run: target, data: data, split: split, value: %s}
+  net: {run: train, data: data, split: split, target: y, seed: $seed, features: 16,
+        model: %s, width: %g, batch: %d, epochs: %d, precision: %s}
+`, strings.Join([]string{"1", "2"}[:max(1, n.nets)], ", "), source, column, n.model, n.width, n.batch, n.epochs, cmp.Or(n.precision, "fp32"))
+}
+
+// train returns the images a second of all the networks, as the run's provenance
+// has them: like the peer's, they leave out start-up and the first step.
+func (s *session) train(n network) (perSecond float64, whole measurement) {
+	s.emptyStore()
+	s.dcid(s.study(n), "--only", "y")
+	whole = s.dcid(s.study(n), "--backend", cmp.Or(n.backend, "cpu"))
+	var provenance struct {
+		Steps []struct {
+			Origin struct{ Notes map[string]string }
+		}
+	}
+	text, err := os.ReadFile(s.path("results", "provenance.json"))
+	check(cmp.Or(err, json.Unmarshal(text, &provenance)))
+	for _, step := range provenance.Steps {
+		if note, ok := step.Origin.Notes["images/s"]; ok {
+			rate, err := strconv.ParseFloat(note, 64)
+			check(err)
+			perSecond += rate
+		}
+	}
+	return perSecond, whole
+}
+
+func (n network) flags() []string {
+	return strings.Fields(fmt.Sprintf("--precision %s --batch %d --nets %d", cmp.Or(n.precision, "fp32"), n.batch, max(1, n.nets)))
+}
+
+// torch times the network with networks.py, for the jobs that the shared peer lacks.
+func (s *session) torch(job string, n network) float64 {
+	args := append([]string{filepath.Join(testenv.Root(), "bench", "networks.py"), job, n.model}, n.flags()...)
+	args = append(args, strings.Fields(fmt.Sprintf("--size %d --channels %d --width %g", n.size, n.channels, n.width))...)
+	return s.python(args...).figures()["samples_per_s"]
+}
+
+func train2d(s *session) {
+	for _, precision := range []string{"fp32", "bf16"} {
+		for nets := 1; nets <= 2; nets++ {
+			n := encoder
+			n.precision, n.nets = precision, nets
+			ours, _ := s.train(n)
+			rate(n.String(), "images/s", ours, s.peer(append([]string{"train2d", "--seconds", "4"}, n.flags()...)...)["samples_per_s"], "2×")
+		}
+	}
+}
+
+func train3d(s *session) {
+	ours, _ := s.train(smallCNN)
+	rate(smallCNN.String(), "images/s", ours, s.torch("train", smallCNN), "2×")
+	for _, n := range []network{smallMobile, largeMobile} {
+		ours, whole := s.train(n)
+		peer := s.peer(append([]string{"train3d", "--seconds", "4", "--size", strconv.Itoa(n.size), "--width", fmt.Sprint(n.width)}, n.flags()...)...)
+		rate(n.String(), "images/s", ours, peer["samples_per_s"], "4×")
+		if n == largeMobile {
+			cost("  its peak memory", "MiB", whole.peakMiB, peer["peak_mib"], "2×")
+		}
+	}
+}
+
+func train3dPaper(s *session) {
+	n := largeMobile
+	n.batch, n.images, n.epochs = 12, 12, 3
+	ours, whole := s.train(n)
+	rate(n.String(), "images/s", ours, 0, "")
+	cost("  its peak memory", "MiB", whole.peakMiB, 0, "16,384 MiB")
+}
+
+// extraction times whole runs, from start to exit.
+func extraction(s *session) {
+	for _, c := range []struct {
+		network
+		count int
+	}{{encoder, 120000}, {smallCNN, 12000}, {smallMobile, 4000}, {largeMobile, 60}} {
+		n := c.network
+		n.images, n.epochs = n.batch, 1
+		source, _ := s.source(n, c.count)
+		study := s.study(n) + "  all: " + source + "\n  features: {run: extract, network: net, data: all}\n"
+		s.emptyStore()
+		s.dcid(study, "--only", "net,all", "--backend", "cpu")
+		rate("extract "+n.String(), "images/s", float64(c.count)/s.dcid(study, "--only", "features", "--backend", "cpu").seconds, s.torch("extract", n), "2×")
+	}
+}
+
+// otherShapes are odd sizes and channel counts, each with a last batch of 3.
+func otherShapes(s *session) {
+	for _, n := range []network{
+		{model: "encoder2d", width: 1, size: 77, channels: 1, batch: 50, images: 2003, epochs: 8},
+		{model: "encoder2d", width: 1, size: 51, channels: 5, batch: 100, images: 2003, epochs: 12},
+		{model: "cnn3d", width: 1.5, size: 45, channels: 5, batch: 10, images: 103, epochs: 12},
+		{model: "mobilenet3d", width: 0.75, size: 41, channels: 5, batch: 5, images: 103, epochs: 4},
+	} {
+		ours, _ := s.train(n)
+		rate(n.String(), "images/s", ours, s.torch("train", n), "")
+	}
+}
+
+// instructionSets forces the slower kernels on. PyTorch keeps its fastest.
+func instructionSets(s *session) {
+	for _, n := range []network{encoder, smallMobile} {
+		theirs := s.torch("train", n)
+		for _, n.backend = range []string{"cpu:avx2", "cpu:portable"} {
+			n.images, n.epochs = 10*n.batch, 4
+			ours, _ := s.train(n)
+			rate(n.String(), "images/s", ours, theirs, "")
+		}
+	}
+}
