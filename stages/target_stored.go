@@ -33,9 +33,6 @@ func readTarget(a *pipeline.Artifact) (*storedTarget, error) {
 	return y, nil
 }
 
-// split is the split that the target was fitted on.
-func (y *storedTarget) split() (*storedSplit, error) { return readSplit(y.artifact.Ref("split")) }
-
 // covariates is the ids and the terms that were regressed out, orthonormal over
 // the training rows. It is nil for a target that was not adjusted.
 func (y *storedTarget) covariates() (*table.Table, error) {

@@ -75,4 +75,3 @@ func gather(values []float64, rows []int) []float64 {
 	}
 	return out
 }
-

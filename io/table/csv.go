@@ -60,7 +60,7 @@ func (c Column) csvCell(row int) string {
 // inertText puts an apostrophe before text that a spreadsheet would run as a formula.
 func inertText(text string) string {
 	start := strings.TrimLeft(text, " ")
-	if start == "" || !strings.Contains("=+-@\t\r\n", start[:1]) {
+	if start == "" || !strings.ContainsAny(start[:1], "=+-@\t\r\n") {
 		return text
 	}
 	if _, isNumber := parseNumber(text); isNumber && !strings.ContainsAny(text, "iI") {

@@ -59,7 +59,7 @@ func readDelimited(text string, options ReadOptions) (*Table, error) {
 	d := &delimited{layout: l, text: l.withoutTotals(text)}
 	for _, cell := range kept {
 		name := names[cell]
-		d.columns = append(d.columns, textColumn{Column: Column{name: name}, cell: cell, verbatim: options.isKey(names, name)})
+		d.columns = append(d.columns, textColumn{name: name, cell: cell, verbatim: options.isKey(names, name)})
 	}
 	if !options.HeaderOnly {
 		if err := d.read(options.Decimal); err != nil {

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -219,7 +220,7 @@ func checkAgainstPandas(t *testing.T, got *Table, want map[string][]any) {
 func TestRealTablesAgreeWithPandas(t *testing.T) {
 	bids, _ := filepath.Glob(filepath.Join(testenv.Shared(t, "data", "tables"), "*_participants.tsv"))
 	ixi, _ := filepath.Glob(filepath.Join(testenv.Shared(t, "data", "ixi"), "*.csv"))
-	paths := append(bids, ixi...)
+	paths := slices.Concat(bids, ixi)
 	var want []map[string][]any
 	must(t, json.Unmarshal(testenv.Python(t, "import sys, json, pandas as pd"+pandasColumns+`
 read = lambda p: pd.read_csv(p, sep="\t" if p.endswith("tsv") else ",", float_precision="round_trip")
