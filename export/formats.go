@@ -21,9 +21,9 @@ type tableWriter interface {
 // writeTable writes one stored table of the cells to path, with the format's
 // extension. The amender may be nil.
 func writeTable(ctx context.Context, path, file string, cells []pipeline.Cell, format string, amender Amender) error {
-	var amend func(*table.Table) (*table.Table, error)
+	var amend func(*table.Table) *table.Table
 	if amender != nil {
-		amend = amender.AmendExport(file)
+		amend = amender.AmendTable(file)
 	}
 	if format == "parquet" && len(cells[0].Values) == 0 && amend == nil {
 		return copyFile(path, cells[0].Artifact.Path(file))

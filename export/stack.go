@@ -16,9 +16,9 @@ const batchRows = 1 << 16
 // An Amender is a kind's settings that add to a table what only the whole sweep
 // can tell, such as p-values that are adjusted for the number of tests.
 type Amender interface {
-	// AmendExport returns what to do to the stacked table of that file's name, or
+	// AmendTable returns what to do to the stacked table of that file's name, or
 	// nil. It is called on empty settings, and outside a sweep too.
-	AmendExport(file string) func(*table.Table) (*table.Table, error)
+	AmendTable(file string) func(*table.Table) *table.Table
 }
 
 // A stack is one table of a stage over the cells of a sweep, with a column for
@@ -28,10 +28,10 @@ type stack struct {
 	cells  []pipeline.Cell
 	header *table.Table // every cell's columns, in kinds that hold all their values
 	axes   *table.Table // a row for each cell
-	amend  func(*table.Table) (*table.Table, error)
+	amend  func(*table.Table) *table.Table
 }
 
-func newStack(file string, cells []pipeline.Cell, amend func(*table.Table) (*table.Table, error)) (*stack, error) {
+func newStack(file string, cells []pipeline.Cell, amend func(*table.Table) *table.Table) (*stack, error) {
 	headers, axes := make([]*table.Table, len(cells)), make([]*table.Table, len(cells))
 	for i, cell := range cells {
 		var err error
@@ -89,9 +89,7 @@ func (s *stack) each(ctx context.Context, use func(*table.Table) error) error {
 			continue
 		}
 		if t = table.Stack(batch...); s.amend != nil {
-			if t, err = s.amend(t); err != nil {
-				return err
-			}
+			t = s.amend(t)
 		}
 		if err := use(t); err != nil {
 			return err
