@@ -50,7 +50,7 @@ type Surrogate struct {
 	Twin Map `json:"twin"`
 	// Units is the number of independent rows that ψ was fitted on.
 	Units int `json:"units"`
-	// FitError is the standard error that so few rows leave in ψ's correlation
+	// FitError is the standard error that the fit leaves in ψ's correlation
 	// with the other trait.
 	FitError float64 `json:"fit_error"`
 }
@@ -94,9 +94,9 @@ func FitShared(cca CCA, fit Sample) (Shared, error) {
 	if !found {
 		return newShared(cca, fit, nil, nil, nil)
 	}
-	weights1, weights2, doubt := p.weigh(lead)
-	shared, err := newShared(cca, fit, p.axes(weights1, weights2), [][]float64{weights1}, [][]float64{weights2})
-	shared.Psi1.FitError, shared.Psi2.FitError = doubt[0], doubt[1]
+	weights, peers := p.weigh(lead)
+	shared, err := newShared(cca, fit, p.axes(weights[0], weights[1]), weights[:1], weights[1:])
+	shared.Psi1.FitError, shared.Psi2.FitError = p.fitError(0, lead, peers, weights[0]), p.fitError(1, lead, peers, weights[1])
 	return shared, err
 }
 
