@@ -4,10 +4,9 @@
 #
 #   dcid run ixi --set data=FOLDER
 #
-# For a first look, add: --set trait=Age --set seed=1 --set adjust=null
+# For a first look, add: --set trait=Age --set seed=1 --set 'adjust=[null]'
 params:
   data: ../shared/data/ixi    # has t1/, participants.csv and roi_derived.csv
-  folds: 5
   epochs: null                # train's default
 matrix:
   adjust: [null, [Sex, ICV]]
@@ -22,7 +21,7 @@ stages:
     tables: [$data/participants.csv, $data/roi_derived.csv]
     id: MRID
   scans:  {run: downsample, data: cohort, shape: [32, 32, 32]}
-  split:  {run: split, data: cohort, folds: $folds, fold: $fold, validation: 0, seed: $seed}
+  split:  {run: split, data: cohort, folds: 5, fold: $fold, validation: 0, seed: $seed}
   Weight: {run: target, data: cohort, split: split, adjust: $adjust, value: Weight}
   Age:    {run: target, data: cohort, split: split, adjust: $adjust, value: Age}
   # One subject's height is given as 110 cm.
