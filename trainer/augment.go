@@ -36,20 +36,36 @@ func (a Augmentation) draw(r *rand.Rand, sources [][]int32) {
 	}
 }
 
+// A stretch is bytes that stay together in each row of a rearranged image.
+type stretch struct{ to, from, n int }
+
 // rearrange copies an image through the tables of its axes.
 func rearrange(dst, src []byte, sources [][]int32) {
-	table := sources[0]
-	size := len(src) / len(table)
-	for i := 0; i < len(table); {
-		to, from, run := dst[i*size:], src[int(table[i])*size:], 1
-		if len(sources) > 1 {
-			rearrange(to[:size], from[:size], sources[1:])
-		} else {
-			for i+run < len(table) && table[i+run] == table[i]+int32(run) {
-				run++
-			}
-			copy(to[:run*size], from)
+	last := len(sources) - 1
+	pixel := len(src)
+	for _, table := range sources {
+		pixel /= len(table)
+	}
+	stretches := make([]stretch, 0, 16)
+	for i, from := range sources[last] {
+		if i == 0 || from != sources[last][i-1]+1 {
+			stretches = append(stretches, stretch{to: i * pixel, from: int(from) * pixel})
 		}
-		i += run
+		stretches[len(stretches)-1].n += pixel
+	}
+	rearrangeRows(dst, src, sources[:last], stretches)
+}
+
+func rearrangeRows(dst, src []byte, sources [][]int32, stretches []stretch) {
+	size := len(src) / len(sources[0])
+	for i, source := range sources[0] {
+		to, from := dst[i*size:][:size], src[int(source)*size:][:size]
+		if len(sources) > 1 {
+			rearrangeRows(to, from, sources[1:], stretches)
+			continue
+		}
+		for _, s := range stretches {
+			copy(to[s.to:s.to+s.n], from[s.from:])
+		}
 	}
 }

@@ -58,11 +58,11 @@ func (c *chain) run(w *worker, group, at, n, tile int) {
 	args := &w.chain
 	args.Code, args.N, args.Period = &c.code[0], n, 4*c.period
 	phase := 4 * (at % c.period)
-	args.At = [abi.Cursors]int{
-		abi.Temp: w.scratch, abi.Tile4: w.scratch + tile, abi.Tile2: w.scratch + tile,
-		abi.Tensor4: 4 * at, abi.Tensor2: 2 * at, abi.Tensor1: at,
-		abi.Phase: phase, abi.SumPhase: phase + group*c.groupSize,
-	}
+	// One by one: a literal would be built on the stack, and copying it from there stalls.
+	cursors := &args.At
+	cursors[abi.Temp], cursors[abi.Tile4], cursors[abi.Tile2] = w.scratch, w.scratch+tile, w.scratch+tile
+	cursors[abi.Tensor4], cursors[abi.Tensor2], cursors[abi.Tensor1] = 4*at, 2*at, at
+	cursors[abi.Phase], cursors[abi.SumPhase] = phase, phase+group*c.groupSize
 	c.kernels.Run(args)
 }
 

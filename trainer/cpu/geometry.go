@@ -126,14 +126,20 @@ func (b box) runs(tensor grid, tile box, visit func(at, inTile, n int)) {
 	if n == 0 {
 		return
 	}
-	outer.each(func(p extent) {
-		var q extent
-		for a := range p {
-			p[a] += b.from[a]
-			q[a] = p[a] - tile.from[a]
+	corner := b.from
+	for a := range corner {
+		corner[a] -= tile.from[a]
+	}
+	from, to, c := tensor.index(b.from), tile.size.index(corner), tensor.channels
+	for i := range outer[0] {
+		for d := range outer[1] {
+			at := from + (i*tensor.extent[1]+d)*tensor.extent[2]*tensor.extent[3]
+			inTile := to + (i*tile.size[1]+d)*tile.size[2]*tile.size[3]
+			for h := range outer[2] {
+				visit((at+h*tensor.extent[3])*c, (inTile+h*tile.size[3])*c, n)
+			}
 		}
-		visit(tensor.index(p)*tensor.channels, tile.size.index(q)*tensor.channels, n)
-	})
+	}
 }
 
 // table makes a kernel's table of n offsets, stride bytes apart.

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
@@ -22,14 +23,23 @@ func (l *lookahead) begin(form abi.Form) {
 // add lists what the chain reads and writes in the box of a tensor.
 func (l *lookahead) add(c *chain, tensor grid, b box) {
 	b = b.inside(tensor.extent)
-	b.runs(tensor, b, func(at, _, n int) {
-		for _, o := range c.streams {
-			from := uintptr(*o.base) + uintptr(at*o.cursor.Stride())
-			for place, end := from&^(cacheLine-1), from+uintptr(n*o.cursor.Stride()); place < end; place += uintptr(l.size) {
-				l.places = append(l.places, place)
-			}
-		}
-	})
+	for _, o := range c.streams {
+		base, stride := uintptr(*o.base), o.cursor.Stride()
+		b.runs(tensor, b, func(at, _, n int) {
+			first := (base + uintptr(at*stride)) &^ (cacheLine - 1)
+			l.addRange(first, ceilDiv(int(base-first)+(at+n)*stride, l.size))
+		})
+	}
+}
+
+// addRange lists n consecutive places. It writes four at a time, and so up to three too many.
+func (l *lookahead) addRange(place uintptr, n int) {
+	have, size := len(l.places), uintptr(l.size)
+	l.places = slices.Grow(l.places, n+3)[:have+n]
+	for rest := l.places[have : have+n+3]; len(rest) >= 4; rest = rest[4:] {
+		rest[0], rest[1], rest[2], rest[3] = place, place+size, place+2*size, place+3*size
+		place += 4 * size
+	}
 }
 
 // spread sets the pace for products of so many steps in all.

@@ -12,6 +12,7 @@ type stager struct {
 	tensor grid
 	chain  *chain
 	high   *chain // for the second half of the samples, if they are paired
+	plain  *node  // the operand, if it needs only copying
 	offset int    // of the tile in the scratch memory
 	width  int    // of a value there
 }
@@ -24,6 +25,9 @@ func (fr *frame) newStager(x *node, tensor grid, pixels int, store abi.Op) *stag
 	}
 	if store == abi.StoreLow {
 		s.high = fr.stagingChain(x, abi.StoreHigh)
+	}
+	if !x.lazy && store == abi.Store && width(x.dtype) == 4 {
+		s.plain = x
 	}
 	s.offset = fr.private.reserve(pixels*tensor.channels*s.width + 2)
 	return s
@@ -60,6 +64,10 @@ func (s *stager) stage(w *worker, b box) unsafe.Pointer {
 
 func (s *stager) fill(w *worker, c *chain, b box) {
 	b.inside(s.tensor.extent).runs(s.tensor, b, func(at, inTile, n int) {
-		c.run(w, 0, at, n, s.offset+inTile*s.width)
+		if s.plain != nil {
+			copy(c.scratch.floats(w.scratch+s.offset+4*inTile, n), s.plain.floats()[at:])
+		} else {
+			c.run(w, 0, at, n, s.offset+inTile*s.width)
+		}
 	})
 }
