@@ -24,14 +24,8 @@ type Device struct {
 	release  func()
 }
 
-// Backends lists the names that Open takes.
-func Backends() []string {
-	names := []string{"cpu"}
-	for _, set := range cpu.InstructionSets() {
-		names = append(names, "cpu:"+set)
-	}
-	return append(names, "go", "xla:cpu", "xla:cuda")
-}
+// Backends lists the names that Open takes. Not all of them work on every machine.
+var Backends = []string{"cpu", "cpu:avx512", "cpu:avx2", "cpu:portable", "go", "xla:cpu", "xla:cuda"}
 
 // Default is xla:cuda if that backend works here, and else cpu.
 var Default = sync.OnceValue(func() string {
@@ -65,11 +59,23 @@ func Open(name string, threads func() int) (*Device, error) {
 	case name == "xla:cpu", name == "xla:cuda":
 		return openXLA(variant, threads)
 	}
-	return nil, fmt.Errorf("there is no backend %q; there are %s", name, strings.Join(Backends(), ", "))
+	return nil, fmt.Errorf("there is no backend %q; there are %s", name, strings.Join(Backends, ", "))
 }
 
 // String is the backend's full name.
 func (d *Device) String() string { return d.name }
+
+// Description tells the hardware, and whether it multiplies in bfloat16.
+func (d *Device) Description() string {
+	description := fmt.Sprintf("%s, %d devices", d.backend.DeviceDescription(d.number), d.backend.NumDevices())
+	if d.backend.NumDevices() == 1 {
+		description = d.backend.DeviceDescription(d.number)
+	}
+	if d.products(true) == dtypes.BFloat16 {
+		description += ", with bf16"
+	}
+	return description
+}
 
 // Close frees what the device holds.
 func (d *Device) Close() { d.release() }

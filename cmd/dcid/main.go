@@ -80,6 +80,7 @@ func rootCommand(kinds []pipeline.Kind) *cobra.Command {
 		planCommand(kinds),
 		stagesCommand(kinds),
 		cacheCommand(kinds),
+		doctorCommand(),
 		versionCommand(),
 		workCommand(kinds),
 	)

@@ -18,6 +18,7 @@ import (
 	"github.com/dcid/dcid/pipeline/console"
 	"github.com/dcid/dcid/pipeline/slurm"
 	"github.com/dcid/dcid/pipeline/suggest"
+	"github.com/dcid/dcid/trainer"
 )
 
 var executors = []string{"local", "slurm"}
@@ -58,6 +59,7 @@ func runCommand(kinds []pipeline.Kind) *cobra.Command {
 	flags.StringVar(&resources.GPUs, "gpus", "", "Slurm: the `GPUs` for each heavy step, such as 1 or a100:1")
 	flags.StringArrayVar(&o.slurm.Extra, "sbatch", nil, "Slurm: a further `option` for sbatch, such as --sbatch=--qos=long")
 	complete(cmd, "format", choices(export.Formats...))
+	complete(cmd, "backend", choices(trainer.Backends...))
 	complete(cmd, "executor", choices(executors...))
 	return cmd
 }
@@ -92,6 +94,9 @@ func (o *runOptions) check() (err error) {
 func (o *runOptions) run(ctx context.Context, name string) error {
 	started := time.Now()
 	if err := o.check(); err != nil {
+		return err
+	}
+	if err := checkBackend(o.engine.Backend, o.executor != "slurm"); err != nil {
 		return err
 	}
 	display := console.NewDisplay(os.Stderr)
