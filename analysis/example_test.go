@@ -1,0 +1,94 @@
+package analysis_test
+
+import (
+	"fmt"
+	"log"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/dcid/dcid/analysis"
+)
+
+// simulate draws traits that share z, and for each trait features that also hold
+// its private factor and a nuisance that neither trait needs.
+func simulate(seed uint64, n int) (s analysis.Sample, z, private *mat.Dense) {
+	normal := rand.New(rand.NewPCG(seed, 0)).NormFloat64
+	s.A, s.B, z, private = mat.NewDense(n, 3, nil), mat.NewDense(n, 3, nil), mat.NewDense(n, 1, nil), mat.NewDense(n, 2, nil)
+	for i := range n {
+		shared, z1, z2, nuisance := normal(), normal(), normal(), normal()
+		s.Y1, s.Y2 = append(s.Y1, shared+z1), append(s.Y2, shared+z2)
+		s.A.SetRow(i, []float64{shared + z1, shared + 0.1*normal(), nuisance + 0.2*normal()})
+		s.B.SetRow(i, []float64{shared + z2, shared + 0.1*normal(), nuisance + 0.2*normal()})
+		z.Set(i, 0, shared)
+		private.SetRow(i, []float64{z1, z2})
+	}
+	return s, z, private
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// The paper's estimator keeps the nuisance, which both sets of features hold.
+// The default one leaves it out, since neither trait depends on it.
+func Example() {
+	fit, _, _ := simulate(1, 2000)
+	test, z, private := simulate(2, 2000)
+
+	cca, err := analysis.FitCCA(fit.A, fit.B, analysis.CCAOptions{})
+	check(err)
+	papers, err := analysis.FitThreshold(cca, fit, 0.5)
+	check(err)
+	weighted, err := analysis.FitShared(cca, fit)
+	check(err)
+
+	for _, shared := range []analysis.Shared{papers, weighted} {
+		icm, err := analysis.ScoreICM(shared.Z(test.A, test.B), z, private)
+		check(err)
+		fmt.Printf("%d components, ICM %.2f\n", shared.FromA.Outputs(), icm.Score)
+	}
+	// Output:
+	// 2 components, ICM 0.50
+	// 1 components, ICM 0.99
+}
+
+func ExampleFitCCA() {
+	fit, _, _ := simulate(1, 2000)
+	test, _, _ := simulate(2, 2000)
+	cca, err := analysis.FitCCA(fit.A, fit.B, analysis.CCAOptions{Ridge: analysis.AutoRidge(fit.A, fit.B)})
+	check(err)
+	fmt.Printf("%.1f\n", cca.Correlate(test.A, test.B)[:2])
+	// Output: [1.0 1.0]
+}
+
+// The traits correlate at 0.5, and the true ψ1 correlates with Y2 at 0.71.
+func ExampleScoreSurrogate() {
+	fit, _, _ := simulate(1, 2000)
+	test, _, _ := simulate(2, 2000)
+	cca, err := analysis.FitCCA(fit.A, fit.B, analysis.CCAOptions{})
+	check(err)
+	shared, err := analysis.FitShared(cca, fit)
+	check(err)
+
+	score := analysis.ScoreSurrogate([]analysis.HeldOut{{
+		Psi: shared.Psi1.Map.Vector(test.A), Twin: shared.Psi1.Twin.Vector(test.B),
+		Own: test.Y1, Other: test.Y2, Fits: []analysis.Surrogate{shared.Psi1},
+	}}, 0.25)
+	fmt.Printf("raw %.1f, surrogate %.1f, consistent %t\n", score.Raw.Estimate, score.Correlation.Estimate, score.Consistent)
+	// Output: raw 0.5, surrogate 0.7, consistent true
+}
+
+func ExampleJudge() {
+	first, _, _ := simulate(1, 200)
+	unrelated, _, _ := simulate(2, 200)
+	p, err := analysis.DependenceP(first.Y1, unrelated.Y2, nil, nil)
+	check(err)
+	verdict := analysis.Judge(p,
+		analysis.ScorePrediction("weight", mat.Col(nil, 0, first.A), first.Y1, nil),
+		analysis.ScorePrediction("volume", mat.Col(nil, 0, unrelated.B), unrelated.Y2, nil))
+	fmt.Println(verdict.Found)
+	// Output: false
+}
