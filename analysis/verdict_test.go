@@ -6,6 +6,9 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/dcid/dcid/internal/testenv"
+	"github.com/dcid/dcid/io/table"
 )
 
 // traits are the arguments of DependenceP.
@@ -76,6 +79,29 @@ func TestNullCasesAreFoundAtTheLevel(t *testing.T) {
 	}
 	if share := float64(total) / float64(count); share < 0.02 || share > 0.06 {
 		t.Errorf("found in %.3f of all null cases", share)
+	}
+}
+
+func TestShuffledIXITraitsAreNotFound(t *testing.T) {
+	read := func(file string) *table.Table {
+		rows := must(table.ReadFile(testenv.Shared(t, "data", "ixi", file), table.ReadOptions{}))
+		return rows.With(must(rows.Column("MRID")).Renamed(table.ID))
+	}
+	people := read("participants.csv")
+	regions := must(read("roi_derived.csv").ByID(people.IDs()))
+	if p := (traits{y1: must(people.Floats("Age")), y2: must(regions.Floats("GM"))}).p(); p > 1e-6 {
+		t.Errorf("Age with GM has p = %v", p)
+	}
+	found := 0
+	for seed := range 240 { // 5% is 12, with a standard deviation of 3.4
+		trait := must(people.Floats([]string{"Weight", "Age", "Height"}[seed%3]))
+		region := must(regions.Floats([]string{"GM", "Ventricles", "BrainStem", "Hippocampus"}[seed%4]))
+		if (traits{y1: Take(trait, newWorld(uint64(seed), 0).Perm(len(trait))), y2: region}).p() <= Level {
+			found++
+		}
+	}
+	if t.Logf("found in %d of 240", found); found > 20 {
+		t.Errorf("found in %d of 240 shuffles", found)
 	}
 }
 

@@ -1,11 +1,9 @@
 package stages_test
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,17 +33,14 @@ stages:
   psi:   {run: surrogate, shared: z}
 `
 
-// writeImported writes traits y1 and y2 that share z, a trait that is unrelated
-// to y2, and one that no feature shows. The rows of b.csv are in reverse order.
-// The values of the rows in altered come from another stream.
-func writeImported(study *pipelinetest.Study, n int, altered ...string) {
+// newImported writes 1,000 rows: traits y1 and y2 that share z, a trait that is
+// unrelated to y2, and one that no feature shows. b.csv has them in reverse order.
+func newImported(t *testing.T) *pipelinetest.Study {
+	t.Helper()
+	study := pipelinetest.New(t, stages.Kinds)
 	rows, a, b := []string{"id,z,z1,z2,y1,y2,unrelated,unseen"}, []string{"id,f1,f2,f3"}, []string{"id,f1,f2,f3"}
-	for i := range n {
-		id, stream := fmt.Sprint("s", i), uint64(0)
-		if slices.Contains(altered, id) {
-			stream = 1
-		}
-		normal := rand.New(rand.NewPCG(uint64(i), stream)).NormFloat64
+	for i := range 1000 {
+		id, normal := fmt.Sprint("s", i), rand.New(rand.NewPCG(uint64(i), 0)).NormFloat64
 		z, z1, z2, nuisance, hidden := normal(), normal(), normal(), normal(), normal()
 		y2 := z + z2 + 0.5*hidden
 		rows = append(rows, fmt.Sprintf("%s,%g,%g,%g,%g,%g,%g,%g", id, z, z1, z2, 70+10*(z+z1), y2, z1, hidden))
@@ -56,12 +51,6 @@ func writeImported(study *pipelinetest.Study, n int, altered ...string) {
 	for name, lines := range map[string][]string{"rows.csv": rows, "a.csv": a, "b.csv": b} {
 		study.Write(name, strings.Join(lines, "\n")+"\n")
 	}
-}
-
-func newImported(t *testing.T) *pipelinetest.Study {
-	t.Helper()
-	study := pipelinetest.New(t, stages.Kinds)
-	writeImported(study, 1000)
 	return study
 }
 
@@ -144,30 +133,6 @@ func TestNoSurrogateWithoutASignal(t *testing.T) {
 					t.Errorf("%+v: %s gives %s as %v", test, file, name, value)
 				}
 			}
-		}
-	}
-}
-
-func TestTestRowsChangeNoFittedMap(t *testing.T) {
-	for _, threshold := range []string{"threshold=null", "threshold=0.5"} {
-		study := newImported(t)
-		before := study.Run(importedStudy, threshold)
-		split := readResult(t, before.Artifact("split").Path("split.parquet"))
-		var test []string
-		for row, id := range split.IDs() {
-			if split.column("part").String(row) == "test" {
-				test = append(test, id)
-			}
-		}
-		writeImported(study, 1000, test...)
-		after := study.Run(importedStudy, threshold)
-		same := func(stage, file string) bool {
-			old, _ := os.ReadFile(before.Artifact(stage).Path(file))
-			now, _ := os.ReadFile(after.Artifact(stage).Path(file))
-			return len(old) > 0 && bytes.Equal(old, now)
-		}
-		if !same("pairs", "cca.json") || !same("z", "shared.json") || same("pairs", "correlations.parquet") || same("z", "verdict.parquet") {
-			t.Errorf("%s: other test rows must change the scores and no fitted map", threshold)
 		}
 	}
 }

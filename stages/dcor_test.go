@@ -20,7 +20,7 @@ stages:
   b:       {run: load_features, path: b.csv}
   split:   {run: split, data: rows}
   partial: {run: dcor, x: b, y: rows, y_columns: y2, given: a, permutations: 19}
-  null_:   {run: dcor, x: b, y: rows, y_columns: z1, permutations: 0}
+  fast:    {run: dcor, x: b, y: rows, y_columns: z1, permutations: 0}
   held:    {run: dcor, x: a, y: b, split: split}`)
 
 	rows := readResult(t, result.Artifact("rows").Path("table.parquet"))
@@ -36,7 +36,9 @@ stages:
 	} {
 		partial.wantWithin(name, want-1e-10, want+1e-10)
 	}
-	readResult(t, result.Artifact("null_").Path("result.parquet")).wantWithin("p", 0.05, 1)
+	fast := readResult(t, result.Artifact("fast").Path("result.parquet"))
+	chiSquare := dcor.ChiSquareTest(fast.numbers("rstar")[0], 1000)
+	fast.wantWithin("p", chiSquare, chiSquare)
 	held := readResult(t, result.Artifact("held").Path("result.parquet"))
 	held.wantWithin("rows", 150, 150)
 	held.wantWithin("p", 0.001, 0.001)

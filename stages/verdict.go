@@ -79,13 +79,13 @@ func oneRow(namesAndValues ...any) *table.Table {
 // adjustsVerdicts gives a kind Holm's adjustment over the cells of a sweep.
 type adjustsVerdicts struct{}
 
-// AmendExport fills in p_holm once the verdicts are stacked.
-func (adjustsVerdicts) AmendExport(file string) func(*table.Table) (*table.Table, error) {
+// AmendTable fills in p_holm once the verdicts are stacked.
+func (adjustsVerdicts) AmendTable(file string) func(*table.Table) *table.Table {
 	if file != verdictFile {
 		return nil
 	}
-	return func(stacked *table.Table) (*table.Table, error) {
-		return stacked.With(table.Float64("p_holm", analysis.Holm(numbersOf(stacked, "p")))), nil
+	return func(stacked *table.Table) *table.Table {
+		return stacked.With(table.Float64("p_holm", analysis.Holm(numbersOf(stacked, "p"))))
 	}
 }
 
