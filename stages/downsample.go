@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -34,7 +35,7 @@ type downsample struct {
 	Data      pipeline.Input   `yaml:"data" accepts:"images" help:"the scans, pictures or arrays"`
 	Shape     []int            `yaml:"shape" optional:"true" length:"2-3" min:"1" max:"4096" help:"the voxels along x, y and z, or two numbers for 2D; by default what covers the scans at the voxel size, or else 64 each"`
 	Voxel     []float64        `yaml:"voxel" optional:"true" length:"1-3" min:"0.0001" max:"1000" help:"the voxel size in mm, or one each for x, y and z; by default such that the shape covers the scans"`
-	Normalize string           `yaml:"normalize" default:"zscore" enum:"zscore,minmax,none" help:"how each image's brightness is set, from that image alone"`
+	Normalize string           `yaml:"normalize" optional:"true" enum:"zscore,minmax,none" help:"how each image's brightness is set, from that image alone; by default zscore, and none for labels"`
 	Labels    bool             `yaml:"labels" default:"false" help:"take the nearest voxel's value, for label maps, in place of an anti-aliased mean"`
 	Mask      pipeline.Pattern `yaml:"mask" optional:"true" help:"a NIfTI mask for all scans, or a pattern with {column} for one each; what is outside becomes 0"`
 	Slice     string           `yaml:"slice" optional:"true" enum:"axial,coronal,sagittal" help:"keep the middle slice in this plane; axial when the shape has two numbers"`
@@ -45,6 +46,10 @@ type downsample struct {
 }
 
 func (s *downsample) Check(c *pipeline.Check) (err error) {
+	if s.Normalize == "" && s.Labels {
+		s.Normalize = string(volume.None)
+	}
+	s.Normalize = cmp.Or(s.Normalize, string(volume.ZScore))
 	data := s.Data.Description()
 	c.Output = pipeline.Description{Columns: data.Columns, Rows: data.Rows}
 	if s.Data.Is(scansSort) {

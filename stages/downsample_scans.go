@@ -206,5 +206,5 @@ func (r *resampling) report(ids []string) {
 		}
 	}
 	r.job.Summarize("images", len(ids), "shape", array.FormatShape(r.Grid.ImageShape()),
-		"voxel (mm)", fmt.Sprintf("%.3g × %.3g × %.3g", mm[0], mm[1], mm[2]), "space", space)
+		"voxel_mm", fmt.Sprintf("%.3g × %.3g × %.3g", mm[0], mm[1], mm[2]), "space", space)
 }

@@ -199,7 +199,7 @@ func TestDownsamplePictures(t *testing.T) {
 stages:
   data: {run: render_shapes, count: 3}
   small: {run: downsample, data: data, shape: [32, 16], normalize: none}
-  labels: {run: downsample, data: data, shape: [32, 16], normalize: none, labels: true}
+  labels: {run: downsample, data: data, shape: [32, 16], labels: true}
   scored: {run: downsample, data: data}`)
 	args := []string{}
 	for _, stage := range []string{"data", "small", "labels", "scored"} {

@@ -20,8 +20,11 @@ var loadNIfTIKind = pipeline.Kind{
 	Name: "load_nifti", Version: 1, Settings: &loadNIfTI{},
 	Help: "Finds a cohort's NIfTI scans and matches them to its tables. " +
 		"A row is a scan. The voxels stay where they are until downsample reads them.",
-	Makes: []string{"table", "images", scansSort}, Exports: []string{tableFile},
+	Makes: []string{"table", "images", scansSort}, Exports: []string{tableFile, leftOutFile},
 }
+
+// leftOutFile lists, by id and reason, the scans and rows that are not in the table.
+const leftOutFile = "left_out.parquet"
 
 type loadNIfTI struct {
 	Images pipeline.Pattern   `yaml:"images" help:"the scans, as a path in which {column} stands for a column's value and * for any text; a {field} that no table has, such as a session, becomes a column"`
@@ -50,7 +53,7 @@ func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
 		return pipeline.Unknown("images", "column", captured[0], t.Names())
 	}
 	c.Output = pipeline.Description{Columns: slices.Concat(t.Names(), captured), Rows: len(s.sources)}
-	if len(s.Images.Fields) > 1 && !slices.Contains(c.Output.Columns, subjectColumn) {
+	if s.addsSubject(c.Output.Columns) {
 		c.Output.Columns = append(c.Output.Columns, subjectColumn)
 	}
 	c.Output.Detail = scansAreFlat(func() bool {
@@ -58,6 +61,12 @@ func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
 		return err == nil && (len(h.Shape) < 3 || slices.Contains(h.Shape[:3], 1))
 	})
 	return s.checkWhere(c.Output.Columns)
+}
+
+// addsSubject reports whether a subject could have several rows, and no column would tell split so.
+func (s *loadNIfTI) addsSubject(columns []string) bool {
+	return slices.ContainsFunc(s.Images.Fields, func(field string) bool { return !strings.EqualFold(field, s.ID) }) &&
+		!slices.ContainsFunc(subjectColumns, func(name string) bool { _, ok := table.FindName(columns, name); return ok })
 }
 
 // captured is the pattern's fields that the tables lack.
@@ -69,15 +78,20 @@ func (s *loadNIfTI) captured(t *table.Table) []string {
 }
 
 func (s *loadNIfTI) Run(ctx context.Context, job *pipeline.Job) error {
-	t, matches, err := s.scanRows(job)
+	all, err := s.scanRows()
 	if err != nil {
 		return err
 	}
-	t, kept, err := s.filterRows(job, t)
+	warnLeftOut(job, all.noRow, "a scan and no row")
+	warnLeftOut(job, all.noScan, "a row and no scan")
+	t, kept, err := s.filterRows(job, all.Table)
 	if err != nil {
 		return err
 	}
-	matches = pickRows(matches, kept)
+	if err := all.leftOut(kept).WriteParquet(job.Path(leftOutFile)); err != nil {
+		return err
+	}
+	matches := pickRows(all.matches, kept)
 	matchOf := map[string]int{}
 	for row, id := range t.IDs() {
 		if earlier, ok := matchOf[id]; ok {
@@ -94,77 +108,6 @@ func (s *loadNIfTI) Run(ctx context.Context, job *pipeline.Job) error {
 	}
 	job.Summarize("scans", t.Len(), "columns", len(t.Columns())-1)
 	return writeRows(job, tableFile, t)
-}
-
-// scanRows makes a row for each scan that the tables know, and tells which match each is.
-func (s *loadNIfTI) scanRows(job *pipeline.Job) (*table.Table, []int, error) {
-	subjects, err := s.subjects(false)
-	if err != nil {
-		return nil, nil, err
-	}
-	var rows, matches []int
-	var noScan, noRow []string
-	used, subjectIDs := make([]bool, len(s.sources)), subjects.IDs()
-	for row, own := range matchFields(subjects, s.Images) {
-		if len(own) == 0 {
-			noScan = append(noScan, s.describeRow(subjects, row))
-		}
-		for _, m := range own {
-			if used[m] {
-				return nil, nil, pipeline.Errorf("images", "%s matches several rows, among them %q; put a {column} that tells them apart in the pattern", s.Images.Matches[m].Path, subjectIDs[row])
-			}
-			rows, matches, used[m] = append(rows, row), append(matches, m), true
-		}
-	}
-	for m, match := range s.Images.Matches {
-		if !used[m] {
-			noRow = append(noRow, strings.Join(match.Values, "_"))
-		}
-	}
-	if len(rows) == 0 {
-		return nil, nil, pipeline.Errorf("images", "no scan has a row in the tables: the scans have ids such as %q, and the tables such as %q", noRow[0], noScan[0])
-	}
-	warnLeftOut(job, noRow, "a scan and no row")
-	warnLeftOut(job, noScan, "a row and no scan")
-	return s.identify(subjects, rows, matches), matches, nil
-}
-
-// describeRow is a table row's values of the pattern's fields.
-func (s *loadNIfTI) describeRow(t *table.Table, row int) string {
-	var values []string
-	for _, field := range s.Images.Fields {
-		if name, ok := table.FindName(t.Names(), field); ok {
-			column, _ := t.Column(name)
-			values = append(values, column.String(row))
-		}
-	}
-	return strings.Trim(strings.Join(values, "_"), "_")
-}
-
-// identify adds the captured fields to the subjects' rows. Where a subject can
-// have several scans, a row's id is the subject's followed by those fields.
-func (s *loadNIfTI) identify(subjects *table.Table, rows, matches []int) *table.Table {
-	t, captured := subjects.Take(rows), s.captured(subjects)
-	subject, ids := t.IDs(), slices.Clone(t.IDs())
-	repeated := subjects.CheckUnique(table.ID) != nil
-	for i, field := range s.Images.Fields {
-		values := make([]string, len(matches))
-		for row, m := range matches {
-			values[row] = s.Images.Matches[m].Values[i]
-		}
-		if slices.Contains(captured, field) {
-			t = t.With(table.Text(field, values))
-		} else if !repeated || slices.Equal(values, subject) {
-			continue
-		}
-		for row := range ids {
-			ids[row] += "_" + values[row]
-		}
-	}
-	if (repeated || len(s.Images.Fields) > 1) && !t.Has(subjectColumn) {
-		t = t.With(table.Text(subjectColumn, subject))
-	}
-	return t.With(table.Text(table.ID, ids))
 }
 
 // readLattices reads the header of each scan that no earlier step has seen.

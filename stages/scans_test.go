@@ -12,6 +12,7 @@ import (
 
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/nifti"
+	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/io/volume"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
@@ -92,7 +93,7 @@ save("sub-01/ses-a/anat/sub-01_ses-a_T2w.nii.gz", 9)`)
 	for tables, more := range map[string]string{"": "", ", sessions.tsv": "30 32 50", ", '{participant_id}/*_sessions.tsv'": "30 32 50"} {
 		result := study.Run(scanStudy(images+", tables: [participants.tsv"+tables+"]", keepValues))
 		small := result.Artifact("small")
-		if got := cellsOf(t, small, "id", "subject", "session_id", "sex"); got != "sub-01_ses-a,sub-01,ses-a,F sub-01_ses-b,sub-01,ses-b,F sub-02_ses-a,sub-02,ses-a,M" {
+		if got := cellsOf(t, small, "id", "participant_id", "session_id", "sex"); got != "sub-01_ses-a,sub-01,ses-a,F sub-01_ses-b,sub-01,ses-b,F sub-02_ses-a,sub-02,ses-a,M" {
 			t.Errorf("with %q the rows are %s", tables, got)
 		}
 		if got := firstVoxels(t, small); !slices.Equal(got, []float32{0, 1, 2}) || more != "" && cellsOf(t, small, "age") != more {
@@ -102,6 +103,10 @@ save("sub-01/ses-a/anat/sub-01_ses-a_T2w.nii.gz", 9)`)
 		if got := result.Warnings("data"); !slices.Equal(got, want) {
 			t.Errorf("with %q the warnings are %q", tables, got)
 		}
+	}
+	leftOut, err := table.ReadParquet(study.Run(oneStage("load_nifti, " + images + ", tables: participants.tsv, where: sex == 'F'")).Artifact("data").Path(leftOutFile))
+	if err != nil || !slices.Equal(leftOut.IDs(), []string{"sub-09_ses-a", "sub-03", "sub-02_ses-a"}) {
+		t.Errorf("left out %v, error %v", leftOut, err)
 	}
 	if got := cellsOf(t, study.Run(oneStage("load_nifti, "+images+", where: session_id == 'ses-a'")).Artifact("data"), "id"); got != "sub-01_ses-a sub-02_ses-a sub-09_ses-a" {
 		t.Errorf("with no tables the ids are %s", got)
@@ -113,6 +118,27 @@ save("sub-01/ses-a/anat/sub-01_ses-a_T2w.nii.gz", 9)`)
 		"*/ses-a/anat/*_T1w.nii.gz":                    {"where a scan's id is"},
 	} {
 		failsSaying(t, study, oneStage("load_nifti, tables: participants.tsv, images: '"+pattern+"'"), words...)
+	}
+}
+
+func TestASubjectsScansShareAPart(t *testing.T) {
+	study := imageStudy(t, saveScan+`
+for k in range(40): save(f"{k // 2}/{k}.nii", k)
+open("visits.csv", "w").write("name,visit\n" + "".join(f"{k // 2},{k}\n" for k in range(40)))
+open("scans.csv", "w").write("visit,name,patient_id\n" + "".join(f"{k},{k // 2},p{k // 2}\n" for k in range(40)))`)
+	for _, settings := range []string{
+		"images: '{name}/{visit}.nii'",
+		"images: '*/{visit}.nii', tables: visits.csv, id: name",
+		"images: '{name}/{visit}.nii', tables: scans.csv, id: visit",
+	} {
+		result := study.Run("stages: {data: {run: load_nifti, " + settings + "}, split: {run: split, data: data, test: 0.5}}")
+		split, err := readSplit(result.Artifact("split"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if groups := slices.Compact(slices.Sorted(slices.Values(split.Groups))); len(split.IDs) != 40 || len(groups) != 20 {
+			t.Errorf("%s: %d rows in %d groups, want 40 in 20", settings, len(split.IDs), len(groups))
+		}
 	}
 }
 

@@ -17,10 +17,10 @@ const (
 	MaxRowBytes = 1 << 30
 	// MaxValues limits an array that is read into memory whole.
 	MaxValues = 1 << 30
-	// maxExpansion is about twice the best that gzip can do.
-	maxExpansion = 2048
-	// maxUnwritten is how much of an array may be fill values that take no room.
-	maxUnwritten = 64 << 20
+	// Above anyExpansionBytes, data may be at most maxExpansion times the size of
+	// its file. Gzip reaches 1,000 on blank data, and about 100 on black-and-white sprites.
+	maxExpansion      = 500
+	anyExpansionBytes = 256 << 20
 )
 
 // An Array is an n-dimensional array in an open file. A row is one index of its first axis.
@@ -53,11 +53,20 @@ func (a *Array) CheckSize(fileSize int64) error {
 	for _, n := range a.Shape[min(1, len(a.Shape)):] {
 		row *= float64(max(n, 1))
 	}
-	if total := row * float64(a.Rows()); total > float64(fileSize)*maxExpansion+maxUnwritten {
-		return fmt.Errorf("its shape %s needs %.3g bytes, but the file has %d; it is corrupt or was never filled", FormatShape(a.Shape), total, fileSize)
+	if err := CheckExpansion(a.Shape, row*float64(a.Rows()), fileSize); err != nil {
+		return err
 	}
 	if row > MaxRowBytes {
 		return fmt.Errorf("one row of its shape %s takes %.3g bytes, over the limit of 1 GiB; the first axis must count the images or subjects", FormatShape(a.Shape), row)
+	}
+	return nil
+}
+
+// CheckExpansion refuses data that would take absurdly more bytes than its file, as a decompression bomb does.
+func CheckExpansion(shape []int, bytes float64, fileSize int64) error {
+	if bytes > max(float64(fileSize)*maxExpansion, anyExpansionBytes) {
+		return fmt.Errorf("its shape %s needs %.3g bytes, over %d times the file's %d; it is cut short, corrupt or nearly blank (save such a one uncompressed)",
+			FormatShape(shape), bytes, maxExpansion, fileSize)
 	}
 	return nil
 }

@@ -88,6 +88,9 @@ func (c *chunks) index() (map[int]location, error) {
 // blocks inflates and weaves ahead, while use is busy with the block before.
 func (c *chunks) blocks(ctx context.Context, threads int, use func([]byte) error) error {
 	index, err := c.index()
+	if err == nil {
+		err = c.checkWritten(len(index) * c.chunk[0] * c.pieceBytes)
+	}
 	if err != nil {
 		return c.blame(err)
 	}

@@ -147,6 +147,17 @@ func (d *dataset) checkStorage() error {
 		return corrupt("it holds %d bytes for a shape that needs %d", len(d.compact), size)
 	case d.compact == nil && d.address != undefined:
 		return d.file.holds(d.address, int64(size))
+	case d.compact == nil:
+		return d.checkWritten(0)
+	}
+	return nil
+}
+
+// checkWritten refuses a large array that is mostly fill values, given the bytes that are stored.
+func (d *dataset) checkWritten(stored int) error {
+	const harmless = 64 << 20
+	if unwritten := array.Len(d.Shape)*d.Type.Size - stored; unwritten > max(stored, harmless) {
+		return fmt.Errorf("most of its shape %s was never written; the file is corrupt, or its writer did not finish", array.FormatShape(d.Shape))
 	}
 	return nil
 }

@@ -206,7 +206,8 @@ func TestBadFilesAreNamed(t *testing.T) {
 		{flipped, "the chunk at byte"},
 		{bytes.Replace(sample("shuffle.h5"), []byte{17, 18, 19, 20, 21, 34}, []byte{0, 18, 19, 20, 21, 34}, 1), "fletcher32"},
 		{bytes.ReplaceAll(sample("contiguous.h5"), word(20, 8, 10, 3), word(2000, 8, 10, 3)), "outside the file"},
-		{bytes.ReplaceAll(sample("shapes_like.h5"), word(50, 18, 22, 3), word(1<<40, 18, 22, 3)), "never filled"},
+		{bytes.ReplaceAll(sample("shapes_like.h5"), word(50, 18, 22, 3), word(1<<40, 18, 22, 3)), "over 500 times"},
+		{bytes.ReplaceAll(sample("shapes_like.h5"), word(50, 18, 22, 3), word(100_000, 18, 22, 3)), "never written"},
 		{bytes.ReplaceAll(sample("lzf.h5"), []byte("\x00\x7d\x08\x00"), []byte("\x01\x7d\x08\x00")), "number 32001"},
 	} {
 		path := filepath.Join(t.TempDir(), "bad.h5")

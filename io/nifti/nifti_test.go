@@ -229,7 +229,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 		{zipped(good)[:len(zipped(good))-12], "cut short"},
 		{zipped(good)[:30], "cut short"},
 		{large, "cut short"},
-		{zipped(large), "cut short"},
+		{zipped(large), "over 500 times"},
 		{zipped(append(slices.Clone(good), make([]byte, 20<<20)...)), "far more than its header"},
 		{edited(func(b []byte) { put[int16](b, dimField, 3, 30000, 30000, 30000) }), "over the limit"},
 		{edited(func(b []byte) { put[int16](b, dimField, 3, 2, -3, 4) }), "impossible"},

@@ -101,7 +101,7 @@ func (r *Reader) open(path string, h *Header) (*Scan, error) {
 // load makes sure that the voxels are there, and inflates them if they are gzipped.
 func (r *Reader) load(src *source, h *Header) (err error) {
 	if src.gzipped {
-		err = r.inflate(src, h.end())
+		err = r.inflate(src, h)
 	} else if src.size < int64(h.end()) {
 		err = errCutShort
 	}
@@ -182,14 +182,14 @@ func ReadHeader(files Files) (*Header, error) {
 	return h, blame(files.Header, err)
 }
 
-func (r *Reader) inflate(src *source, need int) error {
-	const bestRatio = 1032 // of DEFLATE
+func (r *Reader) inflate(src *source, h *Header) error {
+	need := h.end()
+	if err := array.CheckExpansion(h.Shape, float64(need), src.size); err != nil {
+		return err
+	}
 	tooLong := errors.New("it holds far more than its header describes; the file is corrupt")
 	room := need + maxTrailing
-	switch {
-	case src.size*bestRatio < int64(need):
-		return errCutShort
-	case src.size > int64(room+room/4):
+	if src.size > int64(room+room/4) {
 		return tooLong
 	}
 	r.packed = resized(r.packed, int(src.size)+inflate.Padding)[:src.size]

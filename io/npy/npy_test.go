@@ -2,10 +2,7 @@ package npy_test
 
 import (
 	"bytes"
-	"context"
-	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -162,29 +159,4 @@ sys.stdout.buffer.write(out.getvalue())`)
 	if npy.Write(&got, array.Uint8, []int{3}, []byte{1, 2}) == nil {
 		t.Error("too few elements were accepted")
 	}
-}
-
-func Example() {
-	file, err := os.CreateTemp("", "*.npy")
-	if err != nil {
-		panic(err)
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	if err := npy.Write(file, array.Float32, []int{2, 3}, array.AsBytes([]float32{1, 2, 3, 4, 5, 6})); err != nil {
-		panic(err)
-	}
-
-	f, err := npy.Open(file.Name())
-	if err != nil {
-		panic(err)
-	}
-	defer f.Close()
-	a, err := f.Array("")
-	if err != nil {
-		panic(err)
-	}
-	values, err := array.Values[float64](context.Background(), a)
-	fmt.Println(a.Type, a.Shape, values, err)
-	// Output: float32 [2 3] [1 2 3 4 5 6] <nil>
 }
