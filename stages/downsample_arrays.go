@@ -22,7 +22,7 @@ func (s *downsample) resizeArrays(ctx context.Context, job *pipeline.Job) (*imag
 	r := volume.Resizing{From: set.Shape(), To: slices.Clone(set.Shape()), Labels: s.Labels, Normalize: volume.Normalization(s.Normalize)}
 	copy(r.To, s.Shape)
 
-	index := &imageIndex{Layout: images.Layout{Channels: images.ChannelsLast}}
+	index := &imageIndex{Channels: images.ChannelsLast}
 	stack := resized(set, r)
 	if last := len(r.To) - 1; r.To[last] == 1 {
 		index.Channels, stack.Shape = images.NoChannels, r.To[:last]

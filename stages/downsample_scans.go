@@ -99,7 +99,7 @@ func (s *downsample) resampleScans(ctx context.Context, job *pipeline.Job, t *ta
 	}
 	r.key = string(key)
 
-	index := &imageIndex{Layout: images.Layout{Channels: images.NoChannels}, Files: make([]pipeline.Digest, len(r.scans))}
+	index := &imageIndex{Channels: images.NoChannels, Files: make([]pipeline.Digest, len(r.scans))}
 	room := semaphore.NewWeighted(resamplingBudget)
 	err = forEachScan(ctx, job, len(r.scans), func(reader *nifti.Reader, i int) (err error) {
 		need := min(int64(lattices[i].Len()+array.Len(r.Grid.Shape[:]))*bytesPerVoxel, resamplingBudget)

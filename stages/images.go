@@ -148,7 +148,7 @@ func storeArray(ctx context.Context, job *pipeline.Job, source pipeline.File, a 
 	if err != nil {
 		return nil, err
 	}
-	index := &imageIndex{Layout: images.Layout{Channels: channels}, Array: &item.Digest}
+	index := &imageIndex{Channels: channels, Array: &item.Digest}
 	if a.Type.Size == 1 && a.Type.Kind != array.Int {
 		index.Binary, err = isBinary(ctx, item.Path)
 	}

@@ -69,5 +69,5 @@ func (s *renderShapes) Run(ctx context.Context, job *pipeline.Job) error {
 	if s.Published.Path != "" {
 		return s.loadPublished(ctx, job, s.Published)
 	}
-	return s.write(job, &imageIndex{Layout: images.Layout{Channels: images.ChannelsLast}}, scenes.Total, scenes.Factors)
+	return s.write(job, &imageIndex{Channels: images.ChannelsLast}, scenes.Total, scenes.Factors)
 }

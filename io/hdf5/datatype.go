@@ -42,7 +42,8 @@ func parseDatatype(c *cursor) (t array.Type, references bool, err error) {
 	default:
 		return t, false, errors.New("its elements are neither real numbers nor text; save each field as a plain array")
 	}
-	plain := c.int(2) == 0 && c.int(2) == 8*size && t.Numeric()
+	offset, precision := c.int(2), c.int(2)
+	plain := offset == 0 && precision == 8*size && t.Numeric()
 	if class == floatClass {
 		c.skip(3)
 		plain = plain && size <= 8 && c.int(1) == mantissaBits[size] && bits&vax == 0

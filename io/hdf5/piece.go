@@ -1,6 +1,10 @@
 package hdf5
 
-import "github.com/dcid/dcid/io/array"
+import (
+	"slices"
+
+	"github.com/dcid/dcid/io/array"
+)
 
 // A piece says where the bytes that one chunk holds of a row go in that row.
 type piece struct {
@@ -22,7 +26,7 @@ func (c *chunks) pieces() []piece {
 	inside := make([]int, len(shape))
 	for column := range pieces {
 		stride, rest := c.Type.Size, column
-		for i := len(shape) - 1; i >= 0; i-- {
+		for i := range slices.Backward(shape) {
 			offset := rest % c.grid[i+1] * chunk[i]
 			inside[i] = min(chunk[i], shape[i]-offset)
 			pieces[column].start += offset * stride
@@ -41,8 +45,8 @@ func (c *chunks) pieces() []piece {
 func newRuns(inside, chunk, shape []int, size int) *runs {
 	r := &runs{size, []int32{0}, []int32{0}}
 	fromStride, toStride := size, size
-	for i := len(shape) - 1; i >= 0; i-- {
-		if r.length == fromStride && r.length == toStride {
+	for i := range slices.Backward(shape) {
+		if r.length == fromStride && fromStride == toStride {
 			r.length *= inside[i]
 		} else {
 			for at := range len(r.from) * (inside[i] - 1) {

@@ -12,7 +12,7 @@ func Example() {
 	picture := make([]byte, images.Bytes(set))
 	err := set.Read(1, picture)
 	fmt.Println(set.Shape(), scenes.Factors(set[1]), err)
-	fmt.Println("the sky is", picture[:3])
+	fmt.Printf("the sky is %d\n", picture[:3])
 	// Output:
 	// [64 64 3] [0.9 0.9 0.9 1.25 3 30] <nil>
 	// the sky is [153 217 250]
