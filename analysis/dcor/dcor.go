@@ -38,11 +38,11 @@ type Comparison struct {
 // Compare measures the variables against each other in one pass. They must have
 // the same rows, at least 4, and finite values.
 func Compare(ctx context.Context, options Options, variables ...*mat.Dense) (*Comparison, error) {
-	centered, err := normalize(variables)
+	normalized, err := normalize(variables)
 	if err != nil {
 		return nil, err
 	}
-	s, err := sumPairs(ctx, options, centered)
+	s, err := sumPairs(ctx, options, normalized)
 	if err != nil {
 		return nil, err
 	}
@@ -101,11 +101,15 @@ type sums struct {
 	rows, norms [][]float64
 }
 
-func sumPairs(ctx context.Context, options Options, variables []*mat.Dense) (sums, error) {
+func sumPairs(ctx context.Context, options Options, variables []variable) (sums, error) {
 	if allScalar(variables) {
 		return sumScalars(ctx, options, variables)
 	}
-	return sumTiles(ctx, options, packAll(variables))
+	all, err := packAll(ctx, options, variables)
+	if err != nil {
+		return sums{}, err
+	}
+	return sumTiles(ctx, options, all)
 }
 
 func (s sums) comparison() *Comparison {

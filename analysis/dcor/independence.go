@@ -39,11 +39,11 @@ func (t PermutationTest) P(ctx context.Context, options Options) (float64, error
 	if t.Permutations < 1 {
 		return 0, fmt.Errorf("a permutation test needs at least 1 permutation, and got %d", t.Permutations)
 	}
-	variables := []*mat.Dense{t.X, t.Y}
+	matrices := []*mat.Dense{t.X, t.Y}
 	if t.Given != nil {
-		variables = append(variables, t.Given)
+		matrices = append(matrices, t.Given)
 	}
-	variables, err := normalize(variables)
+	variables, err := normalize(matrices)
 	if err != nil {
 		return 0, err
 	}
@@ -96,15 +96,15 @@ type term struct {
 
 // remainder is what is left of a variable's Ã once the third's, if there is one,
 // is projected out. It has no terms if nothing is left.
-func (c *Comparison) remainder(variable int) []term {
+func (c *Comparison) remainder(i int) []term {
 	const given = 2
 	if c.unbiased.SymmetricDim() <= given || c.unbiased.At(given, given) == 0 {
-		return []term{{variable, 1}}
+		return []term{{i, 1}}
 	}
-	if sine(c.RStar(variable, given)) == 0 {
+	if sine(c.RStar(i, given)) == 0 {
 		return nil
 	}
-	return []term{{variable, 1}, {given, -c.unbiased.At(variable, given) / c.unbiased.At(given, given)}}
+	return []term{{i, 1}, {given, -c.unbiased.At(i, given) / c.unbiased.At(given, given)}}
 }
 
 func (c *Comparison) inner(left, right []term) float64 {

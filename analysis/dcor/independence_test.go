@@ -7,11 +7,12 @@ import (
 )
 
 func TestPermutedStatisticsAgree(t *testing.T) {
-	v, err := normalize(related(1, 300, 1, 1, 1, 1))
+	matrices := related(1, 300, 1, 1, 1, 1)
+	v, err := normalize(matrices)
 	if err != nil {
 		t.Fatal(err)
 	}
-	c, err := Compare(t.Context(), Options{}, v...)
+	c, err := Compare(t.Context(), Options{}, matrices...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +27,7 @@ func TestPermutedStatisticsAgree(t *testing.T) {
 		identity[k] = k
 	}
 	for name, other := range map[string]statistic{
-		"stored": storedStatistic(packAll(v), left, right),
+		"stored": storedStatistic([]*packed{pack(v[0], nil), pack(v[1], nil), pack(v[2], nil)}, left, right),
 		"tiled":  tiledStatistic(t.Context(), v, left, right),
 	} {
 		for _, order := range [][]int{identity, shuffled} {

@@ -12,10 +12,21 @@ import (
 // FewestRows is the fewest rows for which U-centring is defined.
 const FewestRows = 4
 
-// normalize checks the variables, and returns copies moved to lie around 0 and
-// scaled to about 1. Neither changes a statistic, and after them a large offset
-// cannot cancel nor a square overflow.
-func normalize(variables []*mat.Dense) ([]*mat.Dense, error) {
+// A variable is a matrix seen moved to lie around 0 and scaled to about 1. Neither
+// changes a statistic, and after them a large offset cannot cancel nor a square
+// overflow.
+type variable struct {
+	*mat.Dense
+	origin []float64
+	scale  float64
+}
+
+func (v variable) value(raw float64, column int) float64 {
+	return raw*v.scale - v.origin[column]*v.scale
+}
+
+// normalize checks the matrices and finds their origins and scales.
+func normalize(variables []*mat.Dense) ([]variable, error) {
 	if len(variables) == 0 {
 		return nil, errors.New("distance correlation needs a variable")
 	}
@@ -23,7 +34,7 @@ func normalize(variables []*mat.Dense) ([]*mat.Dense, error) {
 	if n < FewestRows {
 		return nil, fmt.Errorf("distance correlation needs at least %d rows, and got %d", FewestRows, n)
 	}
-	normalized := make([]*mat.Dense, len(variables))
+	normalized := make([]variable, len(variables))
 	for i, x := range variables {
 		if rows := x.RawMatrix().Rows; rows != n {
 			return nil, fmt.Errorf("variable %d has %d rows and the first has %d; they must have the same rows", i+1, rows, n)
@@ -34,7 +45,7 @@ func normalize(variables []*mat.Dense) ([]*mat.Dense, error) {
 		}
 		// A power of two scales without rounding.
 		_, exponent := math.Frexp(extent)
-		normalized[i] = shiftAndScale(x, middle(x), math.Ldexp(1, min(-exponent, 1000)))
+		normalized[i] = variable{x, middle(x), math.Ldexp(1, min(-exponent, 1000))}
 	}
 	return normalized, nil
 }
@@ -67,16 +78,4 @@ func middle(x *mat.Dense) []float64 {
 		point[j] = sample[len(sample)/2]
 	}
 	return point
-}
-
-func shiftAndScale(x *mat.Dense, origin []float64, scale float64) *mat.Dense {
-	n, d := x.Dims()
-	out := mat.NewDense(n, d, nil)
-	for k := range n {
-		row := out.RawRowView(k)
-		for j, v := range x.RawRowView(k) {
-			row[j] = v*scale - origin[j]*scale
-		}
-	}
-	return out
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 )
 
 // A statistic is the inner product of two sums of terms, when row k of the left
@@ -16,13 +15,17 @@ type statistic func(order []int) float64
 // two matrices of 32 MiB.
 const storedRows = 2048
 
-func permutedStatistic(ctx context.Context, options Options, variables []*mat.Dense, left, right []term) (func() statistic, error) {
+func permutedStatistic(ctx context.Context, options Options, variables []variable, left, right []term) (func() statistic, error) {
 	switch {
 	case allScalar(variables):
 		scalars, err := newScalars(ctx, options, variables)
 		return func() statistic { return scalarStatistic(scalars, left, right) }, err
 	case variables[0].RawMatrix().Rows <= storedRows:
-		shared := storedStatistic(packAll(variables), left, right)
+		all, err := packAll(ctx, options, variables)
+		if err != nil {
+			return nil, err
+		}
+		shared := storedStatistic(all, left, right)
 		return func() statistic { return shared }, nil
 	default:
 		shared := tiledStatistic(ctx, variables, left, right)
@@ -87,7 +90,7 @@ func storeTerms(variables []*packed, terms []term) (h [][]float64, rows []float6
 	return h, rows
 }
 
-func tiledStatistic(ctx context.Context, variables []*mat.Dense, left, right []term) statistic {
+func tiledStatistic(ctx context.Context, variables []variable, left, right []term) statistic {
 	var fixed []*packed
 	for _, a := range left {
 		fixed = append(fixed, pack(variables[a.variable], nil))

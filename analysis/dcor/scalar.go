@@ -26,11 +26,15 @@ type place struct {
 	side, rank int32
 }
 
-func allScalar(variables []*mat.Dense) bool {
-	return !slices.ContainsFunc(variables, func(x *mat.Dense) bool { return x.RawMatrix().Cols > 1 })
+func allScalar(variables []variable) bool {
+	return !slices.ContainsFunc(variables, func(x variable) bool { return x.RawMatrix().Cols > 1 })
 }
 
-func newScalar(x []float64) *scalar {
+func newScalar(column variable) *scalar {
+	x := mat.Col(nil, 0, column.Dense)
+	for row, raw := range x {
+		x[row] = column.value(raw, 0)
+	}
 	type entry struct {
 		magnitude float64
 		row       int
@@ -58,13 +62,13 @@ func newScalar(x []float64) *scalar {
 	return s
 }
 
-func newScalars(ctx context.Context, options Options, variables []*mat.Dense) ([]*scalar, error) {
+func newScalars(ctx context.Context, options Options, variables []variable) ([]*scalar, error) {
 	scalars := make([]*scalar, len(variables))
-	err := options.forEach(ctx, len(variables), func(_, i int) { scalars[i] = newScalar(variables[i].RawMatrix().Data) })
+	err := options.forEach(ctx, len(variables), func(_, i int) { scalars[i] = newScalar(variables[i]) })
 	return scalars, err
 }
 
-func sumScalars(ctx context.Context, options Options, variables []*mat.Dense) (sums, error) {
+func sumScalars(ctx context.Context, options Options, variables []variable) (sums, error) {
 	scalars, err := newScalars(ctx, options, variables)
 	if err != nil {
 		return sums{}, err

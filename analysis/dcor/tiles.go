@@ -31,7 +31,7 @@ type packed struct {
 }
 
 // pack lays out x's rows, in the given order if there is one.
-func pack(x *mat.Dense, order []int) *packed {
+func pack(x variable, order []int) *packed {
 	n, d := x.Dims()
 	padded := (n + side - 1) / side * side
 	p := &packed{rows: n, columns: d, stride: d * panel, norms: make([]float64, padded)}
@@ -44,21 +44,20 @@ func pack(x *mat.Dense, order []int) *packed {
 		if order != nil {
 			row = x.RawRowView(order[k])
 		}
-		dst := p.values[p.at(k, 0):]
-		for j, v := range row {
+		dst, squares := p.values[p.at(k, 0):], 0.0
+		for j, raw := range row {
+			v := x.value(raw, j)
 			dst[j*panel] = v
+			squares += v * v
 		}
-		p.norms[k] = math.Sqrt(floats.Dot(row, row))
+		p.norms[k] = math.Sqrt(squares)
 	}
 	return p
 }
 
-func packAll(variables []*mat.Dense) []*packed {
+func packAll(ctx context.Context, options Options, variables []variable) ([]*packed, error) {
 	all := make([]*packed, len(variables))
-	for i, x := range variables {
-		all[i] = pack(x, nil)
-	}
-	return all
+	return all, options.forEach(ctx, len(variables), func(_, i int) { all[i] = pack(variables[i], nil) })
 }
 
 func (p *packed) at(row, column int) int { return row/panel*p.stride + column*panel + row%panel }
