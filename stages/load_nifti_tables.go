@@ -3,6 +3,7 @@ package stages
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
@@ -53,10 +54,11 @@ func (s *loadNIfTI) defaultID(first pipeline.File) error {
 		return err
 	}
 	s.ID = one.id
-	for _, field := range s.Images.Fields {
-		if s.ID == "" && one.rows.Has(field) {
-			s.ID = field
-		}
+	if slices.ContainsFunc(slices.Concat(usualIDs, s.Images.Fields), func(name string) bool { return strings.EqualFold(name, one.id) }) {
+		return nil
+	}
+	if i := slices.IndexFunc(s.Images.Fields, one.rows.Has); i >= 0 {
+		s.ID = s.Images.Fields[i]
 	}
 	return nil
 }

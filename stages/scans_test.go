@@ -144,7 +144,7 @@ open("scans.csv", "w").write("visit,name,patient_id\n" + "".join(f"{k},{k // 2},
 
 func TestPairsAndFileColumns(t *testing.T) {
 	study := imageStudy(t, saveScan+`save("007.img", 1); save("7.img", 2, (8, 8, 8, 1)); save("8.img", 3)`)
-	study.Write("t.csv", "name,file\n7,8\n007,007\nx,7\n")
+	study.Write("t.csv", ",name,file\n0,7,8\n1,007,007\n2,x,7\n")
 	for settings, want := range map[string]string{
 		"images: '{name}.hdr'":           "7 007 [2 1]",
 		"images: '{file}.img', id: name": "7 007 x [3 1 2]",
