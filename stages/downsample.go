@@ -32,7 +32,7 @@ type preprocessing struct {
 }
 
 type downsample struct {
-	Data      pipeline.Input   `yaml:"data" accepts:"images" help:"the scans, pictures or arrays"`
+	Data      pipeline.Input   `yaml:"data" accepts:"images" refer:"true" help:"the scans, pictures or arrays"`
 	Shape     []int            `yaml:"shape" optional:"true" length:"2-3" min:"1" max:"4096" help:"the voxels along x, y and z, or two numbers for 2D; by default what covers the scans at the voxel size, or else 64 each"`
 	Voxel     []float64        `yaml:"voxel" optional:"true" length:"1-3" min:"0.0001" max:"1000" help:"the voxel size in mm, or one each for x, y and z; by default such that the shape covers the scans"`
 	Normalize string           `yaml:"normalize" optional:"true" enum:"zscore,minmax,none" help:"how each image's brightness is set, from that image alone; by default zscore, and none for labels"`

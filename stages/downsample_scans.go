@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/dcid/dcid/io/array"
@@ -134,7 +131,7 @@ func (s *downsample) findMasks(r *resampling, t *table.Table) (err error) {
 		return pipeline.Errorf("mask", "%d scans have no mask; make them, or leave the scans out with `where`: %s", len(lacking), strings.Join(lacking, ", "))
 	}
 	if r.Mask = volume.OwnMask; len(s.Mask.Fields) > 0 {
-		return nil
+		return r.writeOwnMasks()
 	}
 	if r.Grid.Space == nil {
 		return pipeline.Errorf("mask", "one mask cannot fit scans that share no space; register them first, give each its own mask, or set space: common if they are registered")
@@ -143,12 +140,7 @@ func (s *downsample) findMasks(r *resampling, t *table.Table) (err error) {
 	if r.common, err = new(nifti.Reader).Volume(s.masks[0].files()); err != nil {
 		return pipeline.Errorf("mask", "%w", err)
 	}
-	file, err := os.Create(r.job.Path(maskFile))
-	if err != nil {
-		return err
-	}
-	zipped := gzip.NewWriter(file)
-	return errors.Join(nifti.Write(zipped, r.common), zipped.Close(), file.Close())
+	return writeVolume(r.job.Path(maskFile), r.common)
 }
 
 // store returns the digest of a scan's image, which it makes unless the store has it.

@@ -15,6 +15,9 @@ var Kinds = []pipeline.Kind{
 	// Networks.
 	trainKind, extractKind,
 
+	// Uses of distance correlation.
+	compareKind, trainIndependentKind, trainPairKind, pickKind, attackKind, disentangleKind,
+
 	// Analysis.
-	ccaKind, sharedKind, icmKind, surrogateKind, dcorKind,
+	ccaKind, sharedKind, icmKind, surrogateKind, saliencyKind, dcorKind,
 }

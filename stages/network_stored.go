@@ -2,9 +2,7 @@ package stages
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/dcid/dcid/io/array"
@@ -25,33 +23,27 @@ type storedNetwork struct {
 	Target targetFit `json:"target"`
 }
 
-func (n *storedNetwork) classifies() bool { return len(n.Target.Classes) > 0 }
+func (n *storedNetwork) write(job *pipeline.Job) error { return n.writeAs(job, "") }
 
-func (n *storedNetwork) criterion() trainer.Criterion {
-	if n.classifies() {
-		return trainer.CrossEntropy
-	}
-	return trainer.SquaredError
-}
-
-func (n *storedNetwork) write(job *pipeline.Job) error {
-	if err := job.WriteJSON(networkFile, n); err != nil {
-		return err
-	}
-	file, err := os.Create(job.Path(weightsFile))
-	if err != nil {
+// writeAs puts a prefix before the files' names, in an artifact that has several networks.
+func (n *storedNetwork) writeAs(job *pipeline.Job, prefix string) error {
+	if err := job.WriteJSON(prefix+networkFile, n); err != nil {
 		return err
 	}
 	values := slices.Concat(n.Weights.Trained.Values, n.Weights.Running.Values)
-	return errors.Join(npy.Write(file, array.Float32, []int{len(values)}, array.AsBytes(values)), file.Close())
+	return writeFloats(job.Path(prefix+weightsFile), []int{len(values)}, values)
 }
 
 func readNetwork(ctx context.Context, a *pipeline.Artifact) (*storedNetwork, error) {
+	return readNetworkAs(ctx, a, "")
+}
+
+func readNetworkAs(ctx context.Context, a *pipeline.Artifact, prefix string) (*storedNetwork, error) {
 	n := &storedNetwork{}
-	if err := a.ReadJSON(networkFile, n); err != nil {
+	if err := a.ReadJSON(prefix+networkFile, n); err != nil {
 		return nil, err
 	}
-	file, err := npy.Open(a.Path(weightsFile))
+	file, err := npy.Open(a.Path(prefix + weightsFile))
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (s *train) Run(ctx context.Context, job *pipeline.Job) error {
 	defer device.Close()
 
 	network := s.newNetwork(e)
-	result, err := runTraining(ctx, job, device, s.training(e, network.Spec.Supervised(network.criterion())))
+	result, err := runTraining(ctx, job, device, s.training(e, network.Spec.Supervised(network.Target.criterion())))
 	if err != nil {
 		return err
 	}

@@ -24,16 +24,29 @@ type examples struct {
 	parts map[string][]int
 }
 
-// openExamples matches the images, the split and the targets by id. Close the result.
+// openExamples is the function of that name for a training, which needs rows to learn from.
 func (o *trainOptions) openExamples(job *pipeline.Job, targets ...*pipeline.Input) (*examples, error) {
-	set, err := openImages(o.Data.Artifact())
+	e, err := openExamples(job, &o.Data, &o.Split, targets...)
+	if err != nil {
+		return nil, err
+	}
+	if n := len(e.parts[partTrain]); n < 2 {
+		e.Close()
+		return nil, fmt.Errorf("%d training rows have both an image and a target, and training needs at least 2", n)
+	}
+	return e, nil
+}
+
+// openExamples matches the images, the split and the targets by id. Close the result.
+func openExamples(job *pipeline.Job, data, split *pipeline.Input, targets ...*pipeline.Input) (*examples, error) {
+	set, err := openImages(data.Artifact())
 	if err != nil {
 		return nil, err
 	}
 	e := &examples{imageSet: set, parts: map[string][]int{}, data: trainer.Data{
 		Images: set, Columns: len(targets), Values: make([]float32, set.Len()*len(targets)),
 	}}
-	if err := e.match(job, o.Split.Artifact(), targets); err != nil {
+	if err := e.match(job, split.Artifact(), targets); err != nil {
 		set.Close()
 		return nil, err
 	}
@@ -61,9 +74,6 @@ func (e *examples) match(job *pipeline.Job, splitArtifact *pipeline.Artifact, ta
 	for _, part := range []string{partTrain, partValidation, partTest} {
 		e.parts[part] = slices.DeleteFunc(split.rowsIn(part, e.IDs), func(row int) bool { return lacking[row] })
 	}
-	if n := len(e.parts[partTrain]); n < 2 {
-		return fmt.Errorf("%d training rows have both an image and a target, and training needs at least 2", n)
-	}
 	return nil
 }
 
@@ -79,7 +89,7 @@ func (e *examples) addTarget(job *pipeline.Job, y *storedTarget, lacking []bool)
 			continue
 		}
 		own[row] = y.Values[at]
-		e.data.Values[row*e.data.Columns+len(e.targets)] = float32((y.Values[at] - y.Mean) / y.SD)
+		e.data.Values[row*e.data.Columns+len(e.targets)] = y.standardize(y.Values[at])
 	}
 	var unseen []string
 	for at, row := range table.Lookup(y.IDs, e.IDs) {

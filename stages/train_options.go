@@ -81,7 +81,7 @@ func (o *trainOptions) spec(shape []int, outputs int) trainer.Spec {
 // newNetwork has an output for the examples' first target, or for each of its classes, and no weights yet.
 func (o *trainOptions) newNetwork(e *examples) *storedNetwork {
 	n := &storedNetwork{Target: e.targets[0].targetFit}
-	n.Spec = o.spec(e.Shape(), max(1, len(n.Target.Classes)))
+	n.Spec = o.spec(e.Shape(), n.Target.outputs())
 	return n
 }
 

@@ -52,6 +52,7 @@ func stepControls(step int, rate, decay, fullness float64) []float32 {
 type stepper struct {
 	weights  *Weights
 	loss     Function
+	blocks   []string
 	products dtypes.DType
 	// full is the size of a full batch. A step's loss is divided by it, so that
 	// every row weighs the same, also in a short last batch.
@@ -89,17 +90,34 @@ func rowsOf(x *Node, rows graph.SliceAxisSpec) *Node {
 }
 
 func (st stepper) step(state []*Node, x, values *Node, control func(int) *Node) []*Node {
+	if len(st.blocks) == 0 {
+		return st.update("", state, x, values, control)
+	}
+	earlier := state[lossSlot]
+	for _, block := range st.blocks {
+		state[lossSlot] = earlier // The batch counts once, with its last loss.
+		state = st.update(block+"/", state, x, values, control)
+	}
+	return state
+}
+
+// update changes the weights whose names have the prefix.
+func (st stepper) update(prefix string, state []*Node, x, values *Node, control func(int) *Node) []*Node {
 	s := bind(x.Graph(), st.weights, state[trainedSlot], state[runningSlot])
 	s.products, s.momentum = st.products, control(runningShare)
 	sum := graph.ReduceAllSum(st.loss(s, x, values))
-	gradient := flatten(autodiff.Gradient(graph.MulScalar(sum, 1/float64(st.full)), s.trained.inOrder()...))
+	gradient := flatten(autodiff.Gradient(graph.MulScalar(sum, 1/float64(st.full)), s.trained.inOrder(prefix)...))
 
-	first := graph.Add(graph.MulScalar(state[firstMomentSlot], beta1), graph.MulScalar(gradient, 1-beta1))
-	second := graph.Add(graph.MulScalar(state[secondMomentSlot], beta2), graph.MulScalar(graph.Square(gradient), 1-beta2))
+	old := func(slot int) *Node { return s.trained.own(prefix, state[slot]) }
+	first := graph.Add(graph.MulScalar(old(firstMomentSlot), beta1), graph.MulScalar(gradient, 1-beta1))
+	second := graph.Add(graph.MulScalar(old(secondMomentSlot), beta2), graph.MulScalar(graph.Square(gradient), 1-beta2))
 	spread := graph.AddScalar(graph.Sqrt(graph.Mul(second, control(secondScale))), adamEpsilon)
-	trained := graph.Sub(graph.Mul(state[trainedSlot], control(shrinkage)), graph.Div(graph.Mul(first, control(stepSize)), spread))
+	trained := graph.Sub(graph.Mul(old(trainedSlot), control(shrinkage)), graph.Div(graph.Mul(first, control(stepSize)), spread))
 	return []*Node{
-		trainedSlot: trained, runningSlot: flatten(s.running.inOrder()),
-		firstMomentSlot: first, secondMomentSlot: second, lossSlot: graph.Add(state[lossSlot], sum),
+		trainedSlot:      s.trained.replace(prefix, state[trainedSlot], trained),
+		runningSlot:      s.running.replace(prefix, state[runningSlot], flatten(s.running.inOrder(prefix))),
+		firstMomentSlot:  s.trained.replace(prefix, state[firstMomentSlot], first),
+		secondMomentSlot: s.trained.replace(prefix, state[secondMomentSlot], second),
+		lossSlot:         graph.Add(state[lossSlot], sum),
 	}
 }

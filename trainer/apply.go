@@ -44,14 +44,10 @@ func (d *Device) newApplier(w *Weights, data Data, size int, f Function) (*appli
 	return a, err
 }
 
-// run emits the results for the rows, a batch at a time. A short last batch is filled with the first rows.
+// run emits the results for the rows, a batch at a time.
 func (a *applier) run(ctx context.Context, weights buffers, rows []int, emit func(results []float32) error) error {
-	batchAt := func(i int) batch {
-		own := rows[i*a.size : min((i+1)*a.size, len(rows))]
-		return batch{rows: slices.Concat(own, rows[:a.size-len(own)])}
-	}
 	results := make([]float32, a.size*a.columns)
-	for i, b := range a.feed.load(ctx, 0, (len(rows)+a.size-1)/a.size, batchAt) {
+	for i, b := range a.feed.inBatches(ctx, rows, a.size) {
 		if b.err != nil {
 			return b.err
 		}
@@ -90,4 +86,3 @@ func (d *Device) Apply(ctx context.Context, w *Weights, data Data, rows []int, f
 	defer weights.free()
 	return a.run(ctx, weights, rows, emit)
 }
-

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -21,6 +22,17 @@ type Data struct {
 	// Values has Columns numbers for each image of the set, row by row.
 	Values  []float32
 	Columns int
+}
+
+// With adds columns after those that there are. values has them for each image, row by row.
+func (d Data) With(values []float32) Data {
+	n := d.Images.Len()
+	columns := len(values) / n
+	wider := Data{Images: d.Images, Columns: d.Columns + columns, Values: make([]float32, 0, len(d.Values)+len(values))}
+	for row := range n {
+		wider.Values = append(append(wider.Values, d.Values[row*d.Columns:][:d.Columns]...), values[row*columns:][:columns]...)
+	}
+	return wider
 }
 
 // A batch is the rows of one execution, and how to present them.
@@ -115,6 +127,15 @@ func (f *feed) load(ctx context.Context, from, to int, batchAt func(i int) batch
 			}
 		}
 	}
+}
+
+// inBatches loads the rows in order, in batches of a size that is at most their
+// number. A short last batch is filled with the first rows.
+func (f *feed) inBatches(ctx context.Context, rows []int, size int) iter.Seq2[int, loaded] {
+	return f.load(ctx, 0, (len(rows)+size-1)/size, func(i int) batch {
+		own := rows[i*size : min((i+1)*size, len(rows))]
+		return batch{rows: slices.Concat(own, rows[:size-len(own)])}
+	})
 }
 
 // loaders is how many batches are prepared at once. A GPU eats more than one core makes.

@@ -10,14 +10,16 @@ import (
 type model struct {
 	axes  int // of its images, without the channels
 	build func(s Scope, x *Node, spec Spec) *Node
+	// lead is where the middle of a convolution's first window lies in its input: 0 if that is padded by half a window.
+	lead float64
 }
 
 var models = map[string]model{
-	"encoder2d":   {2, encoder2d},
-	"cnn3d":       {3, cnn3d},
-	"mobilenet3d": {3, mobilenet3d},
-	"resnet2d":    {2, resnet},
-	"resnet3d":    {3, resnet},
+	"encoder2d":   {axes: 2, build: encoder2d, lead: 1.5},
+	"resnet2d":    {axes: 2, build: resnet},
+	"cnn3d":       {axes: 3, build: cnn3d},
+	"mobilenet3d": {axes: 3, build: mobilenet3d},
+	"resnet3d":    {axes: 3, build: resnet},
 }
 
 // scaled applies the width to a number of channels.

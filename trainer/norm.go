@@ -53,8 +53,17 @@ func affine(x, scale, shift *Node) *Node {
 // norm is batch norm and its activation. It is written from plain ops, which
 // every backend has, and so that only sums and multiply-adds touch all of x.
 func (s Scope) norm(x *Node, act activation) *Node {
+	return s.normWith(x, s.weight("gain", always(1), channels(x)), s.weight("bias", always(0), channels(x)), act)
+}
+
+// standardize is batch norm without a gain or a bias to learn.
+func (s Scope) standardize(x *Node) *Node {
+	shape := batchOf(x.DType(), channels(x), nil)
+	return s.normWith(x, graph.Ones(s.graph, shape), graph.Zeros(s.graph, shape), identity)
+}
+
+func (s Scope) normWith(x, gain, bias *Node, act activation) *Node {
 	dims := []int{channels(x)}
-	gain, bias := s.weight("gain", always(1), dims...), s.weight("bias", always(0), dims...)
 	mean, variance := s.tensor(s.running, "mean", always(0), dims), s.tensor(s.running, "variance", always(1), dims)
 	if !s.Training() {
 		scale := graph.Mul(gain, graph.Rsqrt(graph.AddScalar(variance, normEpsilon)))

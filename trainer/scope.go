@@ -98,13 +98,34 @@ func (s Scope) tensor(v boundVector, name string, draw initializer, dims []int) 
 	return v.nodes[name]
 }
 
-// inOrder lists the vector's tensors as they stand now.
-func (v boundVector) inOrder() []*Node {
-	nodes := make([]*Node, len(v.Tensors))
-	for i, t := range v.Tensors {
+// inOrder lists the tensors whose names have the prefix, as they stand now.
+func (v boundVector) inOrder(prefix string) []*Node {
+	tensors, _, _ := v.under(prefix)
+	nodes := make([]*Node, len(tensors))
+	for i, t := range tensors {
 		nodes[i] = v.nodes[t.Name]
 	}
 	return nodes
+}
+
+// own is the part of a vector like v that belongs to the tensors with the prefix.
+func (v boundVector) own(prefix string, vector *Node) *Node {
+	if _, from, to := v.under(prefix); to-from < v.Size() {
+		return graph.Slice(vector, graph.AxisRange(from, to))
+	}
+	return vector
+}
+
+// replace puts new values in that part.
+func (v boundVector) replace(prefix string, vector, values *Node) *Node {
+	_, from, to := v.under(prefix)
+	if from > 0 {
+		values = flatten([]*Node{graph.Slice(vector, graph.AxisRange(0, from)), values})
+	}
+	if to < v.Size() {
+		values = flatten([]*Node{values, graph.Slice(vector, graph.AxisRange(to))})
+	}
+	return values
 }
 
 // flatten puts tensors end to end.

@@ -23,6 +23,10 @@ type Training struct {
 	Rows, Validation []int
 	// Loss gives each row's loss. The weights are those that it asks its scope for.
 	Loss Function
+	// Blocks, if any, names scopes that hold all the weights, in the order in which the
+	// loss first asks for them. Each step then updates one after the other on its batch,
+	// from the loss as the earlier ones left it: block stochastic gradient descent.
+	Blocks []string
 
 	Epochs, Batch int
 	Rate, Decay   float64
@@ -127,7 +131,7 @@ func (t *Training) declare(f *feed, random *rand.Rand) (*Weights, error) {
 }
 
 func (t *Training) stepper(d *Device, w *Weights) stepper {
-	return stepper{weights: w, loss: t.Loss, products: d.products(t.BF16), full: t.fullBatch()}
+	return stepper{weights: w, loss: t.Loss, blocks: t.Blocks, products: d.products(t.BF16), full: t.fullBatch()}
 }
 
 func (r *run) close() {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 // Weights is a network's numbers in two flat vectors, so that a training step
@@ -46,6 +47,35 @@ func (v *Vector) Size() int {
 	}
 	last := v.Tensors[len(v.Tensors)-1]
 	return last.Offset + last.Size()
+}
+
+// Part is the weights of one scope, as those of a network by itself. It shares their values.
+func (w *Weights) Part(scope string) Weights {
+	return Weights{Trained: w.Trained.part(scope + "/"), Running: w.Running.part(scope + "/")}
+}
+
+func (v *Vector) part(prefix string) (part Vector) {
+	tensors, from, to := v.under(prefix)
+	for _, t := range tensors {
+		part.Tensors = append(part.Tensors, Tensor{Name: strings.TrimPrefix(t.Name, prefix), Dims: t.Dims, Offset: t.Offset - from})
+	}
+	part.Values = v.Values[from:to]
+	return part
+}
+
+// under lists the tensors whose names have the prefix, with the range of their
+// values. They must stand together.
+func (v *Vector) under(prefix string) (tensors []Tensor, from, to int) {
+	for _, t := range v.Tensors {
+		if !strings.HasPrefix(t.Name, prefix) {
+			continue
+		}
+		if tensors = append(tensors, t); len(tensors) == 1 {
+			from = t.Offset
+		}
+		to = t.Offset + t.Size()
+	}
+	return tensors, from, to
 }
 
 func (v *Vector) find(name string) int {

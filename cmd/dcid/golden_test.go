@@ -135,7 +135,7 @@ func runGoldenStudy(t *testing.T) (*pipeline.Plan, map[string]goldenStep) {
 }
 
 func trained(step *pipeline.Step) bool {
-	return slices.Contains(step.Kind.Makes, "network") || slices.ContainsFunc(step.Inputs(), trained)
+	return slices.Contains(step.Kind.Exports, "history.parquet") || slices.ContainsFunc(step.Inputs(), trained)
 }
 
 func changedSketches(before, now goldenStep, tolerance float64) (names []string) {

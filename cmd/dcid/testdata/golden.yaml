@@ -24,3 +24,16 @@ stages:
   score:    {run: icm, shared: z, data: people, z: z, private: [p1, p2]}
   psi:      {run: surrogate, shared: z}
   link:     {run: dcor, x: a, y: b, given: people, given_columns: age, permutations: 19}
+  sign:     {run: target, data: people, split: split, value: class(z(y1) > 0)}
+  net2:     {run: train, <<: &brief {data: small, split: split, epochs: 1, batch: 32, rate: 0.001, width: 0.25, features: 4}, target: y2}
+  guess:    {run: train, <<: *brief, target: sign}
+  blind:    {run: train_independent, <<: *brief, target: y1, against: people, columns: age}
+  twins:    {run: train_pair, <<: *brief, target: y1}
+  twin:     {run: pick, pair: twins, member: second}
+  alike:    {run: compare, a: net, b: twin, data: small, split: split, target: y1}
+  fooled:   {run: attack, source: guess, data: small, split: split, target: sign, epsilon: 0.01, steps: 2, count: 4}
+  code:     {run: disentangle, <<: *brief, attributes: y1, residual: 2, width: 0.125}
+  second:   {run: extract, network: net2, data: small}
+  seen:     {run: cca, a: features, b: second, split: split}
+  common:   {run: shared, cca: seen, y1: y1, y2: y2, threshold: 0}
+  where:    {run: saliency, shared: common, data: small}

@@ -1,0 +1,180 @@
+package stages
+
+import (
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/dcid/dcid/analysis/dcor"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/trainer"
+)
+
+var compareKind = pipeline.Kind{
+	Name: "compare", Version: 1, Settings: &compare{},
+	Help: "Compares two networks by the distance correlation between every layer of one and every layer of the other, on test rows. " +
+		"With a target, it also says what each knows of it once the other is accounted for, and shows where in the image by Grad-CAM.",
+	Makes: []string{"scores"}, Exports: []string{layersFile, knowledgeFile, gradCAMPicture}, Heavy: true,
+}
+
+const (
+	layersFile     = "layers.parquet"
+	knowledgeFile  = "knowledge.parquet"
+	gradCAMPicture = "gradcam.png"
+)
+
+type compare struct {
+	A      pipeline.Input `yaml:"a" accepts:"network" help:"one network"`
+	B      pipeline.Input `yaml:"b" accepts:"network" help:"the other, which may be another model and have another target"`
+	Data   pipeline.Input `yaml:"data" accepts:"images" reads:"ids,images" help:"the images"`
+	Split  pipeline.Input `yaml:"split" accepts:"split" help:"says which rows are the test rows"`
+	Target pipeline.Input `yaml:"target" accepts:"target" optional:"true" help:"a trait, of numbers or of classes, to ask both networks about"`
+
+	Count    int      `yaml:"count" default:"1000" min:"4" max:"100000" help:"the most test rows to compare on, spread evenly over them"`
+	Values   int      `yaml:"values" default:"8192" min:"1" help:"a layer with more values for an image is summed over neighbouring pixels until it has no more"`
+	CAMLayer []string `yaml:"cam_layer" optional:"true" length:"1-2" help:"the layer that Grad-CAM draws, or one each for a and b; by default the last that is at least 8 pixels long"`
+}
+
+// networkSettings name the two sides of a comparison.
+var networkSettings = [2]string{"a", "b"}
+
+func (s *compare) Check(*pipeline.Check) error {
+	if s.CAMLayer != nil && !s.Target.Given() {
+		return pipeline.Errorf("cam_layer", "Grad-CAM needs a `target`")
+	}
+	for side, in := range []*pipeline.Input{&s.A, &s.B} {
+		spec, err := checkNetwork(networkSettings[side], in, &s.Data)
+		if err == nil && s.CAMLayer != nil {
+			_, err = s.camLayer(side, spec)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Memory allows for a dozen layers at the limit, and three copies in float64.
+func (s *compare) Memory() int64 { return 12 * 3 * 8 * int64(s.Count) * int64(min(s.Values, 1<<20)) }
+
+// A comparison is two networks with their layers' values on some rows.
+type comparison struct {
+	*examples
+	device *trainer.Device
+	rows   []int
+	sides  [2]comparedNetwork
+	// variables are the layers of both sides, and last the target if there is one.
+	variables []*mat.Dense
+}
+
+type comparedNetwork struct {
+	*storedNetwork
+	layers []string
+	first  int // of its layers among the variables
+}
+
+func (n comparedNetwork) features() int {
+	return n.first + slices.Index(n.layers, trainer.FeaturesLayer)
+}
+
+func (s *compare) Run(ctx context.Context, job *pipeline.Job) error {
+	var targets []*pipeline.Input
+	if s.Target.Given() {
+		targets = append(targets, &s.Target)
+	}
+	e, err := openExamples(job, &s.Data, &s.Split, targets...)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	c := &comparison{examples: e, rows: thin(e.parts[partTest], s.Count)}
+	if len(c.rows) < dcor.FewestRows {
+		return pipeline.Errorf("split", "there are %d test rows, and distance correlation needs %d; raise the split's `test`", len(c.rows), dcor.FewestRows)
+	}
+	if c.device, err = openDevice(job); err != nil {
+		return err
+	}
+	defer c.device.Close()
+	for side, in := range []*pipeline.Input{&s.A, &s.B} {
+		if c.sides[side], err = c.addLayers(ctx, job, in.Artifact(), s.Values); err != nil {
+			return err
+		}
+	}
+	if s.Target.Given() {
+		c.variables = append(c.variables, c.targetMatrix())
+	}
+	statistics, err := dcor.Compare(ctx, dcorOptions(job, len(c.rows)*(len(c.rows)-1)/2, "pairs"), c.variables...)
+	if err != nil {
+		return err
+	}
+	if err := c.layerTable(statistics).WriteParquet(job.Path(layersFile)); err != nil {
+		return err
+	}
+	if !s.Target.Given() {
+		job.Summarize("rows", len(c.rows), "R*(a,b)", statistics.RStar(c.sides[0].features(), c.sides[1].features()))
+		return nil
+	}
+	if err := c.knowledgeTable(job, statistics).WriteParquet(job.Path(knowledgeFile)); err != nil {
+		return err
+	}
+	return s.drawGradCAM(ctx, c, job.Path(gradCAMPicture))
+}
+
+func (c *comparison) addLayers(ctx context.Context, job *pipeline.Job, a *pipeline.Artifact, most int) (n comparedNetwork, err error) {
+	if n.storedNetwork, err = readNetwork(ctx, a); err != nil {
+		return n, err
+	}
+	layers, err := n.Spec.Layers()
+	if err != nil {
+		return n, err
+	}
+	n.first = len(c.variables)
+	progress := job.Progress(int64(len(layers)*len(c.rows)), "images")
+	for _, layer := range layers {
+		values, err := n.layerValues(ctx, c.device, trainer.Tap{Layer: layer.Name, Most: most}, c.imageSet, c.rows, progress)
+		if err != nil {
+			return n, err
+		}
+		n.layers, c.variables = append(n.layers, layer.Name), append(c.variables, matrixOf(values, len(c.rows)))
+	}
+	return n, nil
+}
+
+func (c *comparison) targetMatrix() *mat.Dense {
+	var points []float32
+	for _, row := range c.rows {
+		points = append(points, c.targets[0].point(c.own[0][row])...)
+	}
+	return matrixOf(points, len(c.rows))
+}
+
+func (c *comparison) layerTable(statistics *dcor.Comparison) *table.Table {
+	a, b := c.sides[0], c.sides[1]
+	var rows []*table.Table
+	for i, layerA := range a.layers {
+		for j, layerB := range b.layers {
+			x, y := a.first+i, b.first+j
+			rows = append(rows, oneRow("layer_a", layerA, "layer_b", layerB, "dcor", statistics.DCor(x, y), "rstar", statistics.RStar(x, y), "rows", len(c.rows)))
+		}
+	}
+	return table.Stack(rows...)
+}
+
+// knowledgeTable relates each layer to the target, by itself and given the other network's features.
+func (c *comparison) knowledgeTable(job *pipeline.Job, statistics *dcor.Comparison) *table.Table {
+	var rows []*table.Table
+	for side, n := range c.sides {
+		name, y, z := networkSettings[side], len(c.variables)-1, c.sides[1-side].features()
+		for i, layer := range n.layers {
+			x := n.first + i
+			rows = append(rows, oneRow("network", name, "layer", layer, "dcor", statistics.DCor(x, y), "rstar", statistics.RStar(x, y),
+				"pdcor", statistics.Partial(x, y, z), "semipartial", statistics.SemiPartial(x, y, z)))
+		}
+		x := n.features()
+		job.Summarize("network", name, "R* with the other", statistics.RStar(x, z),
+			"R* with the target", statistics.RStar(x, y), "given the other", statistics.SemiPartial(x, y, z))
+	}
+	return table.Stack(rows...)
+}

@@ -1,0 +1,78 @@
+package stages
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/dcid/dcid/formula"
+	"github.com/dcid/dcid/io/table"
+)
+
+// An attribute is a trait that only some images are labelled with.
+type attribute struct {
+	targetFit
+	// values has each image's, in its own units or as a position in Classes, or NaN.
+	values []float64
+	// taught lists the training rows whose labels are used.
+	taught []int
+}
+
+func (s *disentangle) readAttributes(e *examples) ([]attribute, error) {
+	t, err := readOperands(s.Data.Artifact(), s.formulas...)
+	if err != nil {
+		return nil, err
+	}
+	shuffled := slices.Clone(e.parts[partTrain])
+	rand.New(rand.NewPCG(uint64(s.Seed), 0)).Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+	chosen := shuffled[:int(math.Ceil(s.Labelled*float64(len(shuffled))))]
+	slices.Sort(chosen)
+	attributes := make([]attribute, len(s.formulas))
+	for i, f := range s.formulas {
+		if attributes[i], err = newAttribute(f, t, chosen); err != nil {
+			return nil, settingError("attributes", err)
+		}
+	}
+	return attributes, nil
+}
+
+// newAttribute learns an attribute's scale or classes from those of the chosen rows that have it.
+func newAttribute(f *formula.Formula, t *table.Table, chosen []int) (attribute, error) {
+	c, err := f.Eval(t, chosen)
+	if err != nil {
+		return attribute{}, err
+	}
+	a := attribute{targetFit: targetFit{Label: f.Name(), SD: 1}, taught: slices.DeleteFunc(slices.Clone(chosen), c.IsNull)}
+	var varies bool
+	switch {
+	case len(a.taught) == 0:
+	case c.Kind() == table.KindText:
+		if a.Classes, err = classesOf(c, a.taught); err != nil {
+			return a, err
+		}
+		positions := table.Lookup(c.Strings(), a.Classes)
+		a.values, varies = table.Int("", allRows(len(a.Classes))).Take(positions).Numbers(), len(a.Classes) > 1
+	default:
+		a.values = c.Numbers()
+		a.Mean, a.SD, varies = formula.Spread(c.Take(a.taught).Numbers())
+	}
+	if !varies {
+		return a, fmt.Errorf("%s does not vary over the %d training rows that are labelled with it; label more rows", a.Label, len(a.taught))
+	}
+	return a, nil
+}
+
+// label is the two values with which a [trainer.Disentangler] is told of a value.
+func (a attribute) label(value float64) []float32 { return []float32{a.standardize(value), 1} }
+
+// labels has those two values for each image. It labels the taught rows and the given ones.
+func (a attribute) labels(validation []int) []float32 {
+	labels := make([]float32, 2*len(a.values))
+	for _, row := range slices.Concat(a.taught, validation) {
+		if !math.IsNaN(a.values[row]) {
+			copy(labels[2*row:], a.label(a.values[row]))
+		}
+	}
+	return labels
+}

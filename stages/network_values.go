@@ -1,0 +1,110 @@
+package stages
+
+import (
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/trainer"
+)
+
+// checkNetwork refuses a network that cannot take the images. It returns the network as far as it is known.
+func checkNetwork(setting string, network, data *pipeline.Input) (trainer.Spec, error) {
+	network.Reads(networkFile, weightsFile)
+	spec := network.Description().Detail.(trainer.Spec)
+	shape, err := imageShape("data", data)
+	if err != nil {
+		return spec, err
+	}
+	unknown := slices.Contains(shape, 0) || slices.Contains(spec.Input, 0)
+	if len(shape) != len(spec.Input) || !unknown && !slices.Equal(shape, spec.Input) {
+		return spec, pipeline.Errorf(setting, "the network takes images of shape %v, and these have %v", spec.Input, shape)
+	}
+	return buildable(spec), nil
+}
+
+// buildable sets each axis that is not known yet to 1.
+func buildable(spec trainer.Spec) trainer.Spec {
+	spec.Input = slices.Clone(spec.Input)
+	for axis, dim := range spec.Input {
+		spec.Input[axis] = max(1, dim)
+	}
+	return spec
+}
+
+// findLayer offers the nearest name for one that is not among the layers.
+func findLayer(setting string, layers []trainer.Layer, name string) (trainer.Layer, error) {
+	var names []string
+	for _, layer := range layers {
+		if layer.Name == name {
+			return layer, nil
+		}
+		names = append(names, layer.Name)
+	}
+	return trainer.Layer{}, pipeline.Unknown(setting, "layer", name, names)
+}
+
+// tapColumns is the number of values that the setting `layer` gives for one image.
+func tapColumns(spec trainer.Spec, tap trainer.Tap) (int, error) {
+	layers, err := spec.Layers()
+	if err != nil {
+		return 0, err
+	}
+	if _, err := findLayer("layer", layers, tap.Layer); err != nil {
+		return 0, err
+	}
+	return spec.Columns(tap)
+}
+
+// layerValues holds a layer's values for the rows, one row after another. progress may be nil.
+func (n *storedNetwork) layerValues(ctx context.Context, device *trainer.Device, tap trainer.Tap, set images.Set, rows []int, progress *pipeline.Progress) ([]float32, error) {
+	columns, err := tapColumns(n.Spec, tap)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]float32, 0, len(rows)*columns)
+	err = device.Extract(ctx, &n.Network, tap, set, rows, func(values []float32) error {
+		if all = append(all, values...); progress != nil {
+			progress.Add(int64(len(values) / columns))
+		}
+		return nil
+	})
+	return all, err
+}
+
+// matrixOf makes a matrix of so many rows, at least one, from a network's values.
+func matrixOf(values []float32, rows int) *mat.Dense {
+	wide := make([]float64, len(values))
+	for i, v := range values {
+		wide[i] = float64(v)
+	}
+	return mat.NewDense(rows, len(values)/rows, wide)
+}
+
+// floatsOf is the reverse of matrixOf.
+func floatsOf(m *mat.Dense) []float32 {
+	rows, columns := m.Dims()
+	values := make([]float32, 0, rows*columns)
+	for row := range rows {
+		values = append(values, narrow(m.RawRowView(row))...)
+	}
+	return values
+}
+
+func narrow(wide []float64) []float32 {
+	values := make([]float32, len(wide))
+	for i, v := range wide {
+		values[i] = float32(v)
+	}
+	return values
+}
+
+// inMemory cuts rows into lists whose images can be held at once.
+func inMemory(set images.Set, rows []int) [][]int {
+	const values = 1 << 24
+	return slices.Collect(slices.Chunk(rows, max(1, values/array.Len(set.Shape()))))
+}

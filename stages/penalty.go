@@ -1,0 +1,83 @@
+package stages
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/dcid/dcid/analysis/dcor"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/trainer"
+)
+
+const (
+	// dependenceFile says how much dependence a penalty has left on held-out rows.
+	dependenceFile = "dependence.parquet"
+	// mostPenalizedBatch bounds a batch, since the penalty has a value for every two of its rows.
+	mostPenalizedBatch = 4096
+	// mostMeasured bounds the rows behind dependenceFile.
+	mostMeasured = 20_000
+)
+
+// penaltyOptions are the settings of every kind that trains with a distance correlation penalty.
+type penaltyOptions struct {
+	Penalty float64 `yaml:"penalty" default:"1" min:"0" max:"1000" help:"the weight α of the distance correlation in the loss; 0 trains without it, for comparison"`
+	Form    string  `yaml:"form" default:"unbiased" enum:"unbiased,paper" help:"unbiased penalises each batch's R*, which suits small batches too; paper penalises its dCor²"`
+}
+
+func (p *penaltyOptions) checkPenalty(o *trainOptions) error {
+	if o.Batch < dcor.FewestRows || o.Batch > mostPenalizedBatch {
+		return pipeline.Errorf("batch", "is %d, and the penalty needs batches of %d to %d rows", o.Batch, dcor.FewestRows, mostPenalizedBatch)
+	}
+	return nil
+}
+
+func (p *penaltyOptions) on(tap trainer.Tap) trainer.Penalty {
+	penalty := trainer.Penalty{Weight: p.Penalty, Centring: trainer.UCentred, Tap: tap}
+	if p.Form == "paper" {
+		penalty.Centring = trainer.DoubleCentred
+	}
+	return penalty
+}
+
+// mixValidation shuffles the validation rows. The penalty is a statistic of a
+// batch, and a data set's own order often keeps like rows together.
+func mixValidation(t *trainer.Training) *trainer.Training {
+	t.Validation = slices.Clone(t.Validation)
+	rand.New(rand.NewPCG(t.Seed, 0)).Shuffle(len(t.Validation), func(i, j int) {
+		t.Validation[i], t.Validation[j] = t.Validation[j], t.Validation[i]
+	})
+	return t
+}
+
+// checkPenalizable blames a setting if there are too few training rows for a distance correlation.
+func (e *examples) checkPenalizable(setting string) error {
+	if n := len(e.parts[partTrain]); n < dcor.FewestRows {
+		return pipeline.Errorf(setting, "leaves %d rows to train on, and the penalty needs at least %d", n, dcor.FewestRows)
+	}
+	return nil
+}
+
+// lastPart is the test rows, or else the last part that has enough rows to measure.
+func (e *examples) lastPart() (part string, rows []int) {
+	for _, part = range []string{partTest, partValidation, partTrain} {
+		if rows = thin(e.parts[part], mostMeasured); len(rows) >= dcor.FewestRows {
+			break
+		}
+	}
+	return part, rows
+}
+
+// measureDependence gives the names and values of a row of dependenceFile. x and
+// y have the same rows, of which there may be too few, or none.
+func measureDependence(ctx context.Context, job *pipeline.Job, rows int, x, y []float32) ([]any, error) {
+	if rows < dcor.FewestRows {
+		return []any{"dcor", math.NaN(), "rstar", math.NaN(), "rows", rows}, nil
+	}
+	c, err := dcor.Compare(ctx, dcor.Options{Threads: job.Threads()}, matrixOf(x, rows), matrixOf(y, rows))
+	if err != nil {
+		return nil, err
+	}
+	return []any{"dcor", c.DCor(0, 1), "rstar", c.RStar(0, 1), "rows", rows}, nil
+}

@@ -1,0 +1,108 @@
+package stages
+
+import (
+	"image"
+	"slices"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/io/sheet"
+)
+
+// shownImages is the number of examples in a stage's picture.
+const shownImages = 8
+
+// A gallery is a few of a set's images, to be drawn side by side.
+type gallery struct {
+	*images.Floats
+	sheet.View
+	headings []string
+}
+
+func newGallery(set *imageSet, rows []int) (*gallery, error) {
+	loaded, err := images.Load(set, rows)
+	if err != nil {
+		return nil, err
+	}
+	const axial = 2
+	view := sheet.View{Shape: set.Shape(), Low: -0.5, High: 0.5, Across: axial}
+	if set.Type() == images.Float32 {
+		view.Low, view.High = slices.Min(loaded.Values), sheet.Peak(loaded.Values)
+	}
+	return &gallery{loaded, view, analysis.Take(set.IDs, rows)}, nil
+}
+
+// addMean appends the mean of some of a set's images.
+func (g *gallery) addMean(set images.Set, rows []int) error {
+	mean := newMean(array.Len(g.Dims))
+	for _, row := range rows {
+		image, err := images.Load(set, []int{row})
+		if err != nil {
+			return err
+		}
+		mean.add(image.Values)
+	}
+	g.Values, g.headings = append(g.Values, mean.values()...), append(g.headings, "mean")
+	return nil
+}
+
+// sheet has the images in its first row.
+func (g *gallery) sheet() sheet.Sheet {
+	return sheet.Sheet{Columns: g.headings, Rows: []sheet.Row{g.row("image", g.Floats)}}
+}
+
+// row shows the images of another set in the same way.
+func (g *gallery) row(label string, set *images.Floats) sheet.Row {
+	return g.each(label, func(i int) image.Image { return g.Picture(set.Image(i)) })
+}
+
+// overlays shows a heat map over each image, each up to its peak.
+func (g *gallery) overlays(label string, maps [][]float32, peaks []float32) sheet.Row {
+	return g.each(label, func(i int) image.Image { return g.Overlay(g.Image(i), maps[i], peaks[i]) })
+}
+
+func (g *gallery) each(label string, picture func(i int) image.Image) sheet.Row {
+	row := sheet.Row{Label: label}
+	for i := range g.Len() {
+		row.Pictures = append(row.Pictures, picture(i))
+	}
+	return row
+}
+
+// peaksOf gives each column of some rows of heat maps one scale.
+func peaksOf(rows ...[][]float32) []float32 {
+	peaks := make([]float32, len(rows[0]))
+	for _, maps := range rows {
+		for i, heat := range maps {
+			peaks[i] = max(peaks[i], sheet.Peak(heat))
+		}
+	}
+	return peaks
+}
+
+// A runningMean averages rows of one size.
+type runningMean struct {
+	sums []float64
+	rows int
+}
+
+func newMean(size int) *runningMean { return &runningMean{sums: make([]float64, size)} }
+
+// add takes any number of whole rows.
+func (m *runningMean) add(values []float32) {
+	for row := range slices.Chunk(values, len(m.sums)) {
+		for i, v := range row {
+			m.sums[i] += float64(v)
+		}
+		m.rows++
+	}
+}
+
+func (m *runningMean) values() []float32 {
+	means := make([]float32, len(m.sums))
+	for i, sum := range m.sums {
+		means[i] = float32(sum / float64(m.rows))
+	}
+	return means
+}

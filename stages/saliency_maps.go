@@ -1,0 +1,99 @@
+package stages
+
+import (
+	"errors"
+	"net/url"
+	"slices"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/io/sheet"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/io/volume"
+	"github.com/dcid/dcid/pipeline"
+)
+
+const (
+	saliencyPicture = "saliency.png"
+	// mapsFile has the id of each row that has a map, and the file that it is in.
+	mapsFile = "maps.parquet"
+	// gradientsFile has the maps of pictures and arrays, in the order of mapsFile.
+	gradientsFile = "gradients.npy"
+)
+
+// saliencyMaps are the results of a saliency stage.
+type saliencyMaps struct {
+	set *imageSet
+	// gradients has an image for each of the rows.
+	rows      []int
+	gradients *images.Floats
+	// mean is over the averaged rows, and nil if there are none.
+	averaged []int
+	mean     []float32
+}
+
+// draw shows the first maps and the mean; for volumes, in all three planes.
+func (m *saliencyMaps) draw(job *pipeline.Job) error {
+	g, err := newGallery(m.set, m.rows[:min(len(m.rows), shownImages)])
+	if err != nil {
+		return err
+	}
+	var maps [][]float32
+	for i := range g.Len() {
+		maps = append(maps, magnitudes(m.gradients.Image(i), g.Dims))
+	}
+	if m.mean != nil {
+		if err := g.addMean(m.set, m.averaged); err != nil {
+			return err
+		}
+		maps = append(maps, m.mean)
+	}
+	page, peaks := sheet.Sheet{Columns: g.headings}, peaksOf(maps)
+	views := []string{"image"}
+	if len(g.Dims) == 4 {
+		views = volume.Planes[:]
+	}
+	for g.Across = range len(views) {
+		page.Rows = append(page.Rows, g.row(views[g.Across], g.Floats), g.overlays("gradient", maps, peaks))
+	}
+	return page.Write(job.Path(saliencyPicture))
+}
+
+func (m *saliencyMaps) writeIndex(job *pipeline.Job, files []string) error {
+	return table.New(table.Text(table.ID, analysis.Take(m.set.IDs, m.rows)), table.Text("file", files)).WriteParquet(job.Path(mapsFile))
+}
+
+func (m *saliencyMaps) writeArrays(job *pipeline.Job) error {
+	shape := m.set.Shape()
+	if m.mean != nil {
+		if err := writeFloats(job.Path("mean.npy"), shape[:len(shape)-1], m.mean); err != nil {
+			return err
+		}
+	}
+	return errors.Join(writeFloats(job.Path(gradientsFile), append([]int{len(m.rows)}, shape...), m.gradients.Values),
+		m.writeIndex(job, slices.Repeat([]string{gradientsFile}, len(m.rows))))
+}
+
+// writeScans puts each map where its scan's image was taken from.
+func (m *saliencyMaps) writeScans(job *pipeline.Job, places *scanPlaces) error {
+	write := func(name string, row int, values []float32) error {
+		lattice, err := places.lattice(row)
+		if err != nil {
+			return err
+		}
+		return writeVolume(job.Path(name), &volume.Volume{Lattice: lattice, Data: values})
+	}
+	files := make([]string, len(m.rows))
+	for i, row := range m.rows {
+		files[i] = "map_" + url.QueryEscape(m.set.IDs[row]) + ".nii.gz"
+		if err := write(files[i], row, m.gradients.Image(i)); err != nil {
+			return err
+		}
+	}
+	if m.mean != nil {
+		if err := write("mean.nii.gz", m.averaged[0], m.mean); err != nil {
+			return err
+		}
+	}
+	return m.writeIndex(job, files)
+}
