@@ -1,0 +1,48 @@
+package sheet
+
+import (
+	"image"
+	"image/color"
+	"image/png"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestVolumesAreShownUpright(t *testing.T) {
+	// One bright voxel in each middle plane, as far right and up as it can be.
+	for across, voxel := range [][3]int{{1, 3, 4}, {2, 2, 4}, {2, 3, 2}} {
+		values := make([]float32, 3*4*5)
+		values[(voxel[0]*4+voxel[1])*5+voxel[2]] = 2
+		picture := View{Shape: []int{3, 4, 5, 1}, High: 1, Across: across}.Picture(values)
+		size := picture.Bounds().Size()
+		if want := []image.Point{{4, 5}, {3, 5}, {3, 4}}[across]; size != want || picture.At(size.X-1, 0) != (color.RGBA{255, 255, 255, 255}) {
+			t.Errorf("across axis %d: the size is %v, and the top right corner %v", across, size, picture.At(size.X-1, 0))
+		}
+	}
+}
+
+func TestSheetHoldsPicturesAndHeat(t *testing.T) {
+	view, values := View{Shape: []int{1, 2, 3}, Low: -1, High: 1}, []float32{-1, -1, 1, -1, -1, -1}
+	pictures := []image.Image{view.Picture(values), view.Overlay(values, []float32{3, -1}, 3), view.Overlay(values, []float32{0, 0}, 0)}
+	path := filepath.Join(t.TempDir(), "sheet.png")
+	if err := (Sheet{Columns: []string{"ψ1"}, Rows: []Row{{"a", pictures}}}).Write(path); err != nil {
+		t.Fatal(err)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	page, err := png.Decode(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	black, corner := color.RGBA{A: 255}, page.Bounds().Max
+	for i, want := range []color.RGBA{{0, 0, 255, 255}, black, {255, 255, 0, 255}, black, {17, 17, 17, 255}, black} {
+		x := corner.X - (3-i/2)*(cellSide+gap) + i%2*cellSide/2 + cellSide/4
+		if got := page.At(x, corner.Y-cellSide/2); got != want {
+			t.Errorf("pixel %d is %v, want %v", i, got, want)
+		}
+	}
+}
