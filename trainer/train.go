@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gomlx/compute"
@@ -91,6 +92,14 @@ func (d *Device) Train(ctx context.Context, t *Training) (*Result, error) {
 	if t.Patience > 0 && len(t.Validation) == 0 {
 		return nil, errors.New("early stopping needs validation rows")
 	}
+	if t.burst(d) > 1 {
+		lane, err := d.spread()
+		if err != nil {
+			return nil, err
+		}
+		defer lane.Close()
+		d = lane
+	}
 	r := &run{Training: t, device: d, feed: &feed{Data: t.Data, device: d}}
 	defer r.close()
 	if err := r.begin(); err != nil {
@@ -147,6 +156,12 @@ func (r *run) close() {
 
 func (r *run) loop(ctx context.Context) error {
 	from, to, batchAt := r.batches(r.Step, r.burst(r.device))
+	if r.device.gpu && from < to {
+		// An epoch's last batch needs a program of its own, which the device keeps, as it does an error.
+		var compiling sync.WaitGroup
+		defer compiling.Wait()
+		compiling.Go(func() { _, _ = r.compile(batchAt(to - 1)) })
+	}
 	for _, b := range r.feed.load(ctx, from, to, batchAt) {
 		if b.err != nil {
 			return errors.Join(b.err, r.checkpoint())
@@ -167,11 +182,15 @@ func (r *run) loop(ctx context.Context) error {
 
 func (r *run) exhausted() bool { return r.Patience > 0 && len(r.History)-r.BestEpoch >= r.Patience }
 
+func (r *run) compile(b batch) (compute.Executable, error) {
+	return r.stepper(r.device, r.weights).compile(r.feed, len(b.extra)/controls, len(b.rows))
+}
+
 func (r *run) step(b loaded) error {
 	steps := len(b.extra) / controls
 	n := [2]int{steps, len(b.rows)}
 	if r.steps[n] == nil {
-		program, err := r.stepper(r.device, r.weights).compile(r.feed, steps, len(b.rows))
+		program, err := r.compile(b.batch)
 		if err != nil {
 			return err
 		}

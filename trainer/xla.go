@@ -16,73 +16,42 @@ import (
 	"github.com/gomlx/go-xla/installer"
 )
 
-// An xlaClient is a plugin's one client in this process. Networks share it, its
-// devices and the programs that it has compiled.
-type xlaClient struct {
-	backend  compute.Backend
-	programs programCache
-	cards    []card
+var xlaPlugins = map[string]func() (*plugin, error){
+	"cpu":  sync.OnceValues(func() (*plugin, error) { return newPlugin("cpu") }),
+	"cuda": sync.OnceValues(func() (*plugin, error) { return newPlugin("cuda") }),
 }
 
-var xlaClients struct {
-	sync.Mutex
-	byPlugin map[string]*xlaClient
-}
-
-// openXLA returns the least busy device of the plugin, cpu or cuda.
-func openXLA(plugin string, threads func() int) (*Device, error) {
-	xlaClients.Lock()
-	defer xlaClients.Unlock()
-	client := xlaClients.byPlugin[plugin]
-	if client == nil {
-		backend, err := startXLA(plugin)
-		if err != nil {
-			return nil, err
-		}
-		client = &xlaClient{backend: backend, cards: make([]card, backend.NumDevices())}
-		if xlaClients.byPlugin == nil {
-			xlaClients.byPlugin = map[string]*xlaClient{}
-		}
-		xlaClients.byPlugin[plugin] = client
-	}
-	number := 0
-	for i := range client.cards {
-		if client.cards[i].users < client.cards[number].users {
-			number = i
-		}
-	}
-	card := &client.cards[number]
-	card.users++
-	return &Device{
-		name: "xla:" + plugin, backend: client.backend, number: compute.DeviceNum(number),
-		threads: threads, gpu: plugin == "cuda", programs: &client.programs, card: card,
-		release: func() {
-			xlaClients.Lock()
-			defer xlaClients.Unlock()
-			card.users--
-		},
-	}, nil
-}
-
-// pluginVariable names a plugin's file, for one that go-xla's search would not find, such as JAX's.
-func pluginVariable(plugin string) string { return "DCID_XLA_" + strings.ToUpper(plugin) }
-
-func startXLA(plugin string) (backend compute.Backend, err error) {
-	config, err := findPlugin(plugin)
+func newPlugin(name string) (*plugin, error) {
+	config, err := findPlugin(name)
 	if err != nil {
 		return nil, err
 	}
 	// By default a GPU adds in any order, and picks its algorithms by timing them.
-	if flags := os.Getenv("XLA_FLAGS"); plugin == "cuda" && !strings.Contains(flags, "xla_gpu_deterministic_ops") {
+	if flags := os.Getenv("XLA_FLAGS"); name == "cuda" && !strings.Contains(flags, "xla_gpu_deterministic_ops") {
 		if err := os.Setenv("XLA_FLAGS", flags+" --xla_gpu_deterministic_ops=true"); err != nil {
 			return nil, err
 		}
 	}
-	if backend, err = xla.New(config); err != nil {
-		return nil, fmt.Errorf("XLA's %s plugin does not start: %w", plugin, plain(err))
-	}
-	return backend, nil
+	return startPlugin(func() (compute.Backend, error) {
+		backend, err := xla.New(config)
+		if err != nil {
+			return nil, fmt.Errorf("XLA's %s plugin does not start: %w", name, plain(err))
+		}
+		return backend, nil
+	})
 }
+
+// openXLA returns the least busy device of the plugin, cpu or cuda.
+func openXLA(name string, threads func() int) (*Device, error) {
+	p, err := xlaPlugins[name]()
+	if err != nil {
+		return nil, err
+	}
+	return p.open(Device{name: "xla:" + name, threads: threads, gpu: name == "cuda"})
+}
+
+// pluginVariable names a plugin's file, for one that go-xla's search would not find, such as JAX's.
+func pluginVariable(plugin string) string { return "DCID_XLA_" + strings.ToUpper(plugin) }
 
 // findPlugin returns the plugin's path, or its name if go-xla finds it.
 func findPlugin(plugin string) (string, error) {
