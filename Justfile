@@ -33,6 +33,10 @@ bench *areas:
 gpu-check python="python3":
     {{ python }} bench/gpu_check.py ./dcid
 
+# Build release archives into dist/: for all targets, or those named, such as linux/amd64.
+release *targets:
+    scripts/release {{ targets }}
+
 # Do all that CI does.
 ci:
     .ci/run

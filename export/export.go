@@ -9,8 +9,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -34,6 +32,16 @@ type Request struct {
 	Outputs []pipeline.Output
 	// Files are further contents, by their paths in Dir with forward slashes.
 	Files map[string][]byte
+	// Bundles are further files that take time to make.
+	Bundles []Bundle
+}
+
+// A Bundle is some files that are made only if the folder lacks them.
+type Bundle struct {
+	// Origin is the hash of all that the files follow from.
+	Origin store.Digest
+	// Files makes the contents, by their paths in the folder.
+	Files func() (map[string][]byte, error)
 }
 
 // Write makes the folder hold the request's files in place of the last run's. A
@@ -67,13 +75,19 @@ func write(ctx context.Context, r Request) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	entries := slices.Concat(stages...)
+	entries, bundles := slices.Concat(stages...), slices.Clone(r.Bundles)
 	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
-		e, err := prepareFile(f, name, r.Files[name])
+		bundles = append(bundles, Bundle{
+			Origin: store.NewHash().Add(name, string(r.Files[name])).Digest(),
+			Files:  func() (map[string][]byte, error) { return map[string][]byte{name: r.Files[name]}, nil },
+		})
+	}
+	for _, bundle := range bundles {
+		more, err := prepareBundle(f, bundle)
 		if err != nil {
 			return err
 		}
-		entries = append(entries, e)
+		entries = append(entries, more...)
 	}
 	return f.replace(entries)
 }
@@ -94,22 +108,23 @@ func prepareStage(ctx context.Context, f *folder, output pipeline.Output, format
 	return f.drafted(output.Stage, origin)
 }
 
-func prepareFile(f *folder, name string, content []byte) (entry, error) {
-	origin := store.NewHash().Add(name, string(content)).Digest()
-	if entries, ok := f.intact(origin); ok {
-		return entries[0], nil
+func prepareBundle(f *folder, bundle Bundle) ([]entry, error) {
+	if entries, ok := f.intact(bundle.Origin); ok {
+		return entries, nil
 	}
-	path, err := f.draftPath(name)
+	files, err := bundle.Files()
 	if err != nil {
-		return entry{}, err
+		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return entry{}, err
+	var entries []entry
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		e, err := f.draft(name, files[name], bundle.Origin)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, e)
 	}
-	if err := os.WriteFile(path, content, 0o666); err != nil {
-		return entry{}, err
-	}
-	return f.describeDraft(name, origin)
+	return entries, nil
 }
 
 // originOf is the hash of all that a stage's files follow from.

@@ -146,6 +146,22 @@ func (f *folder) draftPath(name string) (string, error) {
 	return filepath.Join(f.root.Name(), draftsDir, name), nil
 }
 
+// draft drafts one file.
+func (f *folder) draft(name string, content []byte, origin store.Digest) (entry, error) {
+	path, err := f.draftPath(name)
+	if err != nil {
+		return entry{}, err
+	}
+	err = createFile(path, func(file *os.File) error {
+		_, err := file.Write(content)
+		return err
+	})
+	if err != nil {
+		return entry{}, err
+	}
+	return f.describeDraft(name, origin)
+}
+
 // drafted lists the files that were drafted in a folder of that name.
 func (f *folder) drafted(dir string, origin store.Digest) ([]entry, error) {
 	var entries []entry

@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"strings"
 
@@ -18,17 +19,12 @@ type tableWriter interface {
 	Close() error
 }
 
-// writeTable writes one stored table of the cells to path, with the format's
-// extension. The amender may be nil.
-func writeTable(ctx context.Context, path, file string, cells []pipeline.Cell, format string, amender Amender) error {
-	var amend func(*table.Table) *table.Table
-	if amender != nil {
-		amend = amender.AmendTable(file)
+// writeTable writes one of a stage's tables to path, with the format's extension.
+func writeTable(ctx context.Context, path string, output pipeline.Output, file, format string) error {
+	if format == "parquet" && len(output.Axes) == 0 && amendment(output, file) == nil {
+		return copyFile(path, output.Cells[0].Artifact.Path(file))
 	}
-	if format == "parquet" && len(cells[0].Values) == 0 && amend == nil {
-		return copyFile(path, cells[0].Artifact.Path(file))
-	}
-	s, err := newStack(file, cells, amend)
+	s, err := newStack(output, file)
 	if err != nil {
 		return err
 	}
@@ -53,5 +49,23 @@ func newTableWriter(f *os.File, format string) tableWriter {
 		return table.NewCSVWriter(f)
 	default:
 		return table.NewParquetWriter(f)
+	}
+}
+
+// LoadLine is the Python that opens an exported table, from the export folder.
+// It needs numpy as np and pandas as pd.
+func LoadLine(stage, file, format string) string {
+	path := stage + "/" + strings.TrimSuffix(file, tableExtension) + "." + format
+	switch {
+	case format == "npy" && file == featuresFile:
+		return fmt.Sprintf("np.load(%q)", path)
+	case format == "npy":
+		return fmt.Sprintf("pd.DataFrame(np.load(%q))", path)
+	case format == "csv":
+		return fmt.Sprintf(`pd.read_csv(%q, dtype={"id": str})`, path)
+	case format == "arrow":
+		return fmt.Sprintf("pd.read_feather(%q)", path)
+	default:
+		return fmt.Sprintf("pd.read_parquet(%q)", path)
 	}
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/dcid/dcid/io/table"
 )
 
+const featuresFile = "features.parquet"
+
 // writeArrays writes a table as one structured array. Features become a plain
 // matrix instead, with their ids and axes beside it in BASE.rows.npy.
 func writeArrays(ctx context.Context, base string, s *stack) error {
@@ -22,7 +24,7 @@ func writeArrays(ctx context.Context, base string, s *stack) error {
 		return err
 	}
 	labels := len(s.axes.Columns()) + 1
-	if s.file != "features.parquet" || len(fields) <= labels {
+	if s.file != featuresFile || len(fields) <= labels {
 		return writeRecords(ctx, base+".npy", s, fields, rows)
 	}
 	if err := writeRecords(ctx, base+".rows.npy", s, fields[:labels], rows); err != nil {

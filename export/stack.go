@@ -31,7 +31,30 @@ type stack struct {
 	amend  func(*table.Table) *table.Table
 }
 
-func newStack(file string, cells []pipeline.Cell, amend func(*table.Table) *table.Table) (*stack, error) {
+// Stacked is one of a stage's small tables as it is exported: over all cells
+// that have it, after a column for each axis. It has no columns if none has it.
+func Stacked(ctx context.Context, output pipeline.Output, file string) (*table.Table, error) {
+	s, err := newStack(output, file)
+	if err != nil {
+		return nil, err
+	}
+	var batches []*table.Table
+	err = s.each(ctx, func(t *table.Table) error {
+		batches = append(batches, t)
+		return nil
+	})
+	return table.Stack(batches...), err
+}
+
+func amendment(output pipeline.Output, file string) func(*table.Table) *table.Table {
+	if amender, ok := output.Kind.Settings.(Amender); ok {
+		return amender.AmendTable(file)
+	}
+	return nil
+}
+
+func newStack(output pipeline.Output, file string) (*stack, error) {
+	cells := slices.DeleteFunc(slices.Clone(output.Cells), func(c pipeline.Cell) bool { return !c.Artifact.Has(file) })
 	headers, axes := make([]*table.Table, len(cells)), make([]*table.Table, len(cells))
 	for i, cell := range cells {
 		var err error
@@ -43,7 +66,7 @@ func newStack(file string, cells []pipeline.Cell, amend func(*table.Table) *tabl
 	for i, cell := range cells {
 		axes[i] = axisRow(cell.Values, header)
 	}
-	return &stack{file, cells, header, table.Stack(axes...), amend}, nil
+	return &stack{file, cells, header, table.Stack(axes...), amendment(output, file)}, nil
 }
 
 // axisRow makes a table of one row. An axis that has a column's name becomes NAME_axis.

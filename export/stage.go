@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/dcid/dcid/pipeline"
@@ -22,30 +23,30 @@ func writeStage(ctx context.Context, dir string, output pipeline.Output, format 
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	var tables []string
-	cells := map[string][]pipeline.Cell{}
 	for i, cellDir := range cellFolders(output.Cells) {
-		cell := output.Cells[i]
-		if err := writeOtherFiles(ctx, filepath.Join(dir, cellDir), cell.Artifact); err != nil {
+		if err := writeOtherFiles(ctx, filepath.Join(dir, cellDir), output.Cells[i].Artifact); err != nil {
 			return err
 		}
-		for _, name := range cell.Artifact.Exports() {
-			if filepath.Ext(name) != tableExtension {
-				continue
-			}
-			if cells[name] == nil {
-				tables = append(tables, name)
-			}
-			cells[name] = append(cells[name], cell)
-		}
 	}
-	amender, _ := output.Kind.Settings.(Amender)
-	for _, name := range tables {
-		if err := writeTable(ctx, filepath.Join(dir, name), name, cells[name], format, amender); err != nil {
+	for _, name := range Tables(output) {
+		if err := writeTable(ctx, filepath.Join(dir, name), output, name, format); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+// Tables lists the stored tables that a stage exports.
+func Tables(output pipeline.Output) []string {
+	var tables []string
+	for _, cell := range output.Cells {
+		for _, name := range cell.Artifact.Exports() {
+			if filepath.Ext(name) == tableExtension && !slices.Contains(tables, name) {
+				tables = append(tables, name)
+			}
+		}
+	}
+	return tables
 }
 
 func writeOtherFiles(ctx context.Context, dir string, a *pipeline.Artifact) error {

@@ -20,7 +20,7 @@ var loadArraysKind = pipeline.Kind{
 	Name: "load_arrays", Version: 1, Settings: &loadArrays{},
 	Help: "Reads pictures or volumes from one array (npy, npz, HDF5), with their tables. " +
 		"Other arrays of the file that have a value or a few for each image become columns.",
-	Makes: []string{"table", "images"}, Exports: []string{tableFile, imagesExport},
+	Makes: []string{"table", "images"}, Exports: []string{tableFile, leftOutFile, imagesExport},
 }
 
 type loadArrays struct {

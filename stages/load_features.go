@@ -18,7 +18,7 @@ var loadFeaturesKind = pipeline.Kind{
 	Help: "Reads features that another tool made, at their own precision. " +
 		"The file is an array (npy, npz, HDF5) or a table (Parquet, Arrow IPC, CSV, TSV). " +
 		"In npz and HDF5, `id` names the array of ids.",
-	Makes: []string{"features"}, Exports: []string{featuresFile},
+	Makes: []string{"features"}, Exports: []string{featuresFile, leftOutFile},
 }
 
 var arrayExtensions = []string{".npy", ".npz", ".h5", ".hdf5", ".hdf", ".he5"}

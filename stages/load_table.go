@@ -10,7 +10,7 @@ var loadTableKind = pipeline.Kind{
 	Name: "load_table", Version: 1, Settings: &loadTable{},
 	Help: "Reads a table of traits and covariates, or joins several by id. " +
 		"A file is CSV, TSV, Parquet or Arrow IPC.",
-	Makes: []string{"table"}, Exports: []string{tableFile},
+	Makes: []string{"table"}, Exports: []string{tableFile, leftOutFile},
 }
 
 type loadTable struct {

@@ -1,7 +1,10 @@
 package stages
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/dcid/dcid/io/table"
@@ -53,7 +56,8 @@ func readsColumns(in *pipeline.Input, columns ...string) {
 	}
 }
 
-// warnLeftOut tells the user how many rows were left out and why, with the first ids.
+// warnLeftOut tells the user how many rows were left out and why, with the first
+// ids, and adds them all to the step's leftOutFile.
 func warnLeftOut(job *pipeline.Job, ids []string, why string) {
 	const listed = 10
 	if len(ids) == 0 {
@@ -64,4 +68,11 @@ func warnLeftOut(job *pipeline.Job, ids []string, why string) {
 		list += fmt.Sprintf(" and %d more", len(ids)-listed)
 	}
 	job.Warnf("left out %d with %s: %s", len(ids), why, list)
+	all := table.New(table.Text(table.ID, ids), table.Text("reason", slices.Repeat([]string{why}, len(ids))))
+	if earlier, err := table.ReadParquet(job.Path(leftOutFile)); err == nil {
+		all = table.Stack(earlier, all)
+	}
+	if err := all.WriteParquet(job.Path(leftOutFile)); err != nil {
+		job.Warnf("could not list them all: %v", errors.Join(err, os.Remove(job.Path(leftOutFile))))
+	}
 }

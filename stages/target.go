@@ -16,7 +16,7 @@ var targetKind = pipeline.Kind{
 	Name: "target", Version: 1, Settings: &target{},
 	Help: "Makes a trait from a column or an expression, and can regress covariates out of it. " +
 		"All that it learns comes from the training rows. Rows without a value are left out.",
-	Makes: []string{"target"}, Exports: []string{targetFile},
+	Makes: []string{"target"}, Exports: []string{targetFile, leftOutFile},
 }
 
 const (

@@ -76,6 +76,7 @@ func rootCommand(kinds []pipeline.Kind) *cobra.Command {
 		Version: pipeline.Build(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.AddCommand(
+		initCommand(),
 		runCommand(kinds),
 		planCommand(kinds),
 		stagesCommand(kinds),

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/console"
 	"github.com/dcid/dcid/pipeline/manifest"
+	"github.com/dcid/dcid/report"
 )
 
 // An outcome is what `dcid run` prints at its end.
@@ -20,8 +22,9 @@ type outcome struct {
 	Failed  int     `json:"failed"`
 	Skipped int     `json:"skipped"`
 	Seconds float64 `json:"seconds"`
-	// Out is the export folder, if one was written.
-	Out string `json:"out,omitempty"`
+	// Out is the export folder, if one was written, and Report the page in it.
+	Out    string `json:"out,omitempty"`
+	Report string `json:"report,omitempty"`
 	// Errors are by step, and Results by stage.
 	Errors  map[string]string           `json:"errors,omitempty"`
 	Results map[string][]map[string]any `json:"results"`
@@ -30,11 +33,15 @@ type outcome struct {
 }
 
 func newOutcome(plan *pipeline.Plan, out string, took time.Duration) *outcome {
-	return &outcome{
+	o := &outcome{
 		Ran: plan.Count(pipeline.Ran), Cached: plan.Count(pipeline.Cached),
 		Failed: plan.Count(pipeline.Failed), Skipped: plan.Count(pipeline.Skipped),
 		Seconds: took.Seconds(), Out: out, plan: plan,
 	}
+	if out != "" {
+		o.Report = filepath.Join(out, report.File)
+	}
+	return o
 }
 
 func (o *outcome) print(asJSON bool) error {
@@ -55,6 +62,9 @@ func (o *outcome) print(asJSON bool) error {
 		fmt.Println("Nothing was exported")
 	case o.Out != "":
 		fmt.Printf("Exported to %s\n", o.Out)
+	}
+	if o.Report != "" {
+		fmt.Printf("Report: %s\n", o.Report)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/dcid/dcid/pipeline/console"
 	"github.com/dcid/dcid/pipeline/slurm"
 	"github.com/dcid/dcid/pipeline/suggest"
+	"github.com/dcid/dcid/report"
 	"github.com/dcid/dcid/trainer"
 )
 
@@ -162,6 +163,7 @@ func (o *runOptions) export(ctx context.Context, plan *pipeline.Plan, outputs []
 	}
 	return export.Write(ctx, export.Request{
 		Dir: dir, Format: o.format, Outputs: outputs,
-		Files: map[string][]byte{"provenance.json": append(encoded, '\n'), "manifest.yaml": plan.Resolved()},
+		Files:   map[string][]byte{"provenance.json": append(encoded, '\n'), "manifest.yaml": plan.Resolved()},
+		Bundles: []export.Bundle{report.Bundle(ctx, plan, o.format)},
 	})
 }

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"fmt"
+	"image/color"
+	"math"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/dcid/dcid/pipeline"
+)
+
+// A heatMap draws values from 0 to 1 by the labels of their columns and rows.
+type heatMap struct {
+	columns, rows []string
+	values        map[[2]int]float64
+}
+
+func newHeatMap(x, y []string, values []float64) *heatMap {
+	h := &heatMap{values: map[[2]int]float64{}}
+	position := func(labels *[]string, label string) int {
+		if !slices.Contains(*labels, label) && len(*labels) < mostCategories {
+			*labels = append(*labels, label)
+		}
+		return slices.Index(*labels, label)
+	}
+	for i, v := range values {
+		h.values[[2]int{position(&h.columns, x[i]), position(&h.rows, y[i])}] = v
+	}
+	return h
+}
+
+func (h *heatMap) Plot(c draw.Canvas, p *plot.Plot) {
+	x, y := p.Transforms(&c)
+	style := p.X.Tick.Label
+	style.Rotation, style.XAlign, style.YAlign, style.Font = 0, text.XCenter, text.YCenter, sans(8)
+	for i := range h.columns {
+		for j := range h.rows {
+			v, ok := h.values[[2]int{i, j}]
+			if !ok || math.IsNaN(v) {
+				continue
+			}
+			left, right, bottom, top := x(float64(i)-0.5), x(float64(i)+0.5), y(float64(j)-0.5), y(float64(j)+0.5)
+			c.FillPolygon(heat(v), []vg.Point{{X: left, Y: top}, {X: right, Y: top}, {X: right, Y: bottom}, {X: left, Y: bottom}})
+			if style.Color = color.Black; v > 0.55 {
+				style.Color = color.White
+			}
+			c.FillText(style, vg.Point{X: x(float64(i)), Y: y(float64(j))}, fmt.Sprintf("%.2f", v))
+		}
+	}
+}
+
+func (h *heatMap) DataRange() (xMin, xMax, yMin, yMax float64) {
+	return -0.5, float64(len(h.columns)) - 0.5, -0.5, float64(len(h.rows)) - 0.5
+}
+
+// heat runs from near white to dark blue.
+func heat(v float64) color.Color {
+	mix := func(from, to float64) uint8 { return uint8(from + (to-from)*min(max(v, 0), 1)) }
+	return color.NRGBA{mix(244, 8), mix(248, 64), mix(252, 129), 255}
+}
+
+func (b *builder) heatFigure(name, caption, x, y string, h *heatMap) figure {
+	p := newPlot("", x, y)
+	p.Add(h)
+	short := func(labels []string) []string {
+		out := make([]string, len(labels))
+		for i, text := range labels {
+			out[i] = shorten(text, 20)
+		}
+		return out
+	}
+	p.NominalX(short(h.columns)...)
+	p.NominalY(short(h.rows)...)
+	p.X.Padding, p.Y.Padding = 2, 2
+	p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/4, text.XRight, text.YCenter
+	return b.figure(name, caption, max(panelWidth, vg.Length(130+26*len(h.columns))), max(panelHeight, vg.Length(110+20*len(h.rows))), p)
+}
+
+// layerMaps draws how alike each layer of one network is to each of another.
+func (b *builder) layerMaps(o pipeline.Output) []figure {
+	var figures []figure
+	for _, cell := range spread(o.Cells, mostPanels) {
+		if t := b.read(cell.Artifact, "layers.parquet", "layer_a", "layer_b", "dcor"); t != nil {
+			h := newHeatMap(column(t, "layer_a").Strings(), column(t, "layer_b").Strings(), column(t, "dcor").Numbers())
+			caption := captioned(cellLabel(o, cell), "Distance correlation between the layers of two networks.")
+			figures = append(figures, b.heatFigure(o.Stage+"-layers", caption, "network a", "network b", h))
+		}
+	}
+	return figures
+}
+
+// dcorSweep is a heat map for a sweep of two axes, and otherwise a plot for each axis.
+func (b *builder) dcorSweep(o pipeline.Output) []figure {
+	values, rows := scores(o, "dcor")
+	if len(o.Axes) != 2 || len(values) == 0 {
+		return b.sweeps("dcor", []pipeline.Output{o})
+	}
+	var x, y []string
+	for _, row := range rows {
+		x, y = append(x, fmt.Sprint(row[0])), append(y, fmt.Sprint(row[1]))
+	}
+	return []figure{b.heatFigure(o.Stage+"-dcor", "Distance correlation.", o.Axes[0], o.Axes[1], newHeatMap(x, y, values))}
+}

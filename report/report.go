@@ -1,0 +1,143 @@
+// Package report draws a run's results as one self-contained web page, with
+// each plot also as an SVG file.
+//
+// It reads the tables that stages store, and draws a bounded sample of a large
+// table or sweep, so that the page stays small.
+package report
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"fmt"
+	"html/template"
+	"image"
+	"slices"
+
+	"github.com/dcid/dcid/export"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/pipeline/store"
+)
+
+// File is the page's name in the export folder.
+const File = "report.html"
+
+// version is raised whenever the same run comes to give another page.
+const version = "1"
+
+//go:embed report.html
+var pageTemplate string
+
+// A Preview is a few of an artifact's images.
+type Preview struct {
+	IDs []string
+	// Views has one picture of a flat image, or some slices of a volume, for each id.
+	Views [][]image.Image
+	// Total is the number of images that there are.
+	Total int
+}
+
+// A Previewer is a kind's settings that can show its images. It is called on empty settings.
+type Previewer interface {
+	Preview(a *pipeline.Artifact) (Preview, error)
+}
+
+// Bundle is the report of a plan that has run, to be exported in the format.
+func Bundle(ctx context.Context, plan *pipeline.Plan, format string) export.Bundle {
+	hash := store.NewHash().Add(File, version, pipeline.Build(), format, plan.Manifest.Name, string(plan.Resolved()))
+	for _, step := range plan.Steps {
+		if step.Done() {
+			hash.Add(step.Key.String(), step.Record.Origin.Started.String())
+		} else {
+			hash.Add(fmt.Sprint(step.Err))
+		}
+	}
+	return export.Bundle{Origin: hash.Digest(), Files: func() (map[string][]byte, error) { return build(ctx, plan, format) }}
+}
+
+// A builder gathers the page and the files of its plots.
+type builder struct {
+	ctx     context.Context
+	plan    *pipeline.Plan
+	outputs []pipeline.Output // of the stages that have a result
+	steps   map[string]*pipeline.Step
+	files   map[string][]byte
+	taken   map[string]bool // the files in lower case, as macOS and Windows see them
+	err     error           // the first
+}
+
+func build(ctx context.Context, plan *pipeline.Plan, format string) (map[string][]byte, error) {
+	b := &builder{ctx: ctx, plan: plan, steps: map[string]*pipeline.Step{}, files: map[string][]byte{}, taken: map[string]bool{}}
+	b.outputs = slices.DeleteFunc(plan.Outputs(), func(o pipeline.Output) bool { return len(o.Cells) == 0 })
+	for _, step := range plan.Steps {
+		if step.Done() {
+			b.steps[step.Artifact().Path("")] = step
+		}
+	}
+	p := page{Title: plan.Manifest.Name, Failures: b.failures(), Verdict: b.verdict(), Graph: b.graph(), Provenance: b.provenance(format)}
+	p.Sections = slices.DeleteFunc(b.sections(), func(s section) bool { return len(s.Blocks) == 0 })
+	if b.err != nil {
+		return nil, fmt.Errorf("%s: %w", File, b.err)
+	}
+	var html bytes.Buffer
+	err := template.Must(template.New(File).Parse(pageTemplate)).Execute(&html, p)
+	b.files[File] = html.Bytes()
+	return b.files, err
+}
+
+// ok keeps the first error, and reports whether there is none.
+func (b *builder) ok(err error) bool {
+	if b.err == nil {
+		b.err = err
+	}
+	return b.err == nil
+}
+
+func (b *builder) stepOf(cell pipeline.Cell) *pipeline.Step { return b.steps[cell.Artifact.Path("")] }
+
+// sections puts each stage under the first heading that takes it.
+func (b *builder) sections() []section {
+	sections := []section{
+		{ID: "signal", Title: "The shared signal", sorts: []string{"surrogate", "shared"},
+			Intro: "ψ1 is the part of the first trait, Y1, that comes from the signal it shares with the second, Y2. All figures are from held-out rows."},
+		{ID: "scores", Title: "Scores"},
+		{ID: "cohort", Title: "Cohort", sorts: []string{"table", "images", "split", "target"}},
+		{ID: "networks", Title: "Networks", sorts: []string{"network", "features"},
+			Intro: "A result means nothing unless each network predicts its trait on rows that it never saw."},
+		{ID: "pairs", Title: "Canonical correlations", sorts: []string{"cca"},
+			Intro: "On the fitted rows these are high even for noise. Judge them by the held-out rows."},
+	}
+	const others = 1
+	for _, o := range b.outputs {
+		at := slices.IndexFunc(sections, func(s section) bool { return slices.ContainsFunc(s.sorts, o.Cells[0].Artifact.Is) })
+		if at < 0 {
+			at = others
+		}
+		sections[at].add(b.block(o))
+	}
+	slices.Reverse(sections[0].Blocks) // what pools the fits comes before them
+	sections[others].add(block{Figures: b.icmSweeps()})
+	return sections
+}
+
+// block is all that is shown of one stage.
+func (b *builder) block(o pipeline.Output) block {
+	result := block{Stage: o.Stage, Kind: o.Kind.Name, Table: summaryGrid(o), Warnings: b.warnings(o), LeftOut: b.leftOut(o)}
+	switch a := o.Cells[0].Artifact; {
+	case a.Is("network"):
+		result.Figures = slices.Concat(b.learningCurves(o), b.predictions(o))
+	case a.Is("cca"):
+		result.Figures = b.canonicalCorrelations(o)
+	case a.Kind() == "surrogate":
+		result.Figures = b.surrogateFigures(o)
+	case a.Kind() == "icm":
+		result.Figures = b.icmBars(o)
+	case a.Kind() == "dcor":
+		result.Figures = b.dcorSweep(o)
+	case a.Kind() == "compare":
+		result.Figures = b.layerMaps(o)
+	}
+	result.Figures = append(result.Figures, b.storedPictures(o)...)
+	result.Sheet = b.sheet(o)
+	return result
+}

@@ -1,0 +1,149 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/plot"
+
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+)
+
+// A surrogate is one cell's row for ψ1 in correlations.parquet.
+type surrogate struct {
+	cell        pipeline.Cell
+	label       string
+	own, other  string
+	raw, shared estimate
+	withheld    bool
+}
+
+// surrogates reads some of a stage's cells.
+func (b *builder) surrogates(o pipeline.Output) []surrogate {
+	var all []surrogate
+	for _, cell := range spread(o.Cells, mostCategories) {
+		t := b.read(cell.Artifact, "correlations.parquet", "surrogate")
+		if t == nil {
+			continue
+		}
+		t = rowsWhere(t, "surrogate", "psi1")
+		s := surrogate{
+			cell: cell, own: column(t, "of").String(0), other: column(t, "with").String(0), withheld: column(t, "withheld").String(0) == "true",
+			raw: estimateIn(t, 0, "raw", "raw_low", "raw_high"), shared: estimateIn(t, 0, "correlation", "low", "high"),
+		}
+		s.label = cmp.Or(cellLabel(o, cell), s.other)
+		all = append(all, s)
+	}
+	return all
+}
+
+func estimateIn(t *table.Table, row int, value, low, high string) estimate {
+	return estimate{column(t, value).Numbers()[row], column(t, low).Numbers()[row], column(t, high).Numbers()[row]}
+}
+
+func (b *builder) surrogateFigures(o pipeline.Output) []figure {
+	all := b.surrogates(o)
+	if len(all) == 0 {
+		return nil
+	}
+	figures := []figure{b.correlationIntervals(o, all)}
+	reported := slices.DeleteFunc(all, func(s surrogate) bool { return s.withheld })
+	if len(reported) > 0 {
+		figures = append(figures, b.varianceBars(o, reported))
+	}
+	for _, s := range spread(reported, mostPanels) {
+		figures = append(figures, b.scatterPair(o, s))
+	}
+	return figures
+}
+
+// traitNames are the traits' own where all cells agree, and else Y1 and Y2.
+func traitNames(all []surrogate) (y1, y2 string) {
+	y1, y2 = all[0].own, all[0].other
+	for _, s := range all {
+		if s.own != all[0].own {
+			y1 = "Y1"
+		}
+		if s.other != all[0].other {
+			y2 = "Y2"
+		}
+	}
+	return y1, y2
+}
+
+// correlationIntervals is the paper's Table 2 as a plot.
+func (b *builder) correlationIntervals(o pipeline.Output, all []surrogate) figure {
+	y1, y2 := traitNames(all)
+	raw, shared := &series{name: y1, color: grey}, &series{name: "ψ1 of " + y1, color: blue}
+	var labels []string
+	for _, s := range all {
+		labels, raw.estimates, shared.estimates = append(labels, s.label), append(raw.estimates, s.raw), append(shared.estimates, s.shared)
+	}
+	caption := "How the second trait correlates with the first and with its surrogate, with 95% intervals. A surrogate that was withheld is not drawn."
+	return b.intervalFigure(o.Stage+"-correlations", caption+sampled(len(all), len(o.Cells), "cells"), "correlation with "+y2, labels, false, raw, shared)
+}
+
+// varianceBars is the paper's Figure 7.
+func (b *builder) varianceBars(o pipeline.Output, reported []surrogate) figure {
+	y1, y2 := traitNames(reported)
+	own, other := &series{name: "in " + y1, color: blue}, &series{name: "in " + y2, color: orange}
+	var labels []string
+	for _, s := range reported {
+		if t := b.read(s.cell.Artifact, "variance.parquet", "surrogate"); t != nil {
+			t, labels = rowsWhere(t, "surrogate", "psi1"), append(labels, s.label)
+			own.estimates = append(own.estimates, estimateIn(t, 0, "explained", "low", "high"))
+			other.estimates = append(other.estimates, estimateIn(t, 1, "explained", "low", "high"))
+		}
+	}
+	return b.intervalFigure(o.Stage+"-variance", "The share of each trait's variance that ψ1 explains, with 95% intervals.",
+		"variance explained by ψ1", labels, true, own, other)
+}
+
+// scatterPair is the paper's Figure 6.
+func (b *builder) scatterPair(o pipeline.Output, s surrogate) figure {
+	rows := b.heldOutOnce(s.cell)
+	y2 := zScores(column(rows, "y2").Numbers())
+	panel := func(name, axis string, r float64) *plot.Plot {
+		p := newPlot(fmt.Sprintf("r = %.2f", r), shorten(axis, 36), shorten(s.other, 30))
+		xys := points(zScores(column(rows, name).Numbers()), y2)
+		p.Add(cloud(xys), slopeLine(xys, r))
+		return p
+	}
+	caption := captioned(cellLabel(o, s.cell), fmt.Sprintf("%s against %s (left) and against its surrogate (right), as z-scores.", s.other, s.own))
+	return b.figure(o.Stage+"-scatter", caption+sampled(min(rows.Len(), mostPoints), rows.Len(), "rows"), 1.5*panelWidth, 0.9*panelHeight,
+		panel("y1", s.own, s.raw.value), panel("psi1", "ψ1 of "+s.own, s.shared.value))
+}
+
+// heldOutOnce is each row that has both traits, from the first of a surrogate's
+// fits that held it out. A mean over fits would look tighter than the reported r.
+func (b *builder) heldOutOnce(cell pipeline.Cell) *table.Table {
+	var parts []*table.Table
+	seen := map[string]bool{}
+	for _, input := range b.stepOf(cell).Inputs() {
+		t := b.read(input.Artifact(), "rows.parquet", "part", "y1", "y2", "psi1")
+		if t == nil {
+			continue
+		}
+		var rows []int
+		part, y1, y2 := column(t, "part").Strings(), column(t, "y1"), column(t, "y2")
+		for row, id := range t.IDs() {
+			if part[row] == "test" && !seen[id] && !y1.IsNull(row) && !y2.IsNull(row) {
+				seen[id], rows = true, append(rows, row)
+			}
+		}
+		parts = append(parts, t.Take(rows))
+	}
+	return table.Stack(parts...)
+}
+
+func zScores(values []float64) []float64 {
+	mean, sd := stat.MeanStdDev(values, nil)
+	scores := make([]float64, len(values))
+	for i, v := range values {
+		scores[i] = (v - mean) / sd
+	}
+	return scores
+}

@@ -1,0 +1,113 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dcid/dcid/export"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+)
+
+const (
+	verdictFile = "verdict.parquet"
+	level       = 0.05
+)
+
+// A verdict is what the page leads with.
+type verdict struct {
+	Headline, Detail string
+	Found            bool
+	// Table has a row for each pair of traits, where there are several.
+	Table *grid
+}
+
+// verdict reports the stages that give one, less those that a later stage pools.
+func (b *builder) verdict() verdict {
+	pooled := map[string]bool{}
+	var judges []pipeline.Output
+	for _, o := range slices.Backward(b.outputs) {
+		if !o.Cells[0].Artifact.Has(verdictFile) || pooled[o.Stage] {
+			continue
+		}
+		judges = slices.Insert(judges, 0, o)
+		for _, cell := range o.Cells {
+			for _, input := range b.stepOf(cell).Inputs() {
+				pooled[input.Stage] = true
+			}
+		}
+	}
+	var tables []*table.Table
+	var labels []string
+	for _, o := range judges {
+		t, err := export.Stacked(b.ctx, o, verdictFile)
+		if !b.ok(err) {
+			return verdict{}
+		}
+		tables = append(tables, t)
+		for _, cell := range o.Cells {
+			labels = append(labels, strings.TrimSpace(o.Stage+" "+cellLabel(o, cell)))
+		}
+	}
+	switch all := table.Stack(tables...); all.Len() {
+	case 0:
+		return verdict{Headline: "This run gives no verdict", Detail: "A verdict comes from a shared stage, and none has finished."}
+	case 1:
+		return oneVerdict(all)
+	default:
+		return manyVerdicts(all, labels)
+	}
+}
+
+func oneVerdict(t *table.Table) verdict {
+	text := func(name string) string { return column(t, name).String(0) }
+	v := verdict{
+		Found:    text("found") == "true",
+		Headline: fmt.Sprintf("No shared signal was found between %s and %s", text("y1"), text("y2")),
+		Detail:   fmt.Sprintf("Why: %s (p = %s, with %s held-out rows).", text("reason"), number(column(t, "p").Numbers()[0]), text("held_out")),
+	}
+	if v.Found {
+		v.Headline = fmt.Sprintf("%s and %s share a signal", text("y1"), text("y2"))
+	}
+	return v
+}
+
+// manyVerdicts lists the pairs of traits from the smallest p-value up.
+func manyVerdicts(t *table.Table, labels []string) verdict {
+	p, holm := column(t, "p").Numbers(), column(t, "p_holm").Numbers()
+	summary := pipeline.Summary{Columns: []string{"first trait", "second trait", "verdict", "p", "Holm's p", "test", "reason"}}
+	found, surviving := 0, 0
+	for row := range t.Len() {
+		text := func(name string) string { return column(t, name).String(row) }
+		answer, reason := "not found", text("reason")
+		if text("found") == "true" {
+			answer, reason, found = "found", "", found+1
+			if holm[row] <= level {
+				surviving++
+			}
+		}
+		summary.Rows = append(summary.Rows, []any{text("y1"), text("y2"), answer, p[row], holm[row], labels[row], reason})
+	}
+	slices.SortStableFunc(summary.Rows, func(a, b []any) int { return cmp.Compare(a[3].(float64), b[3].(float64)) })
+	v := verdict{Found: surviving > 0, Table: newGrid(summary, 0), Headline: fmt.Sprintf("No shared signal was found in any of %d tests", t.Len())}
+	if found > 0 {
+		v.Headline = fmt.Sprintf("A shared signal was found in %d of %d tests", found, t.Len())
+		v.Detail = fmt.Sprintf("After Holm's adjustment for the number of tests in each stage, %d of them remain at the %g%% level.", surviving, 100*level)
+	}
+	return v
+}
+
+// failures lists why steps failed.
+func (b *builder) failures() []string {
+	const most = 10
+	var lines []string
+	for _, step := range b.plan.Failures() {
+		lines = append(lines, fmt.Sprintf("%s: %v", step, step.Err))
+	}
+	if len(lines) > most {
+		return append(lines[:most], fmt.Sprintf("and %d more", len(lines)-most))
+	}
+	return lines
+}

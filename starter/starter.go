@@ -1,0 +1,159 @@
+// Package starter writes a commented manifest to begin a study from, filled in
+// from the user's files as far as they are given.
+package starter
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline/suggest"
+)
+
+//go:embed templates
+var templateFiles embed.FS
+
+// Templates lists the kinds of study.
+var Templates = []string{"scenes", "scans", "arrays", "features", "dcor"}
+
+// A Request says what to start from. Any field may be empty.
+type Request struct {
+	// Template is one of [Templates]. By default it follows from the files.
+	Template string
+	// Scans is a folder of NIfTI files.
+	Scans string
+	// Tables hold the traits.
+	Tables []string
+	// ID is the tables' column of ids, and Traits are two columns or expressions.
+	ID     string
+	Traits []string
+	// Dir is the folder that the manifest will be in.
+	Dir string
+}
+
+// A Study is a manifest's text, with what was chosen for it.
+type Study struct {
+	Text []byte
+	// Notes tell the user what was found in the files.
+	Notes []string
+	// Complete is set if the manifest has no placeholders, and so can run as it is.
+	Complete bool
+}
+
+// values are what a template is filled with.
+type values struct {
+	Images, ID string
+	Tables     []string
+	Traits     []string
+	Others     string // further columns of numbers
+	// CrossFit is set for a cohort too small to spare one test set.
+	CrossFit bool
+}
+
+const (
+	crossFitBelow = 3000
+	// searchedColumns is how many of a table's first columns are read, to find ids and traits in.
+	searchedColumns = 300
+)
+
+// New makes the manifest.
+func New(r Request) (*Study, error) {
+	name, err := r.template()
+	if err != nil {
+		return nil, err
+	}
+	v := values{Images: "t1/{participant_id}_T1w.nii.gz", ID: cmp.Or(r.ID, "participant_id"), Tables: []string{"participants.csv"},
+		Traits: []string{"weight", "hippocampus"}, CrossFit: true}
+	if name != "scans" {
+		v.ID = r.ID
+	}
+	study := &Study{Complete: name == "scenes" || r.Scans != ""}
+	if len(r.Tables) > 0 {
+		if study.Notes, err = v.fill(r); err != nil {
+			return nil, err
+		}
+	}
+	if r.Traits != nil {
+		v.Traits = r.Traits
+	}
+	var text bytes.Buffer
+	templates := template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(templateFiles, "templates/*"))
+	err = templates.ExecuteTemplate(&text, name+".yaml", v)
+	study.Text = text.Bytes()
+	return study, err
+}
+
+func (r Request) template() (string, error) {
+	name := cmp.Or(r.Template, "scenes")
+	if r.Template == "" && (r.Scans != "" || len(r.Tables) > 0) {
+		name = "scans"
+	}
+	switch {
+	case !slices.Contains(Templates, name):
+		return "", suggest.Unknown("template", name, Templates)
+	case r.Traits != nil && len(r.Traits) != 2:
+		return "", fmt.Errorf("a study has two traits, not %d", len(r.Traits))
+	case r.Scans != "" && name != "scans":
+		return "", fmt.Errorf("the template %s takes no folder of scans", name)
+	case name == "scenes" && (len(r.Tables) > 0 || r.Traits != nil):
+		return "", errors.New("the template scenes has its own table and traits; choose another")
+	case r.Scans != "" && len(r.Tables) == 0:
+		return "", errors.New("the scans need a table that holds their traits")
+	}
+	return name, nil
+}
+
+// fill takes the paths, the ids and the traits from the user's files.
+func (v *values) fill(r Request) (notes []string, err error) {
+	var tables []*table.Table
+	v.Tables = nil
+	for _, path := range r.Tables {
+		t, err := readFirstColumns(path, r.ID)
+		if err != nil {
+			return nil, err
+		}
+		tables, v.Tables = append(tables, t), append(v.Tables, r.relative(path))
+	}
+	candidates := idCandidates(tables, r.ID)
+	if r.ID != "" && len(candidates) == 0 {
+		return nil, fmt.Errorf("%s: %w", strings.Join(r.Tables, ", "), suggest.Unknown("common column", r.ID, tables[0].Names()))
+	}
+	if r.Scans != "" {
+		found, err := findPattern(r.Scans, tables[0], candidates)
+		if err != nil {
+			return nil, err
+		}
+		v.Images, v.ID, v.CrossFit = r.relative(r.Scans)+"/"+found.pattern, found.column, found.scans < crossFitBelow
+		notes = append(notes, fmt.Sprintf("%d of %d scans fit %s and have a row", found.scans, found.files, found.pattern))
+	} else if i := slices.IndexFunc(candidates, func(name string) bool { return looksLikeIDs(tables[0], name) }); i >= 0 {
+		v.ID = candidates[i]
+	}
+	if err := v.chooseTraits(tables, r.Traits == nil); err != nil {
+		return nil, err
+	}
+	if r.Traits == nil {
+		notes = append(notes, fmt.Sprintf("the traits are %s and %s; edit y1 and y2 to choose others", v.Traits[0], v.Traits[1]))
+	}
+	return notes, nil
+}
+
+// relative is a path as the manifest has it: from its folder, unless it was absolute.
+func (r Request) relative(path string) string {
+	dir, errDir := filepath.Abs(r.Dir)
+	full, errPath := filepath.Abs(path)
+	if short, err := filepath.Rel(dir, full); !filepath.IsAbs(path) && errors.Join(errDir, errPath, err) == nil {
+		full = short
+	}
+	return filepath.ToSlash(full)
+}
+
+// quote makes any text one YAML string, in which $ names no parameter.
+func quote(text string) string { return strconv.Quote(strings.ReplaceAll(text, "$", "$$")) }

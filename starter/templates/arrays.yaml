@@ -1,0 +1,22 @@
+# What do two traits share in these pictures or volumes?
+# `dcid run` runs this file, and `dcid stages KIND` lists a stage's settings.
+# Paths are relative to this file.
+{{template "traits" .}}
+  seed: 1
+
+stages:
+  cohort:
+    run: load_arrays
+    # An npy, npz or HDF5 file, with an image for each index of the first axis.
+    images: images.npy
+    tables: {{template "files" .Tables}}
+    {{- template "id" .}}
+
+  # Add `group: COLUMN` if several images are of one subject.
+  split: {run: split, data: cohort, test: 0.2, seed: $seed}
+{{- template "targets"}}
+{{- template "networks" "cohort"}}
+{{- template "shared"}}
+  psi: {run: surrogate, shared: z}
+
+export: [z, psi]
