@@ -47,7 +47,7 @@ func Bundle(ctx context.Context, plan *pipeline.Plan, format string) export.Bund
 	hash := store.NewHash().Add(File, version, pipeline.Build(), format, plan.Manifest.Name, string(plan.Resolved()))
 	for _, step := range plan.Steps {
 		if step.Done() {
-			hash.Add(step.Key.String(), step.Record.Origin.Started.String())
+			hash.Add(step.Key.String(), fmt.Sprint(step.Record.Origin.Started.UnixNano()))
 		} else {
 			hash.Add(fmt.Sprint(step.Err))
 		}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -55,11 +57,22 @@ assert 0 < tables["score/scores.parquet"].icm[0] <= 1 and tables["z/verdict.parq
 	})
 }
 
-func TestIXIFromInit(t *testing.T) {
+func TestTutorial(t *testing.T) {
 	f, data := folder(t.TempDir()), testenv.Shared(t, "data", "ixi")
-	start := []string{"init", "--scans", data + "/t1", "--table", data + "/participants.csv", "--table", data + "/roi_derived.csv"}
-	f.start(t, append(start, "--trait", "Age", "--trait", "GM")...).exits(t, 0)
-	f.start(t, start...).exits(t, statusWrongCall)
+	for _, name := range []string{"t1", "participants.csv", "roi_derived.csv"} {
+		must(t, os.Symlink(filepath.Join(data, name), f.path(name)))
+	}
+	tutorial, err := os.ReadFile("../../docs/tutorial.md")
+	must(t, err)
+	for _, command := range regexp.MustCompile(`(?m)^dcid .*`).FindAllString(string(tutorial), -1) {
+		if !strings.HasPrefix(command, "dcid init") {
+			command += " --set fold=1"
+		}
+		p := f.command("sh", "-c", command)
+		must(t, p.Start())
+		p.exits(t, 0)
+	}
+	f.start(t, "init").exits(t, statusWrongCall) // study.yaml is there already
 
 	result := f.run(t, "--set", "fold=1")
 	psi := result.Results["psi"][0]
@@ -80,7 +93,7 @@ func TestIXIFromInit(t *testing.T) {
 
 func TestIXIManifest(t *testing.T) {
 	f, args := folder(t.TempDir()), []string{"run", "ixi"}
-	for _, set := range []string{"data=" + testenv.Shared(t, "data", "ixi"), "trait=Age", "roi=[GM, Ventricles]", "adjust=null", "seed=1", "fold=2"} {
+	for _, set := range []string{"data=" + testenv.Shared(t, "data", "ixi"), "trait=Age", "roi=[GM, Ventricles]", "adjust=[null]", "seed=1", "fold=2"} {
 		args = append(args, "--set", set)
 	}
 	printed := f.start(t, args...).exits(t, 0).stdout.String()
