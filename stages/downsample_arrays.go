@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/io/npy"
 	"github.com/dcid/dcid/io/volume"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -23,44 +25,68 @@ func (s *downsample) resizeArrays(ctx context.Context, job *pipeline.Job) (*imag
 	copy(r.To, s.Shape)
 
 	index := &imageIndex{Channels: images.ChannelsLast}
-	stack := resized(set, r)
-	if last := len(r.To) - 1; r.To[last] == 1 {
-		index.Channels, stack.Shape = images.NoChannels, r.To[:last]
+	shape := r.To
+	if last := len(shape) - 1; shape[last] == 1 {
+		index.Channels, shape = images.NoChannels, shape[:last]
 	}
 	source, _ := s.Data.Artifact().Part(imagesPart)
-	item, err := job.Item(fmt.Sprint("resized ", source, r), func(w io.Writer) error {
-		progress, read := job.Progress(int64(set.Len()), "images"), stack.Read
-		stack.Read = func(row int, dst []byte) error {
-			progress.Add(1)
-			return read(row, dst)
-		}
-		return stack.WriteNpy(ctx, w)
-	})
+	item, err := job.Item(fmt.Sprint("resized ", source, r), func(w io.Writer) error { return writeResized(ctx, job, w, set, r, shape) })
 	index.Array = &item.Digest
-	job.Summarize("images", set.Len(), "shape", array.FormatShape(stack.Shape))
+	job.Summarize("images", set.Len(), "shape", array.FormatShape(shape))
 	return index, &r, err
 }
 
-// resized is a stack for one goroutine to read. Pixels that are not normalised
-// stay pixels, so that a network sees them on the same scale as before.
-func resized(set images.Set, r volume.Resizing) *images.Stack {
-	from := array.Float32
-	if set.Type() == images.Uint8 {
-		from = array.Uint8
+// writeResized writes an npy file of images of that shape, a block of them at a time.
+func writeResized(ctx context.Context, job *pipeline.Job, w io.Writer, set images.Set, r volume.Resizing, shape []int) error {
+	const blockBytes = 32 << 20
+	stored := resizedType(set, r)
+	out, err := npy.NewWriter(w, stored, append([]int{set.Len()}, shape...)...)
+	if err != nil {
+		return err
 	}
-	stack := &images.Stack{Len: set.Len(), Shape: r.To, Type: array.Float32}
+	size := array.Len(shape) * stored.Size
+	step := min(max(blockBytes/size, job.Threads()), set.Len())
+	buffer, progress := make([]byte, step*size), job.Progress(int64(set.Len()), "images")
+	resizers := sync.Pool{New: func() any { return newResizer(set, r) }}
+	for first := 0; first < set.Len(); first += step {
+		count := min(step, set.Len()-first)
+		err := job.ForEach(ctx, count, func(i int) error {
+			resize := resizers.Get().(resizer)
+			defer resizers.Put(resize)
+			return resize(first+i, buffer[i*size:][:size])
+		})
+		if err != nil {
+			return err
+		}
+		if _, err := out.Write(buffer[:count*size]); err != nil {
+			return err
+		}
+		progress.Add(int64(count))
+	}
+	return out.Close()
+}
+
+// resizedType keeps pixels that are not normalised as pixels, so that a network sees them on the same scale as before.
+func resizedType(set images.Set, r volume.Resizing) array.Type {
 	if r.Normalize == volume.None {
-		stack.Type = from
+		return set.Type().Element()
 	}
+	return array.Float32
+}
+
+// A resizer fills dst with one row's resized image. It serves one goroutine at a time.
+type resizer func(row int, dst []byte) error
+
+func newResizer(set images.Set, r volume.Resizing) resizer {
 	resize, image := r.Resizer(), make([]byte, images.Bytes(set))
 	in, out := make([]float32, array.Len(r.From)), make([]float32, array.Len(r.To))
-	stack.Read = func(row int, dst []byte) error {
+	return func(row int, dst []byte) error {
 		if err := set.Read(row, image); err != nil {
 			return err
 		}
-		array.Decode(in, image, from)
+		array.Decode(in, image, set.Type().Element())
 		resize(out, in)
-		if stack.Type == array.Float32 {
+		if resizedType(set, r) == array.Float32 {
 			copy(dst, array.AsBytes(out))
 			return nil
 		}
@@ -69,5 +95,4 @@ func resized(set images.Set, r volume.Resizing) *images.Stack {
 		}
 		return nil
 	}
-	return stack
 }

@@ -36,14 +36,13 @@ func imagesOf(t *testing.T, a *pipeline.Artifact) (*imageSet, [][]float32) {
 	if set.Len() != len(set.IDs) {
 		t.Fatalf("%d images for %d ids", set.Len(), len(set.IDs))
 	}
-	stored := map[images.Type]array.Type{images.Uint8: array.Uint8, images.Float32: array.Float32}[set.Type()]
 	all, raw := make([][]float32, set.Len()), make([]byte, images.Bytes(set))
 	for row := range all {
 		if err := set.Read(row, raw); err != nil {
 			t.Fatal(err)
 		}
 		all[row] = make([]float32, array.Len(set.Shape()))
-		array.Decode(all[row], raw, stored)
+		array.Decode(all[row], raw, set.Type().Element())
 	}
 	return set, all
 }

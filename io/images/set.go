@@ -2,6 +2,8 @@
 // or volumes, wherever they come from.
 package images
 
+import "github.com/dcid/dcid/io/array"
+
 // Type is the type of a set's values.
 type Type int
 
@@ -12,13 +14,16 @@ const (
 	Float32
 )
 
-// Size is the number of bytes in one value.
-func (t Type) Size() int {
+// Element is how one value is stored.
+func (t Type) Element() array.Type {
 	if t == Uint8 {
-		return 1
+		return array.Uint8
 	}
-	return 4
+	return array.Float32
 }
+
+// Size is the number of bytes in one value.
+func (t Type) Size() int { return t.Element().Size }
 
 // A Set is a numbered collection of images of one shape and type.
 type Set interface {
