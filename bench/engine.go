@@ -26,11 +26,12 @@ func upTo(n int) string {
 // smallSweep writes a table of 20 rows, and returns a manifest of 1 + 2×seeds
 // steps that each do next to nothing with it.
 func (s *session) smallSweep(seeds int) string {
-	table := "id,age\n"
+	var table strings.Builder
+	table.WriteString("id,age\n")
 	for i := range 20 {
-		table += fmt.Sprintf("p%d,%d\n", i, 20+i*i%37)
+		table.WriteString(fmt.Sprintf("p%d,%d\n", i, 20+i*i%37))
 	}
-	check(os.WriteFile(s.path("people.csv"), []byte(table), 0o666))
+	check(os.WriteFile(s.path("people.csv"), []byte(table.String()), 0o666))
 	return `
 matrix: {seed: ` + upTo(seeds) + `}
 stages:

@@ -50,7 +50,7 @@ func (in *Input) Description() Description {
 	return in.from.description
 }
 
-// Reads, called from Check, adds to the parts that the reads tag names. The
+// Reads adds, from Check, to the parts that the reads tag names. The
 // step runs again only when one of those parts changes. An edge that names no
 // part, or one that the artifact lacks, depends on the whole artifact.
 //

@@ -261,8 +261,8 @@ func (s *Step) check(d *decoder) error {
 	if checker, ok := s.stage.(Checker); ok {
 		check := &Check{decoder: d}
 		if err := guard(func() error { return checker.Check(check) }); err != nil {
-			if located, ok := s.locate(err); ok {
-				return located
+			if _, blamed := errors.AsType[*SettingError](err); blamed {
+				return s.locate(err)
 			}
 			return &manifest.Error{Place: s.written.Place, Err: fmt.Errorf("%s: %w", s, err)}
 		}

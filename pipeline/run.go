@@ -19,7 +19,7 @@ const retryEvery = 100 * time.Millisecond
 // [Plan.Failures]. From now until [Plan.Close], no collector removes what the
 // plan uses.
 func (p *Plan) Run(ctx context.Context, targets []*Step) error {
-	p.Hold()
+	_ = p.Hold() // A step that needs to write will say why it cannot.
 	steps := p.withAncestors(targets)
 	if err := p.survey(ctx, steps); err != nil {
 		return err
@@ -177,8 +177,7 @@ func (s *scheduler) settle(ctx context.Context, result outcome) {
 	case result.err != nil && ctx.Err() != nil:
 		return
 	case result.err != nil:
-		step.State = Failed
-		step.Err, _ = step.locate(result.err)
+		step.State, step.Err = Failed, step.locate(result.err)
 		s.skipBelow(step)
 	default:
 		step.finish(result.state, result.record)

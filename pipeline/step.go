@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dcid/dcid/pipeline/manifest"
@@ -109,16 +110,16 @@ func (s *Step) inputsDone() bool {
 }
 
 // locate gives an error that blames a setting the place where it was written.
-func (s *Step) locate(err error) (located error, ok bool) {
+func (s *Step) locate(err error) error {
 	blamed, ok := errors.AsType[*SettingError](err)
 	if !ok {
-		return err, false
+		return err
 	}
 	place := s.written.Place
 	if v := s.written.Get(blamed.Setting); v != nil {
 		place = v.Place
 	}
-	return &manifest.Error{Place: place, Err: err}, true
+	return &manifest.Error{Place: place, Err: err}
 }
 
 // withAncestors lists the targets and all that they depend on, in the plan's order.
@@ -127,8 +128,8 @@ func (p *Plan) withAncestors(targets []*Step) []*Step {
 	for _, step := range targets {
 		wanted[step] = true
 	}
-	for i := len(p.Steps) - 1; i >= 0; i-- {
-		if step := p.Steps[i]; wanted[step] {
+	for _, v := range slices.Backward(p.Steps) {
+		if step := v; wanted[step] {
 			for _, e := range step.edges {
 				wanted[e.from] = true
 			}

@@ -77,7 +77,7 @@ func (s *Summary) add(values []AxisValue, fields []store.Field) {
 	for _, field := range fields {
 		column := len(values) + slices.Index(s.Columns[len(values):], field.Name)
 		if column < len(values) {
-			column, s.Columns, row = len(s.Columns), append(s.Columns, field.Name), append(row, nil)
+			column, s.Columns, row = len(s.Columns), append(s.Columns, field.Name), slices.Insert(row, len(row), nil)
 		}
 		row[column] = fieldValue(field)
 	}

@@ -35,7 +35,7 @@ type runOptions struct {
 }
 
 func runCommand(kinds []pipeline.Kind) *cobra.Command {
-	o := &runOptions{study: study{engine: pipeline.Engine{Kinds: kinds}}}
+	o := &runOptions{engine: pipeline.Engine{Kinds: kinds}}
 	cmd := &cobra.Command{
 		Use:   "run MANIFEST",
 		Short: "Run a study, reusing what the store has",

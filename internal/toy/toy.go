@@ -160,11 +160,12 @@ type join struct {
 func (s *join) Run(_ context.Context, job *pipeline.Job) error {
 	var texts []string
 	for _, in := range s.Parts {
-		label := in.Label
+		var label strings.Builder
+		label.WriteString(in.Label)
 		for _, over := range in.Over {
-			label += fmt.Sprintf("%s%v", over.Axis, over.Value)
+			label.WriteString(fmt.Sprintf("%s%v", over.Axis, over.Value))
 		}
-		texts = append(texts, label+"("+Text(in.Artifact())+")")
+		texts = append(texts, label.String()+"("+Text(in.Artifact())+")")
 	}
 	return write(job, strings.Join(texts, " "))
 }

@@ -20,28 +20,59 @@ const (
 	otherRows    = 12
 )
 
-// Results writes each stage's summary as a small table.
+// Results writes each stage's summary as a small table. A stage that is not
+// exported and has one row gets one line.
 func Results(w io.Writer, outputs []pipeline.Output) {
+	var brief [][]string
+	flush := func() {
+		if len(brief) > 0 {
+			Table(w, "", append(brief, nil))
+		}
+		brief = nil
+	}
 	for _, output := range outputs {
 		summary := output.Summary()
-		if len(summary.Rows) == 0 || !output.Exported && len(summary.Rows) > otherRows {
-			continue
+		title := fmt.Sprintf("%s (%s)", output.Stage, output.Kind.Name)
+		switch rows := len(summary.Rows); {
+		case rows == 0 || !output.Exported && rows > otherRows:
+		case rows == 1 && !output.Exported:
+			brief = append(brief, []string{title, sentence(summary.Columns, cells(summary.Rows[0], len(output.Axes)))})
+		default:
+			flush()
+			fmt.Fprintln(w, title)
+			summaryTable(w, summary, len(output.Axes))
 		}
-		fmt.Fprintf(w, "%s (%s)\n", output.Stage, output.Kind.Name)
-		rows := [][]string{summary.Columns}
-		for _, values := range summary.Rows[:min(len(summary.Rows), exportedRows)] {
-			row := make([]string, len(values))
-			for i, value := range values {
-				row[i] = cell(value, i < len(output.Axes))
-			}
-			rows = append(rows, row)
-		}
-		Table(w, "  ", rows)
-		if more := len(summary.Rows) - exportedRows; more > 0 {
-			fmt.Fprintf(w, "  and %d more rows; see the exports, or --json\n", more)
-		}
-		fmt.Fprintln(w)
 	}
+	flush()
+}
+
+func sentence(names, values []string) string {
+	pairs := make([]string, len(names))
+	for i, name := range names {
+		pairs[i] = name + " " + values[i]
+	}
+	return strings.Join(pairs, ", ")
+}
+
+func summaryTable(w io.Writer, summary pipeline.Summary, axes int) {
+	rows := [][]string{summary.Columns}
+	for _, values := range summary.Rows[:min(len(summary.Rows), exportedRows)] {
+		rows = append(rows, cells(values, axes))
+	}
+	Table(w, "  ", rows)
+	if more := len(summary.Rows) - exportedRows; more > 0 {
+		fmt.Fprintf(w, "  and %d more rows; see the exports, or --json\n", more)
+	}
+	fmt.Fprintln(w)
+}
+
+// cells writes a row, rounding all but the axes' values at its start.
+func cells(values []any, axes int) []string {
+	row := make([]string, len(values))
+	for i, value := range values {
+		row[i] = cell(value, i < axes)
+	}
+	return row
 }
 
 func cell(value any, exact bool) string {

@@ -168,7 +168,10 @@ func (v *Value) Path() (folder, rest string) {
 }
 
 // Absolute is a scalar as an absolute path.
-func (v *Value) Absolute() string { return filepath.Join(v.Path()) }
+func (v *Value) Absolute() string {
+	folder, rest := v.Path()
+	return filepath.Join(folder, rest)
+}
 
 // Describe names the value in an error.
 func (v *Value) Describe() string {

@@ -24,7 +24,7 @@ stages:
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := &executor{plan: plan, Options: Options{Resources: pipeline.Resources{Memory: "2G"}}}
+	e := &executor{plan: plan, Resources: pipeline.Resources{Memory: "2G"}}
 	var got []string
 	for _, g := range bundle(plan.Steps, e.resourcesOf) {
 		var sizes []int

@@ -29,7 +29,7 @@ const (
 	outage = 10 * time.Minute
 )
 
-// ErrDetach, as the cause of the context's end, leaves the jobs running. Any
+// ErrDetach leaves the jobs running when it is the cause of the context's end. Any
 // other cause cancels them.
 var ErrDetach = errors.New("the jobs go on; the same command attaches to them again")
 
@@ -79,7 +79,7 @@ type executor struct {
 // Run submits the steps that are not cached and waits for them, taking over any
 // that are in the queue already. As with [pipeline.Plan.Run], a step that fails
 // is no error of Run.
-func Run(ctx context.Context, plan *pipeline.Plan, options Options) (err error) {
+func Run(ctx context.Context, plan *pipeline.Plan, options Options) error {
 	held := plan.Hold()
 	if err := plan.Survey(ctx, plan.Steps); err != nil {
 		return err

@@ -73,7 +73,7 @@ func recall(memo map[string]File, path string) Hashed {
 	if known := memo[path]; known.Stamp == stamp {
 		return Hashed{File: known}
 	}
-	return Hashed{File: File{Stamp: stamp}}
+	return Hashed{Stamp: stamp}
 }
 
 // A memo entry is a file, the length of its path, then the path.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"os"
+	"slices"
 
 	"github.com/google/renameio/v2/maybe"
 )
@@ -15,7 +16,7 @@ func (s *Store) SetNote(name string, data []byte) error {
 		return err
 	}
 	sum := Sum(data)
-	return replaceFile(s.notePath(name), append(data[:len(data):len(data)], sum[:]...))
+	return replaceFile(s.notePath(name), append(slices.Clip(data), sum[:]...))
 }
 
 func (s *Store) notePath(name string) string { return s.path(notesDir, Sum([]byte(name)).String()) }
