@@ -101,9 +101,8 @@ func enginePlan(s *session) {
 
 func engineCached(s *session) {
 	quickstart := func() measurement {
-		return s.command(s.binary, "run", "quickstart", "--cache", "store", "--out", "results")
+		return s.command(s.binary, "run", "quickstart", "--cache", "quickstart-store", "--out", "quickstart-results")
 	}
-	s.emptyStore()
 	quickstart()
 	cost("the quickstart, cached", "ms", 1000*median(9, quickstart), 0, "under 100 ms")
 }

@@ -21,9 +21,10 @@ import (
 const (
 	// refreshEvery is the pause between redraws. Work that ends sooner gets no bar.
 	refreshEvery = 150 * time.Millisecond
-	// reportEvery is the pause between lines about unfinished work, off a terminal.
-	reportEvery = 10 * time.Second
-	barSteps    = 1000
+	// Off a terminal, the pause between lines about unfinished work grows from the
+	// first of these to the second.
+	firstReport, slowestReport = 10 * time.Second, 10 * time.Minute
+	barSteps                   = 1000
 )
 
 // A Display is a [pipeline.Observer] that draws bars on a terminal, and writes
@@ -42,9 +43,9 @@ type Display struct {
 
 type activity struct {
 	progress *pipeline.Progress
-	// shown is when it began, or last had a line.
-	shown time.Time
-	bar   *mpb.Bar
+	// shown is when it last had a line, or else began.
+	began, shown time.Time
+	bar          *mpb.Bar
 }
 
 // NewDisplay starts a display on out.
@@ -80,7 +81,7 @@ func (d *Display) Close() {
 func (d *Display) Begin(p *pipeline.Progress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.active = append(d.active, &activity{progress: p, shown: time.Now()})
+	d.active = append(d.active, &activity{progress: p, began: time.Now(), shown: time.Now()})
 }
 
 // End stops following a piece of work.
@@ -127,7 +128,7 @@ func (d *Display) refresh() {
 		switch waited := time.Since(a.shown); {
 		case d.terminal && waited > refreshEvery:
 			d.draw(a)
-		case !d.terminal && waited > reportEvery:
+		case !d.terminal && waited > min(max(time.Since(a.began)/5, firstReport), slowestReport):
 			reading := a.progress.Read()
 			fmt.Fprintf(d.out, "       %s: %s\n", printable(reading.Label), describe(reading))
 			a.shown = time.Now()
@@ -156,7 +157,7 @@ func describe(r pipeline.Reading) string {
 	if r.Total > 0 {
 		parts[0] = fmt.Sprintf("%.0f%%", 100*min(float64(r.Done)/float64(r.Total), 1))
 	}
-	if r.Total > 0 && r.Rate > 0 {
+	if r.Total > 0 && r.Rate > 0 && r.Unit != "" {
 		parts = append(parts, rate(r.Rate, r.Unit), Duration(r.Left)+" left")
 	}
 	if r.Status != "" {

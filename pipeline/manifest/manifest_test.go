@@ -120,6 +120,7 @@ func TestMistakes(t *testing.T) {
 		{text + stages, "longer than"},
 		{"a: " + strings.Repeat("[", 100_000), "nest more than 32 deep"},
 		{strings.Repeat("- ", 100_000), "nest more than 32 deep"},
+		{strings.Repeat("a: 1\n", MaxNames+1), "at most 20000 names"},
 		{strings.Repeat("#", MaxBytes+1), "at most 1048576 bytes"},
 	} {
 		_, err := setting(c[0])

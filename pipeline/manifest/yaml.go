@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -17,6 +19,8 @@ const (
 	MaxBytes = 1 << 20
 	// MaxDepth is how deep lists and mappings may nest.
 	MaxDepth = 32
+	// MaxNames is the number of names in one mapping, such as stages.
+	MaxNames = 20_000
 	// MaxValues is the number of values, with aliases and parameters written out.
 	MaxValues = 500_000
 )
@@ -44,7 +48,7 @@ type anchor struct {
 
 func (r *reader) parse(text string) (*Value, error) {
 	tokens := lexer.Tokenize(text)
-	if err := r.checkNesting(tokens); err != nil {
+	if err := cmp.Or(r.checkNesting(tokens), r.checkBreadth(tokens)); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -92,6 +96,29 @@ func (r *reader) checkNesting(tokens token.Tokens) error {
 		}
 	}
 	return nil
+}
+
+// checkBreadth does the same for a long run of names at one indentation.
+func (r *reader) checkBreadth(tokens token.Tokens) error {
+	names, line := map[int]int{}, 0
+	for _, t := range tokens {
+		if t.Position.Line == line || t.Type == token.CommentType {
+			continue
+		}
+		line = t.Position.Line
+		maps.DeleteFunc(names, func(column, _ int) bool { return column > t.Position.Column })
+		if t.NextType() != token.MappingValueType {
+			continue
+		}
+		if names[t.Position.Column]++; names[t.Position.Column] > MaxNames {
+			return tooBroad(r.place(t))
+		}
+	}
+	return nil
+}
+
+func tooBroad(place Place) error {
+	return place.Errorf("a mapping may have at most %d names; a matrix can make many steps of one stage", MaxNames)
 }
 
 func tooDeep(place Place) error {
@@ -198,6 +225,9 @@ func (r *reader) list(v *Value, nodes []ast.Node, depth int) error {
 }
 
 func (r *reader) mapping(v *Value, entries []*ast.MappingValueNode, depth int) error {
+	if len(entries) > MaxNames {
+		return tooBroad(v.Place)
+	}
 	v.Shape = Mapping
 	var merged []Field
 	seen := map[string]bool{}

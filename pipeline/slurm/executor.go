@@ -108,7 +108,7 @@ func (e *executor) run(ctx context.Context) (err error) {
 		study.Add(step.Recipe.String())
 	}
 	e.study = study.Digest()
-	e.progress = e.plan.Engine.Begin("slurm").Reset(int64(len(e.due)), "steps")
+	e.progress = e.plan.Engine.Begin("slurm").Reset(int64(len(e.due)), "") // Steps differ too much for a rate.
 	defer e.progress.End()
 
 	err = e.watch(ctx)
