@@ -111,7 +111,8 @@ func (v *Value) Bool() (value, ok bool) {
 	return false, false
 }
 
-var zeroPadded = regexp.MustCompile(`^0\d`)
+// padded matches what is text though it can be read as a number, such as the id 007.
+var padded = regexp.MustCompile(`^0\d|[^\w.+-]`)
 
 // Go is the value as a bool, int64, float64 or string, for a reader that asks for
 // no type. Lists and mappings are []any and map[string]any, and null is nil.
@@ -137,7 +138,7 @@ func (v *Value) Go() any {
 }
 
 func (v *Value) scalar() any {
-	if v.Quoted || zeroPadded.MatchString(v.Text) {
+	if v.Quoted || padded.MatchString(v.Text) {
 		return v.Text
 	}
 	if n, ok := v.Int(); ok && !strings.ContainsAny(v.Text, ".eE") {
