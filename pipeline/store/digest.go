@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/zeebo/blake3"
+	"lukechampine.com/blake3"
 )
 
 // A Digest is the BLAKE3 hash of what came out: a file, or a part of an artifact.
@@ -53,7 +53,7 @@ func (k *Key) UnmarshalText(text []byte) error { return (*Digest)(k).UnmarshalTe
 type Hash struct{ state *blake3.Hasher }
 
 // NewHash returns an empty hash.
-func NewHash() *Hash { return &Hash{blake3.New()} }
+func NewHash() *Hash { return &Hash{blake3.New(len(Digest{}), nil)} }
 
 // Write adds bytes. It never fails.
 func (h *Hash) Write(p []byte) (int, error) { return h.state.Write(p) }
