@@ -2,8 +2,10 @@ package export
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/dcid/dcid/io/table"
@@ -39,6 +41,16 @@ func writeTable(ctx context.Context, path string, output pipeline.Output, file, 
 		}
 		return w.Close()
 	})
+}
+
+// WriteTable writes one table as Parquet, Arrow or CSV, by the path's extension.
+func WriteTable(path string, t *table.Table) error {
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	w := newTableWriter(f, strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")))
+	return errors.Join(w.Write(t), w.Close(), f.Close())
 }
 
 func newTableWriter(f *os.File, format string) tableWriter {

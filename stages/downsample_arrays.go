@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
@@ -39,22 +38,17 @@ func (s *downsample) resizeArrays(ctx context.Context, job *pipeline.Job) (*imag
 // writeResized writes an npy file of images of that shape, a block of them at a time.
 func writeResized(ctx context.Context, job *pipeline.Job, w io.Writer, set images.Set, r volume.Resizing, shape []int) error {
 	const blockBytes = 32 << 20
-	stored := resizedType(set, r)
-	out, err := npy.NewWriter(w, stored, append([]int{set.Len()}, shape...)...)
+	resized := images.Resized(set, r)
+	out, err := npy.NewWriter(w, resized.Type, append([]int{set.Len()}, shape...)...)
 	if err != nil {
 		return err
 	}
-	size := array.Len(shape) * stored.Size
+	size := resized.Bytes()
 	step := min(max(blockBytes/size, job.Threads()), set.Len())
 	buffer, progress := make([]byte, step*size), job.Progress(int64(set.Len()), "images")
-	resizers := sync.Pool{New: func() any { return newResizer(set, r) }}
 	for first := 0; first < set.Len(); first += step {
 		count := min(step, set.Len()-first)
-		err := job.ForEach(ctx, count, func(i int) error {
-			resize := resizers.Get().(resizer)
-			defer resizers.Put(resize)
-			return resize(first+i, buffer[i*size:][:size])
-		})
+		err := job.ForEach(ctx, count, func(i int) error { return resized.Read(first+i, buffer[i*size:][:size]) })
 		if err != nil {
 			return err
 		}
@@ -64,35 +58,4 @@ func writeResized(ctx context.Context, job *pipeline.Job, w io.Writer, set image
 		progress.Add(int64(count))
 	}
 	return out.Close()
-}
-
-// resizedType keeps pixels that are not normalised as pixels, so that a network sees them on the same scale as before.
-func resizedType(set images.Set, r volume.Resizing) array.Type {
-	if r.Normalize == volume.None {
-		return set.Type().Element()
-	}
-	return array.Float32
-}
-
-// A resizer fills dst with one row's resized image. It serves one goroutine at a time.
-type resizer func(row int, dst []byte) error
-
-func newResizer(set images.Set, r volume.Resizing) resizer {
-	resize, image := r.Resizer(), make([]byte, images.Bytes(set))
-	in, out := make([]float32, array.Len(r.From)), make([]float32, array.Len(r.To))
-	return func(row int, dst []byte) error {
-		if err := set.Read(row, image); err != nil {
-			return err
-		}
-		array.Decode(in, image, set.Type().Element())
-		resize(out, in)
-		if resizedType(set, r) == array.Float32 {
-			copy(dst, array.AsBytes(out))
-			return nil
-		}
-		for i, v := range out {
-			dst[i] = uint8(v + 0.5)
-		}
-		return nil
-	}
 }

@@ -21,7 +21,7 @@ const mostFeatures = 1 << 16
 
 type extract struct {
 	Network pipeline.Input `yaml:"network" accepts:"network" refer:"true" help:"the trained network"`
-	Data    pipeline.Input `yaml:"data" accepts:"images" reads:"ids,images" help:"the images, which need not be those that it was trained on"`
+	Data    pipeline.Input `yaml:"data" accepts:"images" reads:"ids,images" refer:"true" help:"the images, which need not be those that it was trained on"`
 	Layer   string         `yaml:"layer" default:"features" help:"features, the layer before the head; output; or an inner layer such as conv2 or stage3"`
 	Pool    bool           `yaml:"pool" default:"false" help:"average an inner layer over its pixels, which leaves a column for each channel"`
 }

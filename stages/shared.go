@@ -17,7 +17,7 @@ var sharedKind = pipeline.Kind{
 	Name: "shared", Version: 1, Settings: &shared{},
 	Help: "Estimates Ẑ, the signal that two traits share, and says whether there is one. " +
 		"It is fitted on the rows that its `cca` was fitted on.",
-	Makes: []string{"shared"}, Exports: []string{sharedFile, verdictFile},
+	Makes: []string{"shared"}, Exports: []string{sharedFile, verdictFile, modelExport},
 }
 
 const (

@@ -79,6 +79,7 @@ func rootCommand(kinds []pipeline.Kind) *cobra.Command {
 		initCommand(),
 		runCommand(kinds),
 		planCommand(kinds),
+		predictCommand(),
 		stagesCommand(kinds),
 		cacheCommand(kinds),
 		doctorCommand(),

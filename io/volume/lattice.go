@@ -57,6 +57,9 @@ func (l Lattice) Spacing() (mm [3]float64) {
 	return mm
 }
 
+// FieldOfView is the lattice's length along R, A and S, in mm. A single slice is 1 mm thick.
+func (l Lattice) FieldOfView() [3]float64 { return l.flattened().Canonical().extent() }
+
 // Check refuses an affine that is not finite or that squashes the voxels flat.
 func (l Lattice) Check() error {
 	mm := l.Spacing()

@@ -1,0 +1,111 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/arrayfile"
+	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/trainer"
+)
+
+// Arrays says how a model takes pictures or volumes from arrays.
+type Arrays struct {
+	images.Layout
+	// Shape is one image's spatial axes, then its channels.
+	Shape []int `json:"shape"`
+	// Pixels is true for unsigned bytes, and false for other numbers, which a network sees unscaled.
+	Pixels bool `json:"pixels"`
+}
+
+// stackOf says how the array holds images of the model's shape: one, or one for each index of its first axis.
+func (a *Arrays) stackOf(stored *array.Array) (images.Stack, images.Layout, error) {
+	for _, stack := range []images.Stack{
+		{Len: stored.Rows(), Shape: stored.Shape[1:], Type: stored.Type}, {Len: 1, Shape: stored.Shape, Type: stored.Type},
+	} {
+		for _, channels := range []string{a.Channels, images.ChannelsLast, images.NoChannels, images.ChannelsFirst} {
+			layout := images.Layout{Channels: channels, Binary: a.Binary}
+			set, err := layout.Set(&stack)
+			if err != nil || !slices.Equal(set.Shape(), a.Shape) {
+				continue
+			}
+			if (set.Type() == images.Uint8) != a.Pixels {
+				return stack, layout, fmt.Errorf("it holds %s, and the study's images %s; convert it, and scale it as they were",
+					stored.Type, map[bool]string{true: "were uint8", false: "were not uint8"}[a.Pixels])
+			}
+			return stack, layout, nil
+		}
+	}
+	last := len(a.Shape) - 1
+	return images.Stack{}, images.Layout{}, fmt.Errorf("its shape is %s, and the model takes images of %s with %d channels",
+		array.FormatShape(stored.Shape), array.FormatShape(a.Shape[:last]), a.Shape[last])
+}
+
+// PredictArray gives a row for each image in an npy, npz or HDF5 file, with the
+// path, a colon and its number from 0 as the id. name picks one of several arrays, and may be empty.
+func (m *Model) PredictArray(ctx context.Context, device *trainer.Device, path, name string, threads int) (*table.Table, error) {
+	file, err := arrayfile.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("the model takes arrays, as npy, npz or HDF5: %w", err)
+	}
+	defer file.Close()
+	isImages := func(a *array.Array) bool {
+		return len(a.Shape) >= len(m.Arrays.Shape)-1 && a.Type.Numeric() && array.Len(a.Shape) > 0
+	}
+	stored, err := arrayfile.Pick(file, name, isImages, "images", "imgs")
+	if err == nil && !isImages(stored) {
+		err = fmt.Errorf("it holds %s of shape %s, which is not images", stored.Type, array.FormatShape(stored.Shape))
+	}
+	var result *table.Table
+	if err == nil {
+		result, err = m.predictStored(ctx, device, path, stored, threads)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return result, nil
+}
+
+func (m *Model) predictStored(ctx context.Context, device *trainer.Device, path string, stored *array.Array, threads int) (*table.Table, error) {
+	stack, layout, err := m.Arrays.stackOf(stored)
+	if err != nil {
+		return nil, err
+	}
+	var results []*table.Table
+	var pending []byte // images that are read but not yet predicted
+	size, done, chunk := stack.Bytes(), 0, max(1, chunkValues/array.Len(stack.Shape))
+	next := func(n int) error {
+		part, data := stack, pending[:n*size]
+		if layout.Binary && slices.Max(data) > 1 {
+			return fmt.Errorf("the study's images held only 0 and 1, and these go up to %d", slices.Max(data))
+		}
+		part.Len, part.Read = n, func(row int, dst []byte) error { copy(dst, data[row*size:][:size]); return nil }
+		set, err := layout.Set(&part)
+		if err != nil {
+			return err
+		}
+		ids := make([]string, n)
+		for i := range ids {
+			ids[i] = fmt.Sprint(path, ":", done+i)
+		}
+		result, err := m.predict(ctx, device, set, ids)
+		results, done, pending = append(results, result), done+n, pending[n*size:]
+		return err
+	}
+	err = stored.Blocks(ctx, threads, func(block []byte) error {
+		pending = append(pending, block...)
+		for n := min(chunk, stack.Len-done); n > 0 && len(pending) >= n*size; n = min(chunk, stack.Len-done) {
+			if err := next(n); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return table.Stack(results...), nil
+}

@@ -1,0 +1,169 @@
+package model
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/npy"
+	"github.com/dcid/dcid/io/volume"
+)
+
+// Format is the version of the file's layout: a zip archive of model.json and
+// one float32 npy vector for each of vectors.
+const Format = 1
+
+const (
+	descriptionName = "model.json"
+	// mostBytes bounds a member of the archive.
+	mostBytes = 2 << 30
+)
+
+type description struct {
+	Format int `json:"format"`
+	*Model
+}
+
+// A vector is some of a model's numbers, stored beside its description.
+type vector struct {
+	name   string
+	size   int
+	values *[]float32
+}
+
+func (m *Model) vectors() (all []vector) {
+	for i := range m.Sides {
+		w := &m.Sides[i].Network.Weights
+		all = append(all,
+			vector{fmt.Sprintf("trained%d.npy", i+1), w.Trained.Size(), &w.Trained.Values},
+			vector{fmt.Sprintf("running%d.npy", i+1), w.Running.Size(), &w.Running.Values})
+	}
+	if m.Scans != nil && m.Scans.MaskLattice != nil {
+		all = append(all, vector{"mask.npy", m.Scans.MaskLattice.Len(), &m.Scans.MaskValues})
+	}
+	return all
+}
+
+// Write writes the model's file. The same model gives the same bytes.
+func (m *Model) Write(w io.Writer) error {
+	archive := zip.NewWriter(w)
+	member, err := archive.Create(descriptionName)
+	if err != nil {
+		return err
+	}
+	if err := json.NewEncoder(member).Encode(description{Format, m}); err != nil {
+		return err
+	}
+	for _, v := range m.vectors() {
+		if member, err = archive.CreateHeader(&zip.FileHeader{Name: v.name}); err != nil {
+			return err
+		}
+		if err := npy.Write(member, array.Float32, []int{v.size}, array.AsBytes(*v.values)); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+// Read reads a model's file.
+func Read(path string) (*Model, error) {
+	archive, err := zip.OpenReader(path)
+	if errors.Is(err, zip.ErrFormat) {
+		return nil, fmt.Errorf("%s is not a dcid model, or is cut short; a study that exports its shared stage writes one, as model.dcid", path)
+	} else if err != nil {
+		return nil, err
+	}
+	defer archive.Close()
+	m, err := decode(&archive.Reader)
+	if err != nil {
+		return nil, fmt.Errorf("the model %s cannot be used: %w", path, err)
+	}
+	return m, nil
+}
+
+func decode(archive *zip.Reader) (*Model, error) {
+	if slices.ContainsFunc(archive.File, func(f *zip.File) bool { return f.UncompressedSize64 > mostBytes }) {
+		return nil, errors.New("a part of it is over the limit of 2 GiB")
+	}
+	text, err := fs.ReadFile(archive, descriptionName)
+	if err != nil {
+		return nil, err
+	}
+	d := description{Model: &Model{}}
+	if err = json.Unmarshal(text, &d); d.Format > Format {
+		return nil, fmt.Errorf("it has format %d, and this dcid reads format %d; use a newer dcid", d.Format, Format)
+	} else if err != nil {
+		return nil, err
+	}
+	for _, v := range d.vectors() {
+		if err := v.read(archive); err != nil {
+			return nil, fmt.Errorf("%s: %w", v.name, err)
+		}
+	}
+	return d.Model, d.check()
+}
+
+func (v vector) read(archive *zip.Reader) error {
+	data, err := fs.ReadFile(archive, v.name)
+	if err != nil {
+		return err
+	}
+	header, err := npy.ReadHeader(bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	data = data[header.Offset:]
+	if header.Type != array.Float32 || len(data) != 4*v.size {
+		return fmt.Errorf("it does not hold %d float32 values", v.size)
+	}
+	*v.values = make([]float32, v.size)
+	array.Decode(*v.values, data, header.Type)
+	return nil
+}
+
+var errInconsistent = errors.New("its parts do not fit together; export it again")
+
+// check refuses a model whose images, networks and maps do not fit each other.
+func (m *Model) check() error {
+	var shape []int
+	switch {
+	case m.Scans != nil && m.Arrays == nil:
+		shape = append(m.Scans.Grid.ImageShape(), 1)
+	case m.Arrays != nil && m.Scans == nil:
+		shape = m.Arrays.Shape
+	}
+	for _, r := range m.Resizings {
+		if !plausible(shape) || !slices.Equal(shape, r.From) {
+			return errInconsistent
+		}
+		shape = r.To
+	}
+	for _, side := range m.Sides {
+		if !plausible(shape) || !slices.Equal(shape, side.Network.Spec.Input) {
+			return errInconsistent
+		}
+		columns, err := side.Network.Spec.Columns(side.Tap)
+		if err != nil {
+			return err
+		}
+		if !maps(side.Z, columns, m.Sides[0].Z.Outputs()) || !maps(side.Psi, columns, 1) || !maps(side.Readout, columns, 1) {
+			return errInconsistent
+		}
+	}
+	return nil
+}
+
+func plausible(shape []int) bool {
+	return len(shape) >= 3 && len(shape) <= 4 && slices.Min(shape) > 0 && slices.Max(shape) < 1<<15 && array.Len(shape) <= volume.MaxGridVoxels
+}
+
+func maps(m analysis.Map, inputs, outputs int) bool {
+	return m.Inputs() == inputs && m.Outputs() == outputs && !slices.ContainsFunc(m.Weights, func(row []float64) bool { return len(row) != inputs })
+}

@@ -1,0 +1,93 @@
+// Package model is a study's result as one portable file, the paper's f*: the
+// preprocessing, both networks and the projections, which take a new image to Ẑ,
+// to the surrogates and to the predicted traits.
+package model
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/io/volume"
+	"github.com/dcid/dcid/trainer"
+)
+
+// A Model holds nothing of any one subject.
+type Model struct {
+	// One of Scans and Arrays says what the model takes. Resizings then follow, in order.
+	Scans     *Scans            `json:"scans,omitempty"`
+	Arrays    *Arrays           `json:"arrays,omitempty"`
+	Resizings []volume.Resizing `json:"resizings,omitempty"`
+	Sides     [2]Side           `json:"sides"`
+	// Found and Reason are the study's verdict.
+	Found  bool   `json:"found"`
+	Reason string `json:"reason"`
+}
+
+// A Side is one trait's network, and the maps of its features.
+type Side struct {
+	Trait   string          `json:"trait"`
+	Network trainer.Network `json:"network"`
+	Tap     trainer.Tap     `json:"tap"`
+	// The two sides' Z sum to Ẑ. Psi and Readout are in the trait's units.
+	Z       analysis.Map `json:"z"`
+	Psi     analysis.Map `json:"psi"`
+	Readout analysis.Map `json:"readout"`
+}
+
+// chunkValues bounds the images that are held at once.
+const chunkValues = 1 << 25
+
+// predict gives a row for each image of the set, which is as it was before the resizings.
+func (m *Model) predict(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (*table.Table, error) {
+	rows := make([]int, len(ids))
+	for i := range rows {
+		rows[i] = i
+	}
+	var err error
+	for _, r := range m.Resizings {
+		if set, err = (images.Layout{Channels: images.ChannelsLast}).Set(images.Resized(set, r)); err != nil {
+			return nil, err
+		}
+	}
+	ready, err := images.Load(set, rows)
+	if err != nil {
+		return nil, err
+	}
+	var features [2]*mat.Dense
+	for i := range m.Sides {
+		if features[i], err = m.Sides[i].features(ctx, device, ready, rows, ids); err != nil {
+			return nil, err
+		}
+	}
+	first, second := &m.Sides[0], &m.Sides[1]
+	z := analysis.Shared{FromA: first.Z, FromB: second.Z}.Z(features[0], features[1])
+	return table.FromMatrix(ids, "z", z).With(
+		table.Float64("psi1", first.Psi.Vector(features[0])), table.Float64("psi2", second.Psi.Vector(features[1])),
+		table.Float64("predicted1", first.Readout.Vector(features[0])), table.Float64("predicted2", second.Readout.Vector(features[1])),
+	), nil
+}
+
+func (s *Side) features(ctx context.Context, device *trainer.Device, set images.Set, rows []int, ids []string) (*mat.Dense, error) {
+	var values []float64
+	err := device.Extract(ctx, &s.Network, s.Tap, set, rows, func(batch []float32) error {
+		for _, v := range batch {
+			values = append(values, float64(v))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	columns := len(values) / len(rows)
+	if at := slices.IndexFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }); at >= 0 {
+		return nil, fmt.Errorf("%s: the network gives %v; check that the image is scaled like the study's", ids[at/columns], values[at])
+	}
+	return mat.NewDense(len(rows), columns, values), nil
+}
