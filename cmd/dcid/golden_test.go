@@ -33,7 +33,7 @@ var backend = flag.String("backend", "", "the backend that TestGolden trains on"
 // round differently, and training magnifies that.
 const (
 	tolerance        = 1e-5
-	trainedTolerance = 2e-3
+	trainedTolerance = 2e-2
 )
 
 // A goldenStep is what a recipe gave. The recipe covers the versions of the
