@@ -67,6 +67,7 @@ func openStack(a *pipeline.Artifact) (stack *images.Stack, index imageIndex, err
 			paths[i] = a.Item(digest)
 		}
 		stack, err = images.StackFiles(paths)
+		index.Finite = true // They are resampled scans.
 	default:
 		all := scenes.Set(allRows(scenes.Total))
 		stack = &images.Stack{Len: all.Len(), Shape: all.Shape(), Type: array.Uint8, Read: all.Read}

@@ -22,6 +22,8 @@ type Layout struct {
 	Channels string `json:"channels"`
 	// Binary is true for bytes that are all 0 or 1, which stand for black and white.
 	Binary bool `json:"binary,omitempty"`
+	// Finite spares the search for NaN in float32 images that are known to have none.
+	Finite bool `json:"-"`
 }
 
 // GuessChannels takes an axis of at most four, at either end of a stored shape, for the channels.
@@ -84,7 +86,7 @@ func (s *stackSet) Type() Type {
 }
 
 func (s *stackSet) Read(row int, dst []byte) error {
-	if s.Type() == Uint8 && s.Channels != ChannelsFirst && !s.Binary {
+	if ready := s.Type() == Uint8 && !s.Binary || s.Finite && s.stack.Type == array.Float32; ready && s.Channels != ChannelsFirst {
 		return s.stack.Read(row, dst)
 	}
 	b := s.buffers.Get().(*buffers)
