@@ -37,15 +37,18 @@ stages:
 }
 
 func niftiSpeed(s *session) {
-	const count = 40
-	for _, c := range []struct{ kind, job, goal string }{
-		{"brain", "float32 .nii.gz, skull-stripped", "2×"},
-		{"whole", "float32 .nii.gz of whole numbers", "2×"},
-		{"int16", "int16 .nii.gz", "2×"},
-		{"oblique", "int16 .nii.gz, oblique and unregistered", ""},
-		{"plain", "float32 .nii", "4×"},
+	for _, c := range []struct {
+		kind      string
+		count     int
+		job, goal string
+	}{
+		{"brain", 40, "float32 .nii.gz, skull-stripped", "2×"},
+		{"whole", 40, "float32 .nii.gz of whole numbers", "2×"},
+		{"int16", 40, "int16 .nii.gz", "2×"},
+		{"oblique", 40, "int16 .nii.gz, oblique and unregistered", ""},
+		{"plain", 200, "float32 .nii", "4×"},
 	} {
-		folder := s.scans(c.kind, count)
+		folder, count := s.scans(c.kind, c.count), float64(c.count)
 		files, err := filepath.Glob(s.path(folder, "*.nii*"))
 		check(err)
 		for _, file := range files { // Neither side should wait for the disk.

@@ -84,17 +84,12 @@ func inSourceOrder(taps []tap) []int {
 
 // transpose turns rows × columns values, whose rows are stride apart, into columns × rows.
 func transpose(dst, src []float32, rows, columns, stride int) {
-	r := 0
-	for ; r+4 <= rows; r += 4 {
-		a, b, c, d := src[r*stride:][:columns], src[(r+1)*stride:][:columns], src[(r+2)*stride:][:columns], src[(r+3)*stride:][:columns]
-		for i := range a {
-			out := (*[4]float32)(dst[i*rows+r:])
-			out[0], out[1], out[2], out[3] = a[i], b[i], c[i], d[i]
-		}
+	if transposeWide(dst, src, rows, columns, stride) {
+		return
 	}
-	for ; r < rows; r++ {
-		for i, v := range src[r*stride:][:columns] {
-			dst[i*rows+r] = v
+	for r := range rows {
+		for c, v := range src[r*stride:][:columns] {
+			dst[c*rows+r] = v
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Gen writes the package volume's mix_amd64.s.
+// Gen writes the package volume's vector_amd64.s.
 package main
 
 import (
@@ -12,6 +12,12 @@ import (
 const lanes = 8
 
 func main() {
+	mix()
+	transpose()
+	build.Generate()
+}
+
+func mix() {
 	build.TEXT("mixAVX", build.NOSPLIT, "func(dst, rows, weights []float32)")
 	dst, n := build.Load(build.Param("dst").Base(), build.GP64()), build.Load(build.Param("dst").Len(), build.GP64())
 	rows := build.Load(build.Param("rows").Base(), build.GP64())
@@ -61,5 +67,33 @@ func main() {
 	block("lastrows", 1)
 	build.VZEROUPPER()
 	build.RET()
-	build.Generate()
+}
+
+// transpose turns a square of eight vectors, in three rounds of pairwise shuffles.
+func transpose() {
+	build.TEXT("transposeAVX", build.NOSPLIT, "func(dst, src *float32, dstStride, srcStride int)")
+	dst, dstStride := build.Load(build.Param("dst"), build.GP64()), build.Load(build.Param("dstStride"), build.GP64())
+	src, srcStride := build.Load(build.Param("src"), build.GP64()), build.Load(build.Param("srcStride"), build.GP64())
+	var rows, pairs, fours [lanes]reg.VecVirtual
+	for i := range lanes {
+		rows[i], pairs[i], fours[i] = build.YMM(), build.YMM(), build.YMM()
+		build.VMOVUPS(operand.Mem{Base: src}, rows[i])
+		build.LEAQ(operand.Mem{Base: src, Index: srcStride, Scale: 4}, src)
+	}
+	for i := 0; i < lanes; i += 2 {
+		build.VUNPCKLPS(rows[i+1], rows[i], pairs[i])
+		build.VUNPCKHPS(rows[i+1], rows[i], pairs[i+1])
+	}
+	for i := range lanes {
+		first := i/4*4 + i/2%2
+		build.VSHUFPS([]operand.U8{0x44, 0xee}[i%2], pairs[first+2], pairs[first], fours[i])
+	}
+	for i := range lanes {
+		column := build.YMM()
+		build.VPERM2F128([]operand.U8{0x20, 0x31}[i/4], fours[i%4+4], fours[i%4], column)
+		build.VMOVUPS(column, operand.Mem{Base: dst})
+		build.LEAQ(operand.Mem{Base: dst, Index: dstStride, Scale: 4}, dst)
+	}
+	build.VZEROUPPER()
+	build.RET()
 }

@@ -3,3 +3,5 @@
 package volume
 
 func mixWide(_, _, _ []float32) bool { return false }
+
+func transposeWide(_, _ []float32, _, _, _ int) bool { return false }
