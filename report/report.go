@@ -132,6 +132,8 @@ func (b *builder) block(o pipeline.Output) block {
 		result.Figures = b.surrogateFigures(o)
 	case a.Kind() == "icm":
 		result.Figures = b.icmBars(o)
+	case a.Kind() == "summary":
+		result.Figures = b.methodScores(o)
 	case a.Kind() == "dcor":
 		result.Figures = b.dcorSweep(o)
 	case a.Kind() == "compare":

@@ -2,7 +2,9 @@ package stages
 
 import (
 	"context"
+	"slices"
 
+	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
 )
@@ -22,6 +24,7 @@ const mostFeatures = 1 << 16
 type extract struct {
 	Network pipeline.Input `yaml:"network" accepts:"network" refer:"true" help:"the trained network"`
 	Data    pipeline.Input `yaml:"data" accepts:"images" reads:"ids,images" refer:"true" help:"the images, which need not be those that it was trained on"`
+	HeldOut pipeline.Input `yaml:"held_out" accepts:"split" optional:"true" help:"a split, to run only its validation and test rows, which is all that a cca fitted on the validation rows reads"`
 	Layer   string         `yaml:"layer" default:"features" help:"features, the layer before the head; output; or an inner layer such as conv2 or stage3"`
 	Pool    bool           `yaml:"pool" default:"false" help:"average an inner layer over its pixels, which leaves a column for each channel"`
 }
@@ -73,7 +76,28 @@ func (s *extract) Run(ctx context.Context, job *pipeline.Job) error {
 	if err := job.WriteJSON(tapFile, s.tap()); err != nil {
 		return err
 	}
-	return writeFeatures(job, set.IDs, "f", columns, func(emit func([]float32) error) error {
-		return device.Extract(ctx, &network.Network, s.tap(), set, allRows(set.Len()), emit)
+	rows, err := s.rows(set.IDs)
+	if err != nil {
+		return err
+	}
+	return writeFeatures(job, analysis.Take(set.IDs, rows), "f", columns, func(emit func([]float32) error) error {
+		return device.Extract(ctx, &network.Network, s.tap(), set, rows, emit)
 	})
+}
+
+// rows lists the images to run, in their own order.
+func (s *extract) rows(ids []string) ([]int, error) {
+	if !s.HeldOut.Given() {
+		return allRows(len(ids)), nil
+	}
+	parts, err := readSplit(s.HeldOut.Artifact())
+	if err != nil {
+		return nil, err
+	}
+	rows := append(parts.rowsIn(partValidation, ids), parts.rowsIn(partTest, ids)...)
+	if len(rows) == 0 {
+		return nil, pipeline.Errorf("held_out", "none of the images is a validation or test row; give a split of these images")
+	}
+	slices.Sort(rows)
+	return rows, nil
 }

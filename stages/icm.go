@@ -21,7 +21,7 @@ var icmKind = pipeline.Kind{
 const scoresFile = "scores.parquet"
 
 type icm struct {
-	Shared  pipeline.Input `yaml:"shared" accepts:"shared" help:"the estimate"`
+	Shared  pipeline.Input `yaml:"shared" accepts:"shared,estimates" help:"the estimate, or a grid of them, each of which gets a row"`
 	Data    pipeline.Input `yaml:"data" accepts:"table,features" reads:"ids" help:"the table that holds the true factors"`
 	Z       []string       `yaml:"z" length:"1-" help:"the shared factors: columns or expressions"`
 	Private []string       `yaml:"private" length:"1-" help:"the private factors of both traits: columns or expressions"`
@@ -38,34 +38,74 @@ func (s *icm) Check(*pipeline.Check) (err error) {
 }
 
 func (s *icm) Run(_ context.Context, job *pipeline.Job) error {
-	estimate, err1 := table.ReadParquet(s.Shared.Artifact().Path(sharedFile))
-	parts, err2 := readSplit(s.Shared.Artifact().Ref("cca").Ref("split"))
-	if err := errors.Join(err1, err2); err != nil {
-		return err
-	}
-	estimate = estimate.Take(parts.rowsIn(partTest, estimate.IDs()))
-	training := analysis.Take(parts.IDs, parts.rowsIn(partTrain, parts.IDs))
-	z, err1 := s.factors("z", s.z, estimate.IDs(), training)
-	private, err2 := s.factors("private", s.private, estimate.IDs(), training)
-	if err := errors.Join(err1, err2); err != nil {
-		return err
-	}
-	var zHat *mat.Dense
-	if len(estimate.Columns()) > 1 {
-		if zHat, err1 = estimate.Matrix(); err1 != nil {
-			return err1
-		}
-	}
-	score, err := analysis.ScoreICM(zHat, z, private)
+	estimates, err := readEstimates(s.Shared.Artifact())
 	if err != nil {
 		return err
 	}
-	row := []any{
-		"icm", score.Score, "informativeness", score.Informativeness, "compactness", score.Compactness,
-		"minimality", score.Minimality, "leak", score.Leak, "components", len(estimate.Columns()) - 1,
+	parts, err := readSplit(estimates.split)
+	if err != nil {
+		return err
+	}
+	test := estimates.inputs.Take(parts.rowsIn(partTest, estimates.inputs.IDs()))
+	training := analysis.Take(parts.IDs, parts.rowsIn(partTrain, parts.IDs))
+	z, err1 := s.factors("z", s.z, test.IDs(), training)
+	private, err2 := s.factors("private", s.private, test.IDs(), training)
+	if err := errors.Join(err1, err2); err != nil {
+		return err
+	}
+	var inputs *mat.Dense
+	if len(test.Columns()) > 1 {
+		if inputs, err = test.Matrix(); err != nil {
+			return err
+		}
+	}
+	if estimates.grid != nil {
+		return scoreGrid(job, estimates.grid, inputs, z, private)
+	}
+	row, err := icmRow(inputs, z, private)
+	if err != nil {
+		return err
 	}
 	job.Summarize(row...)
 	return oneRow(row...).WriteParquet(job.Path(scoresFile))
+}
+
+// icmRow is the names and values of an estimate's scores. The estimate may be nil.
+func icmRow(estimate, z, private *mat.Dense) ([]any, error) {
+	score, err := analysis.ScoreICM(estimate, z, private)
+	components := 0
+	if estimate != nil {
+		_, components = estimate.Dims()
+	}
+	return []any{
+		"icm", score.Score, "informativeness", score.Informativeness, "compactness", score.Compactness,
+		"minimality", score.Minimality, "leak", score.Leak, "components", components,
+	}, err
+}
+
+// scoreGrid stores a row for each point. It prints a score only for a grid of
+// one: the best of several, chosen on the test rows, would flatter the method.
+func scoreGrid(job *pipeline.Job, grid []gridPoint, inputs, z, private *mat.Dense) error {
+	all, err := analysis.Condense(analysis.SideBySide(inputs, z, private))
+	if err != nil {
+		return err
+	}
+	zFrom, privateFrom := inputs.RawMatrix().Cols, inputs.RawMatrix().Cols+z.RawMatrix().Cols
+	inputs, z, private = columnRange(all, 0, zFrom), columnRange(all, zFrom, privateFrom), columnRange(all, privateFrom, all.RawMatrix().Cols)
+	rows := make([]*table.Table, len(grid))
+	for i, point := range grid {
+		row, err := icmRow(point.Map.Apply(inputs), z, private)
+		if err != nil {
+			return err
+		}
+		if rows[i] = oneRow(append([]any{settingColumn, point.Setting}, row...)...); len(grid) == 1 {
+			job.Summarize(row...)
+		}
+	}
+	if len(grid) > 1 {
+		job.Summarize("settings", len(grid))
+	}
+	return table.Stack(rows...).WriteParquet(job.Path(scoresFile))
 }
 
 func (s *icm) factors(setting string, formulas []*formula.Formula, ids, training []string) (*mat.Dense, error) {

@@ -20,4 +20,7 @@ var Kinds = []pipeline.Kind{
 
 	// Analysis.
 	ccaKind, sharedKind, icmKind, surrogateKind, saliencyKind, dcorKind,
+
+	// The paper's benchmark.
+	trainMultitaskKind, trainAdversarialKind, sharedMultitaskKind, sharedThresholdsKind, sharedSumKind, summaryKind,
 }

@@ -121,15 +121,8 @@ func (s *shared) readStudy() (*traitStudy, error) {
 	}
 	study := &traitStudy{features: features}
 	for i, in := range []*pipeline.Input{&s.Y1, &s.Y2} {
-		setting := []string{"y1", "y2"}[i]
-		y, err := readTarget(in.Artifact())
+		y, err := readNumericTrait([]string{"y1", "y2"}[i], in.Artifact(), pairs.Ref("split"))
 		if err != nil {
-			return nil, err
-		}
-		if len(y.Classes) > 0 {
-			return nil, pipeline.Errorf(setting, "%s has classes, and a trait must be a number; for two classes write %[1]s == %q", y.Label, y.Classes[0])
-		}
-		if err := y.checkSplit(setting, pairs.Ref("split")); err != nil {
 			return nil, err
 		}
 		study.traits[i] = y

@@ -51,3 +51,23 @@ func (y *storedTarget) checkSplit(setting string, split *pipeline.Artifact) erro
 	}
 	return nil
 }
+
+// checkNumbers refuses a target of classes.
+func (y *storedTarget) checkNumbers(setting string) error {
+	if y.hasClasses() {
+		return pipeline.Errorf(setting, "%s has classes, and a trait must be a number; for two classes write %[1]s == %q", y.Label, y.Classes[0])
+	}
+	return nil
+}
+
+// readNumericTrait reads a target that must be of numbers, and fitted on the split.
+func readNumericTrait(setting string, a, split *pipeline.Artifact) (*storedTarget, error) {
+	y, err := readTarget(a)
+	if err != nil {
+		return nil, err
+	}
+	if err := y.checkNumbers(setting); err != nil {
+		return nil, err
+	}
+	return y, y.checkSplit(setting, split)
+}

@@ -47,6 +47,7 @@ func TestValues(t *testing.T) {
 		{"$both", "name=a$n", "a$n-3"}, {"$axis-$name", "name=$$axis", "first-$$axis"}, {"$name", "name=a, b: #c", "a, b: #c"},
 		{"$name", "name={id}.nii", "{id}.nii"}, {"$list", "list=4,max(a,b)", []any{int64(4), "max(a,b)"}},
 		{"$none", "none=[1, 2]", []any{int64(1), int64(2)}}, {"$axis", "axis=x,y", "x"}, {"$axis", "axis=z", "z"},
+		{"${map.$name.y}", "name=x", 0.5},
 		{"1", "s.v=2", int64(2)}, {"{a: 1}", "s.v.b=2", map[string]any{"a": int64(1), "b": int64(2)}},
 		{"[&x {a: 1, b: 1}, {<<: *x, b: 2}]", "", []any{map[string]any{"a": int64(1), "b": int64(1)}, map[string]any{"a": int64(1), "b": int64(2)}}},
 	} {

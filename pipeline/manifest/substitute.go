@@ -122,6 +122,9 @@ func (s *Scope) resolve(written string, place Place) (value *Value, rest string,
 		if value.Shape != Mapping && !braced {
 			return value, "." + strings.Join(fields[i:], "."), nil
 		}
+		if field, err = s.fieldName(field, place); err != nil {
+			return nil, "", err
+		}
 		inner := value.Get(field)
 		if inner == nil {
 			return nil, "", place.Errorf("in $%s: %w", name, suggest.Unknown("field", field, value.Names()))
@@ -129,6 +132,22 @@ func (s *Scope) resolve(written string, place Place) (value *Value, rest string,
 		value = inner
 	}
 	return value, "", nil
+}
+
+// fieldName is a field as it is written, or the text of a parameter that stands for it, as in ${sizes.$size}.
+func (s *Scope) fieldName(written string, place Place) (string, error) {
+	name, indirect := strings.CutPrefix(written, "$")
+	if !indirect {
+		return written, nil
+	}
+	value, err := s.Lookup(name)
+	if err != nil {
+		return "", err
+	}
+	if value == nil || value.Shape != Scalar {
+		return "", place.Errorf("%s names a field, so it must be a parameter with one value", written)
+	}
+	return value.Text, nil
 }
 
 func splitReference(written string) (name string, fields []string, braced bool) {

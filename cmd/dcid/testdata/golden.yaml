@@ -37,3 +37,12 @@ stages:
   seen:     {run: cca, a: features, b: second, split: split}
   common:   {run: shared, cca: seen, y1: y1, y2: y2, threshold: 0}
   where:    {run: saliency, shared: common, data: small}
+  joint:    {run: train_multitask, <<: *brief, y1: y1, y2: y2}
+  rivals:   {run: train_adversarial, <<: *brief, y1: y1, y2: y2}
+  learned:  {run: shared_multitask, model: joint, method: mtfl, gammas: 0.1, thresholds: 0}
+  cuts:     {run: shared_thresholds, cca: pairs, thresholds: [0, 0.8]}
+  floor:    {run: shared_sum, y1: y1, y2: plain}
+  grid:     {run: icm, shared: cuts, data: people, z: $truth, private: p2}
+  table:    {run: summary, scores: {paper: grid}, over: truth, scenario: truth, swap: true}
+matrix:
+  truth: [z, z + p1]

@@ -1,0 +1,138 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/trainer"
+)
+
+var trainMultitaskKind = pipeline.Kind{
+	Name: "train_multitask", Version: 1, Settings: &trainMultitask{},
+	Help: "Trains one encoder with a linear head for each of two traits, for the baselines MTL and MTFL. " +
+		"It keeps the heads, and the features of the held-out rows.",
+	Makes: []string{"multitask", "features"}, Exports: []string{historyFile, fitFile, featuresFile}, Heavy: true,
+}
+
+// multitaskFile is a multitaskFit.
+const multitaskFile = "multitask.json"
+
+// multitaskFit is all that the baselines need to choose among a multi-task model's features.
+type multitaskFit struct {
+	Heads [2][]float64 `json:"heads"`
+	// Validation is those rows' features and then their standardised traits, row
+	// by row, after [analysis.Condense].
+	Validation []float64 `json:"validation"`
+}
+
+// sample parts the condensed rows into features and traits.
+func (f *multitaskFit) sample() (features, traits *mat.Dense) {
+	p := len(f.Heads[0])
+	all := mat.NewDense(len(f.Validation)/(p+2), p+2, f.Validation)
+	return columnRange(all, 0, p), columnRange(all, p, p+2)
+}
+
+func columnRange(x *mat.Dense, from, to int) *mat.Dense {
+	return mat.DenseCopyOf(x.Slice(0, x.RawMatrix().Rows, from, to))
+}
+
+type trainMultitask struct {
+	Y1 pipeline.Input `yaml:"y1" accepts:"target" refer:"true" help:"the first trait"`
+	Y2 pipeline.Input `yaml:"y2" accepts:"target" help:"the second trait"`
+	trainOptions
+}
+
+func (s *trainMultitask) Check(c *pipeline.Check) error {
+	_, err := s.checkTraining()
+	c.Output.Columns = featureNames("f", s.Features)
+	return err
+}
+
+func (s *trainMultitask) Memory() int64 { return s.trainingMemory(1) }
+
+func (s *trainMultitask) Run(ctx context.Context, job *pipeline.Job) error {
+	return s.train(ctx, job, func(shape []int) trainer.Multitask { return trainer.Joint{Spec: s.spec(shape, 2)} })
+}
+
+// train fits the model for the images' shape, and stores what it makes of the held-out rows.
+func (s *trainMultitask) train(ctx context.Context, job *pipeline.Job, modelFor func(shape []int) trainer.Multitask) error {
+	e, err := s.openExamples(job, &s.Y1, &s.Y2)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	if err := checkMultitask(e); err != nil {
+		return err
+	}
+	device, err := openDevice(job)
+	if err != nil {
+		return err
+	}
+	defer device.Close()
+	model := modelFor(e.Shape())
+	result, err := runTraining(ctx, job, device, mixValidation(s.training(e, model.Loss)))
+	if err != nil {
+		return err
+	}
+
+	rows := slices.Concat(e.parts[partValidation], e.parts[partTest])
+	fit := &multitaskFit{Heads: model.Heads(&result.Weights)}
+	progress, width := job.Progress(int64(len(rows)), "images"), len(fit.Heads[0])+2
+	progress.Statusf("extracting")
+	var values []float32
+	err = device.Apply(ctx, &result.Weights, trainer.Data{Images: e.imageSet}, rows, model.Shared, func(results []float32) error {
+		values = append(values, results...)
+		progress.Add(int64(len(results) / width))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return fit.write(job, e, rows, matrixOf(values, len(rows)))
+}
+
+func checkMultitask(e *examples) error {
+	for i, y := range e.targets {
+		if err := y.checkNumbers(fmt.Sprint("y", i+1)); err != nil {
+			return err
+		}
+	}
+	if n := min(len(e.parts[partValidation]), len(e.parts[partTest])); n < fewestScoredRows {
+		return pipeline.Errorf("split", "has %d validation and %d test rows with both traits, and a baseline needs %d of each",
+			len(e.parts[partValidation]), len(e.parts[partTest]), fewestScoredRows)
+	}
+	return nil
+}
+
+// write takes the features and the two predictions of the rows: the validation rows, and then the test rows.
+func (f *multitaskFit) write(job *pipeline.Job, e *examples, rows []int, results *mat.Dense) error {
+	p, firstTest := len(f.Heads[0]), len(e.parts[partValidation])
+	features := columnRange(results, 0, p)
+	var traits [2][]float64
+	var fits []*table.Table
+	for i, y := range e.targets {
+		for _, value := range analysis.Take(e.own[i], rows) {
+			traits[i] = append(traits[i], float64(y.standardize(value)))
+		}
+		row := []any{"trait", y.Label, "part", partTest, "r2", rSquared(mat.Col(nil, p+i, results)[firstTest:], traits[i][firstTest:])}
+		job.Summarize(row...)
+		fits = append(fits, oneRow(row...))
+	}
+	validation, err := analysis.Condense(analysis.TakeRows(analysis.SideBySide(features, analysis.FromColumns(traits[:]...)), allRows(firstTest)))
+	if err != nil {
+		return err
+	}
+	f.Validation = validation.RawMatrix().Data
+	return errors.Join(
+		job.WriteJSON(multitaskFile, f),
+		table.Stack(fits...).WriteParquet(job.Path(fitFile)),
+		writeFeatures(job, analysis.Take(e.IDs, rows), "f", p, func(emit func([]float32) error) error { return emit(floatsOf(features)) }),
+	)
+}
