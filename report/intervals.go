@@ -49,7 +49,7 @@ func (b *builder) intervalFigure(name, caption, axis string, categories []string
 
 // intervalWidth lets two plots with short labels stand side by side.
 func intervalWidth(categories []string) vg.Length {
-	const shortLabel = 20
+	const shortLabel = 30
 	if slices.ContainsFunc(categories, func(text string) bool { return len(text) > shortLabel }) {
 		return 2 * panelWidth
 	}

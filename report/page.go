@@ -134,16 +134,24 @@ func number(v float64) string {
 	}
 }
 
-// cellLabel names a cell of a sweep, by the axes on which the stage's cells differ.
-func cellLabel(o pipeline.Output, cell pipeline.Cell) string {
-	var words []string
-	for i, v := range cell.Values {
+// labeller names the cells of a sweep, by the axes on which they differ.
+func labeller(o pipeline.Output) func(pipeline.Cell) string {
+	var axes []int
+	for i := range o.Axes {
 		if varies(o, i) {
-			words = append(words, fmt.Sprintf("%s=%v", v.Axis, v.Value))
+			axes = append(axes, i)
 		}
 	}
-	return strings.Join(words, ", ")
+	return func(cell pipeline.Cell) string {
+		words := make([]string, len(axes))
+		for i, axis := range axes {
+			words[i] = fmt.Sprintf("%s=%v", o.Axes[axis], cell.Values[axis].Value)
+		}
+		return strings.Join(words, ", ")
+	}
 }
+
+func cellLabel(o pipeline.Output, cell pipeline.Cell) string { return labeller(o)(cell) }
 
 func varies(o pipeline.Output, axis int) bool {
 	for _, cell := range o.Cells {

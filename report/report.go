@@ -101,8 +101,8 @@ func (b *builder) sections() []section {
 		{ID: "signal", Title: "The shared signal", sorts: []string{"surrogate", "shared"},
 			Intro: "ψ1 is the part of the first trait, Y1, that comes from the signal it shares with the second, Y2. All figures are from held-out rows."},
 		{ID: "scores", Title: "Scores"},
-		{ID: "cohort", Title: "Cohort", sorts: []string{"table", "images", "split", "target"}},
-		{ID: "networks", Title: "Networks", sorts: []string{"network", "features"},
+		{ID: "cohort", Title: "Cohort", sorts: []string{"table", "images", "features", "split", "target"}},
+		{ID: "networks", Title: "Networks", sorts: []string{"network"},
 			Intro: "A result means nothing unless each network predicts its trait on rows that it never saw."},
 		{ID: "pairs", Title: "Canonical correlations", sorts: []string{"cca"},
 			Intro: "On the fitted rows these are high even for noise. Judge them by the held-out rows."},
@@ -116,7 +116,7 @@ func (b *builder) sections() []section {
 		sections[at].add(b.block(o))
 	}
 	slices.Reverse(sections[0].Blocks) // what pools the fits comes before them
-	sections[others].add(block{Figures: b.icmSweeps()})
+	sections[others].add(block{Stage: "ICM over the sweep", Figures: b.icmSweeps()})
 	return sections
 }
 

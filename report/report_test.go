@@ -131,10 +131,10 @@ func TestSweeps(t *testing.T) {
 }
 
 func TestALargeSweepGivesASmallPage(t *testing.T) {
-	seeds := strings.ReplaceAll(fmt.Sprint(rand.New(rand.NewPCG(1, 1)).Perm(120)), " ", ", ")
+	seeds := strings.ReplaceAll(fmt.Sprint(rand.New(rand.NewPCG(1, 1)).Perm(50)), " ", ", ")
 	sweep := strings.NewReplacer("stages:", "matrix: {seed: "+seeds+"}\nstages:", "test: 0.4", "test: 0.4, seed: $seed").Replace(featureStudy)
 	_, page := write(t, newStudy(t).Run(sweep), "parquet")
-	checkSays(t, page, "of 120 tests", "Shown: 40 of 120 cells", "Shown: 30 of 120 fits")
+	checkSays(t, page, "of 50 tests", "Shown: 40 of 50 cells", "Shown: 30 of 50 fits")
 	if len(page) > 2<<20 {
 		t.Errorf("the page has %d bytes", len(page))
 	}

@@ -129,10 +129,17 @@ func asLabels(levels []any) []string {
 }
 
 func sweepLines(axis, score string, x []float64, all []*series) *plot.Plot {
-	const logRatio = 30
+	const logRatio, mostTicks = 30, 8
 	p := newPlot("", axis, score)
 	if low, high := slices.Min(x), slices.Max(x); low > 0 && high/low > logRatio && slices.Sorted(slices.Values(x))[len(x)/2] < high/4 {
 		p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+	}
+	if len(x) <= mostTicks {
+		ticks := make(plot.ConstantTicks, len(x))
+		for i, v := range x {
+			ticks[i] = plot.Tick{Value: v, Label: fmt.Sprintf("%.4g", v)}
+		}
+		p.X.Tick.Marker = ticks
 	}
 	p.Y.Min, p.Legend.Top = 0, false
 	for _, s := range all {

@@ -47,8 +47,9 @@ func (b *builder) verdict() verdict {
 			return verdict{}
 		}
 		tables = append(tables, t)
+		label := labeller(o)
 		for _, cell := range o.Cells {
-			labels = append(labels, strings.TrimSpace(o.Stage+" "+cellLabel(o, cell)))
+			labels = append(labels, strings.TrimSpace(o.Stage+" "+label(cell)))
 		}
 	}
 	switch all := table.Stack(tables...); all.Len() {

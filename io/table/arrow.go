@@ -115,6 +115,9 @@ func fromChunks(field arrow.Field, chunks []arrow.Array) Column {
 }
 
 func fromArray(name string, a arrow.Array) Column {
+	if a.Len() > MaxRows {
+		panic(errMetadata)
+	}
 	if dictionary, ok := a.(*array.Dictionary); ok {
 		rows := make([]int, a.Len())
 		for i := range rows {

@@ -2,6 +2,7 @@ package table
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -72,6 +73,13 @@ func (d dataFrame) column(field int, numbers *rangeIndex, headerOnly bool) (Colu
 	chunks, err := d.chunks(field)
 	if err != nil {
 		return Column{}, err
+	}
+	rows := 0
+	for _, chunk := range chunks {
+		rows += chunk.Len()
+	}
+	if rows != d.rows {
+		return Column{}, fmt.Errorf("column %q is damaged: it has %d of %d rows", d.fields[field].Name, rows, d.rows)
 	}
 	c := fromChunks(d.fields[field], chunks)
 	if c.kind == KindText {

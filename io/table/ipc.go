@@ -1,37 +1,26 @@
 package table
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 )
 
 // readIPC reads Arrow's file format (Feather 2) or its stream format.
-func readIPC(f *os.File, options ReadOptions) (*Table, error) {
-	schema, next, err := openIPC(f)
+func readIPC(data []byte, options ReadOptions) (*Table, error) {
+	schema, records, err := readRecords(data, options.HeaderOnly)
 	if err != nil {
 		return nil, fmt.Errorf("not a whole Arrow file: %w", err)
 	}
 	frame := dataFrame{fields: schema.Fields()}
 	frame.pandas, _ = schema.Metadata().GetValue("pandas")
-	var records []arrow.Record
-	for {
-		record, err := next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, fmt.Errorf("not a whole Arrow file: %w", err)
-		}
+	for _, record := range records {
 		frame.rows += int(record.NumRows())
-		if !options.HeaderOnly {
-			record.Retain()
-			records = append(records, record)
-		}
 	}
 	frame.chunks = func(field int) ([]arrow.Array, error) {
 		return collect(len(records), func(i int) arrow.Array { return records[i].Column(field) }), nil
@@ -39,26 +28,45 @@ func readIPC(f *os.File, options ReadOptions) (*Table, error) {
 	return frame.read(options)
 }
 
-func openIPC(f *os.File) (schema *arrow.Schema, next func() (arrow.Record, error), err error) {
-	start := make([]byte, len(ipc.Magic))
-	if _, err := f.ReadAt(start, 0); err != nil {
-		return nil, nil, err
-	}
-	if string(start) == string(ipc.Magic) {
-		r, err := ipc.NewFileReader(f)
-		if err != nil {
-			return nil, nil, err
-		}
-		return r.Schema(), r.Read, nil
-	}
-	if _, err := f.Seek(0, io.SeekStart); err != nil {
-		return nil, nil, err
-	}
-	r, err := ipc.NewReader(f)
+// readRecords gives the record batches. For a header they keep their lengths and no columns.
+func readRecords(data []byte, headerOnly bool) (_ *arrow.Schema, records []arrow.Record, err error) {
+	defer recoverError(&err)
+	r, err := openIPC(data)
 	if err != nil {
 		return nil, nil, err
 	}
-	return r.Schema(), r.Read, nil
+	for {
+		record, err := r.Read()
+		if errors.Is(err, io.EOF) {
+			return r.Schema(), records, nil
+		} else if err != nil {
+			return nil, nil, err
+		}
+		if headerOnly {
+			record = array.NewRecord(arrow.NewSchema(nil, nil), nil, record.NumRows())
+		}
+		record.Retain()
+		records = append(records, record)
+	}
+}
+
+type ipcReader interface {
+	Schema() *arrow.Schema
+	Read() (arrow.Record, error)
+}
+
+func openIPC(data []byte) (ipcReader, error) {
+	allocator := ipc.WithAllocator(newBoundedAllocator(len(data)))
+	if bytes.HasPrefix(data, ipc.Magic) {
+		if err := checkIPCFile(data); err != nil {
+			return nil, err
+		}
+		return ipc.NewFileReader(bytes.NewReader(data), allocator)
+	}
+	if err := checkIPCStream(data); err != nil {
+		return nil, err
+	}
+	return ipc.NewReader(bytes.NewReader(data), allocator)
 }
 
 // An IPCWriter streams tables of the same columns into one Arrow IPC file.

@@ -36,6 +36,8 @@ func eachInParallel(n int, do func(int) error) error {
 func recoverError(err *error) {
 	switch cause := recover().(type) {
 	case nil:
+	case runtime.Error:
+		*err = fmt.Errorf("the data is damaged (%w)", cause)
 	case error:
 		*err = cause
 	default:

@@ -139,9 +139,6 @@ func openParquet(f *os.File) (dataFrame, error) {
 		if err != nil {
 			return nil, fmt.Errorf("column %q is damaged: %w", frame.fields[field].Name, err)
 		}
-		if chunks.Len() != frame.rows {
-			return nil, fmt.Errorf("column %q is damaged: it has %d of %d rows", frame.fields[field].Name, chunks.Len(), frame.rows)
-		}
 		return chunks.Chunks(), nil
 	}
 	return frame, nil

@@ -1,12 +1,15 @@
 package table
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
+
+	"github.com/edsrzf/mmap-go"
 )
 
 // The limits of a table that is read.
@@ -61,15 +64,18 @@ func readPath(path string, read func(*os.File) (*Table, error)) (t *Table, err e
 // that [ReadFile] read, or is empty.
 func (t *Table) RowLabels() string { return t.rowLabels }
 
+// decode maps the file, so that a few columns can be read from one that is larger than memory.
 func decode(f *os.File, options ReadOptions) (*Table, error) {
-	magic := make([]byte, 6)
-	switch n, err := f.ReadAt(magic, 0); {
-	case err != nil && !errors.Is(err, io.EOF):
-		return nil, err
-	case n == 0:
+	if info, err := f.Stat(); err == nil && info.Size() == 0 {
 		return nil, errEmpty
 	}
-	starts := func(prefix string) bool { return strings.HasPrefix(string(magic), prefix) }
+	data, err := mmap.Map(f, mmap.RDONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = data.Unmap() }()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // as when the file is cut short meanwhile
+	starts := func(magic string) bool { return bytes.HasPrefix(data, []byte(magic)) }
 	switch {
 	case starts("PAR1"):
 		frame, err := openParquet(f)
@@ -78,11 +84,18 @@ func decode(f *os.File, options ReadOptions) (*Table, error) {
 		}
 		return frame.read(options)
 	case starts("ARROW1"), starts("\xff\xff\xff\xff"):
-		return readIPC(f, options)
+		return readIPC(data, options)
 	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
 		return nil, errors.New("this is a workbook or an archive; save the sheet as CSV")
+	case starts("\x1f\x8b"):
+		text, err := inflate(data, options.HeaderOnly)
+		if err != nil {
+			return nil, err
+		}
+		return readText(text, options)
+	default:
+		return readText(data, options)
 	}
-	return readText(f, starts("\x1f\x8b"), options)
 }
 
 func checkSize(rows, columns int) error {

@@ -1,18 +1,16 @@
 package table
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
 
-	"github.com/edsrzf/mmap-go"
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/net/html/charset"
 )
@@ -23,21 +21,7 @@ const maxInflation = 200
 // headerBytes holds the sample of [detectLayout] even as UTF-16.
 const headerBytes = 2*sampleBytes + 2
 
-// readText reads a file of delimited text. The file is mapped, so that a few
-// columns can be read from one that is larger than memory.
-func readText(f *os.File, gzipped bool, options ReadOptions) (*Table, error) {
-	mapped, err := mmap.Map(f, mmap.RDONLY, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = mapped.Unmap() }()
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // as when the file is cut short meanwhile
-	data := []byte(mapped)
-	if gzipped {
-		if data, err = inflate(f, len(mapped), options.HeaderOnly); err != nil {
-			return nil, err
-		}
-	}
+func readText(data []byte, options ReadOptions) (*Table, error) {
 	if options.HeaderOnly {
 		data = data[:min(len(data), headerBytes)]
 	}
@@ -51,15 +35,15 @@ func readText(f *os.File, gzipped bool, options ReadOptions) (*Table, error) {
 	return readDelimited(text, options)
 }
 
-func inflate(f io.Reader, size int, headerOnly bool) ([]byte, error) {
-	in, err := gzip.NewReader(f)
+func inflate(packed []byte, headerOnly bool) ([]byte, error) {
+	in, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
 	if headerOnly {
 		return io.ReadAll(io.LimitReader(in, headerBytes))
 	}
-	limit := sampleBytes + maxInflation*size
+	limit := sampleBytes + maxInflation*len(packed)
 	data, err := io.ReadAll(io.LimitReader(in, int64(limit)))
 	if len(data) == limit {
 		return nil, fmt.Errorf("it inflates to over %d times its size; if it is a table, unpack it first", maxInflation)
