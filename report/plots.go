@@ -133,6 +133,8 @@ func slopeLine(xys plotter.XYs, slope float64) *plotter.Line {
 func (b *builder) figure(name, caption string, width, height vg.Length, panels ...*plot.Plot) figure {
 	const margin = 8
 	canvas := vgsvg.New(width, height)
+	canvas.SetColor(color.White)
+	canvas.Fill(draw.New(canvas).Rectangle.Path())
 	tiles := draw.Tiles{Rows: 1, Cols: len(panels), PadX: 2 * margin, PadTop: margin, PadRight: 2 * margin, PadLeft: 2, PadBottom: 4}
 	for i, p := range panels {
 		p.Draw(tiles.At(draw.New(canvas), i, 0))

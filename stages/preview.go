@@ -2,7 +2,10 @@ package stages
 
 import (
 	"image"
+	"slices"
 
+	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/sheet"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/report"
 )
@@ -13,9 +16,12 @@ const (
 	previewedPictures = 42
 )
 
+// contrastSample is how many of an image's values set its contrast.
+const contrastSample = 1000
+
 // Preview shows each image at its own contrast, and a volume in two planes.
 func (exportsImages) Preview(a *pipeline.Artifact) (report.Preview, error) {
-	const sagittal, volumeRank = 0, 4
+	const sagittal, axial, volumeRank = 0, 2, 4
 	set, err := openImages(a)
 	if err != nil {
 		return report.Preview{}, err
@@ -26,15 +32,26 @@ func (exportsImages) Preview(a *pipeline.Artifact) (report.Preview, error) {
 	if isVolume {
 		count = previewedVolumes
 	}
+	stored, values := set.Type().Element(), make([]float32, array.Len(set.Shape()))
+	raw, sampled := array.AsBytes(values), thin(allRows(len(values)), contrastSample)
+	if stored != array.Float32 {
+		raw = make([]byte, len(values))
+	}
 	for _, row := range thin(allRows(set.Len()), count) {
-		g, err := newGallery(set, []int{row})
-		if err != nil {
+		if err := set.Read(row, raw); err != nil {
 			return report.Preview{}, err
 		}
-		views := []image.Image{g.Picture(g.Image(0))}
+		view := sheet.View{Shape: set.Shape(), High: 255, Across: axial}
+		if stored == array.Float32 {
+			sample := pickRows(values, sampled)
+			view.Low, view.High = slices.Min(sample), sheet.Peak(sample)
+		} else {
+			array.Decode(values, raw, stored)
+		}
+		views := []image.Image{view.Picture(values)}
 		if isVolume {
-			g.Across = sagittal
-			views = append(views, g.Picture(g.Image(0)))
+			view.Across = sagittal
+			views = append(views, view.Picture(values))
 		}
 		preview.IDs, preview.Views = append(preview.IDs, set.IDs[row]), append(preview.Views, views)
 	}
