@@ -109,7 +109,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=("train", "extract"))
     parser.add_argument("model", choices=("encoder2d", "cnn3d", "mobilenet3d"))
-    defaults = dict(device="cpu", precision="fp32", size=64, channels=3, width=1.0, batch=128, nets=1, seconds=2.0)
+    defaults = dict(device="cpu", precision="fp32", size=64, channels=3, width=1.0, batch=128, nets=1, seconds=1.5)
     for name, default in defaults.items():
         parser.add_argument("--" + name, type=type(default), default=default)
     args = parser.parse_args()
