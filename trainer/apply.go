@@ -51,13 +51,7 @@ func (a *applier) run(ctx context.Context, weights buffers, rows []int, emit fun
 		if b.err != nil {
 			return b.err
 		}
-		outputs, err := a.feed.execute(a.program, a.size, slices.Concat(weights, b.inputs), nil)
-		if err != nil {
-			return err
-		}
-		err = outputs.download(results)
-		outputs.free()
-		if err != nil {
+		if err := a.apply(weights, b.inputs, results); err != nil {
 			return err
 		}
 		if err := emit(results[:min(a.size, len(rows)-i*a.size)*a.columns]); err != nil {
@@ -67,6 +61,15 @@ func (a *applier) run(ctx context.Context, weights buffers, rows []int, emit fun
 	return nil
 }
 
+func (a *applier) apply(weights, inputs buffers, results []float32) error {
+	outputs, err := a.feed.execute(a.program, a.size, slices.Concat(weights, inputs), nil)
+	if err != nil {
+		return err
+	}
+	defer outputs.free()
+	return outputs.download(results)
+}
+
 // Apply runs a function of fixed weights on the rows, in float32. Each row's
 // result must depend on that row alone. emit gets the results of consecutive
 // rows, row by row, in a slice that it may not keep.
@@ -74,15 +77,20 @@ func (d *Device) Apply(ctx context.Context, w *Weights, data Data, rows []int, f
 	if len(rows) == 0 {
 		return nil
 	}
-	a, err := d.newApplier(w, data, min(len(rows), d.inferenceBatch(data.Images)), f)
-	if err != nil {
-		return err
-	}
-	defer a.program.Finalize()
 	weights, err := d.upload(w.Trained.Values, w.Running.Values)
 	if err != nil {
 		return err
 	}
 	defer weights.free()
+	if size := coreBatchValues / product(data.Images.Shape()); d.backend.Name() == "cpu" && size > 0 && len(rows) > size {
+		p := &byCore{device: d, weights: weights, compile: func(core *Device) (*applier, error) { return core.newApplier(w, data, size, f) }}
+		defer p.close()
+		return p.run(ctx, rows, size, emit)
+	}
+	a, err := d.newApplier(w, data, min(len(rows), d.inferenceBatch(data.Images)), f)
+	if err != nil {
+		return err
+	}
+	defer a.program.Finalize()
 	return a.run(ctx, weights, rows, emit)
 }

@@ -132,10 +132,12 @@ func (f *feed) load(ctx context.Context, from, to int, batchAt func(i int) batch
 // inBatches loads the rows in order, in batches of a size that is at most their
 // number. A short last batch is filled with the first rows.
 func (f *feed) inBatches(ctx context.Context, rows []int, size int) iter.Seq2[int, loaded] {
-	return f.load(ctx, 0, (len(rows)+size-1)/size, func(i int) batch {
-		own := rows[i*size : min((i+1)*size, len(rows))]
-		return batch{rows: slices.Concat(own, rows[:size-len(own)])}
-	})
+	return f.load(ctx, 0, (len(rows)+size-1)/size, func(i int) batch { return filledBatch(rows, size, i) })
+}
+
+func filledBatch(rows []int, size, i int) batch {
+	own := rows[i*size : min((i+1)*size, len(rows))]
+	return batch{rows: slices.Concat(own, rows[:size-len(own)])}
 }
 
 // loaders is how many batches are prepared at once. A GPU eats more than one core makes.

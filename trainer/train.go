@@ -319,8 +319,9 @@ func (t *Training) Memory() (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	// The weights and both moments stand on the host, before a step and after it; batches are loaded ahead.
-	const vectors, batches = 9, 3
+	// The weights and both moments stand on the host, before a step and after it, and the weights
+	// are packed for both passes; batches are loaded ahead.
+	const vectors, batches = 11, 3
 	arena := step.(interface{ Memory(threads int) int }).Memory(runtime.GOMAXPROCS(0))
 	return int64(arena + vectors*4*w.Trained.Size() + batches*t.fullBatch()*images.Bytes(t.Data.Images)), nil
 }

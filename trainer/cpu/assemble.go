@@ -40,6 +40,8 @@ func (fr *frame) resultChain(groups int) *chain {
 			a.sums = append(a.sums, placed{n, a.groupSize})
 			a.emit(abi.Sum, operand{base: &fr.shared.base, offset: a.groupSize, cursor: abi.SumPhase, mode: a.repeating(n.size)})
 			a.groupSize += roundUp(4*a.span(), cacheLine)
+		case n == fr.lead && fr.direct:
+			a.streams = append(a.streams, inMemory(n))
 		case fr.stored(n):
 			a.load(n)
 			o, store := inMemory(n), abi.Store
@@ -137,7 +139,7 @@ func (a *assembler) find(n *node) operand {
 		return o
 	}
 	switch {
-	case a.within != nil && n == a.within.lead:
+	case a.within != nil && n == a.within.lead && !a.direct:
 		return operand{base: &a.scratch.base, cursor: abi.Tile4}
 	case n.kind != repeat:
 		return inMemory(n)

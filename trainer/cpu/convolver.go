@@ -19,7 +19,11 @@ type convolver struct {
 	results *chain
 	out     int     // the offset of the result's tile in the scratch memory
 	yPixels []int32 // the offsets in a tile of y
-	yWords  []int32 // the offsets in a pixel of y
+	// The packed weights are kept, with the input of the graph that they are
+	// from, if any. A buffer never changes, so inference packs them once.
+	packed     area
+	packedFrom *buffer
+	yWords     []int32 // the offsets in a pixel of y
 }
 
 func newConvolver(fr *frame) func(*team) {
@@ -37,12 +41,14 @@ func newConvolver(fr *frame) func(*team) {
 		c.operand = fr.newStager(fr.lead.inputs[0], c.x, xPixels, store)
 		c.out = fr.private.reserve(yPixels * c.y.channels * 4)
 		c.panels = c.outputPanels()
+		fr.direct = fr.stored(fr.lead) && width(fr.lead.dtype) == 4 && !fr.outgrowsCache() && !slices.ContainsFunc(c.tiles, c.inPieces)
 	} else {
 		c.operand = fr.newStager(fr.lead.inputs[0], c.y, yPixels, store)
 		c.out = fr.private.reserve(xPixels * c.x.channels * 4)
 		c.yWords = table(ceilDiv(c.y.channels*yWidth, 4), 4)
 		c.panels = c.inputPanels()
 	}
+	c.packed.base = start(allocate(c.packed.size))
 	groups := min(len(c.tiles), mostGroups)
 	c.results = fr.resultChain(groups)
 	packers := min(len(c.panels), ceilDiv(c.weightRows()*c.y.channels, leastTask))
@@ -56,10 +62,20 @@ func newConvolver(fr *frame) func(*team) {
 	return func(t *team) {
 		c.operand.prepare()
 		c.results.prepare()
-		t.run(packers, pack)
+		if from := fr.lead.inputs[1].owner().buffer; from == nil || from != c.packedFrom {
+			t.run(packers, pack)
+			c.packedFrom = from
+		}
 		t.run(groups, group)
 		c.results.finish(t.leader())
 	}
+}
+
+// inPieces says whether the tile's part of y is more than one run of memory.
+func (c *convolver) inPieces(t tile) bool {
+	pieces := 0
+	t.y.runs(c.y, t.y, func(_, _, _ int) { pieces++ })
+	return pieces > 1
 }
 
 func (c *convolver) group(w *worker, group int) {
@@ -74,6 +90,8 @@ func (c *convolver) group(w *worker, group int) {
 		operand := c.operand.stage(w, staged)
 		result := c.scratch.bytes(w.scratch+c.out, held.size.pixels()*tensor.channels*4)
 		switch {
+		case c.direct:
+			c.gather(w, t, operand, unsafe.Add(c.lead.data, 4*c.y.index(t.y.from)*c.y.channels))
 		case c.direction == toOutput:
 			c.gather(w, t, operand, start(result))
 		case c.depthwise:
@@ -82,8 +100,13 @@ func (c *convolver) group(w *worker, group int) {
 			c.scatter(w, t, operand, result)
 		}
 		w.ahead.begin(c.form)
-		w.ahead.add(c.results, tensor, t.result)
+		if !c.direct {
+			w.ahead.add(c.results, tensor, t.result)
+		}
 		if i+1 < len(c.tiles) {
+			if c.direct {
+				w.ahead.add(c.results, tensor, c.tiles[i+1].result)
+			}
 			next := c.tiles[i+1].x
 			if c.direction == toInput {
 				next = c.tiles[i+1].y
@@ -91,14 +114,16 @@ func (c *convolver) group(w *worker, group int) {
 			w.ahead.add(c.operand.chain, c.operand.tensor, next)
 		}
 		c.multiply(w, c.form)
-		t.result.runs(tensor, held, func(at, inTile, n int) { c.results.run(w, group, at, n, c.out+4*inTile) })
+		if !c.direct || len(c.riders) > 0 {
+			t.result.runs(tensor, held, func(at, inTile, n int) { c.results.run(w, group, at, n, c.out+4*inTile) })
+		}
 	}
 }
 
 // queue adds the product of a panel, given the rest of it.
 func (c *convolver) queue(w *worker, p *panel, product abi.Product) {
 	product.A, product.C = unsafe.Add(product.A, p.left), unsafe.Add(product.C, p.out)
-	product.B, product.StrideB, product.K, product.Columns = c.shared.at(p.packed), p.stride, p.words, len(p.columns)
+	product.B, product.StrideB, product.K, product.Columns = c.packed.at(p.packed), p.stride, p.words, len(p.columns)
 	w.queue = append(w.queue, product)
 }
 

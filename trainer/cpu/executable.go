@@ -29,6 +29,7 @@ type frame struct {
 	kernels *kernel.Set
 	stored  func(*node) bool // whether a later step, or the caller, reads the node
 	shared  *area            // lives as long as the step
+	direct  bool             // whether the lead writes its result to memory, and not to a tile
 	private area             // lays out a worker's scratch memory
 	scratch *area            // the first worker's; worker.scratch is the offset of the others'
 }
@@ -150,7 +151,7 @@ func (e *executable) bind(inputs []compute.Buffer, threads int) error {
 		if buf.memory == nil {
 			return errFinalizedBuffer
 		}
-		p.data = start(buf.memory)
+		p.data, p.buffer = start(buf.memory), buf
 	}
 	arena, err := e.backend.arenaOf(e.Memory(threads))
 	if err != nil {

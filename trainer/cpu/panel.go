@@ -13,7 +13,7 @@ type panel struct {
 	rows, columns []int
 	consecutive   bool // whether the columns are neighbours there
 	words         int  // the rows of words
-	packed        int  // the offset in the shared area
+	packed        int  // the offset among the packed weights
 	stride        int  // bytes in a packed row
 
 	left, out int // byte offsets in a pixel of the operand and of the result
@@ -110,7 +110,7 @@ func (c *convolver) cut(rows, columns []int, part int) (panels []panel) {
 		if c.depthwise {
 			p.left = p.out
 		}
-		p.packed = c.shared.reserve(p.words * p.stride)
+		p.packed = c.packed.reserve(p.words * p.stride)
 		panels = append(panels, p)
 	}
 	return panels
@@ -120,7 +120,7 @@ func (c *convolver) cut(rows, columns []int, part int) (panels []panel) {
 func (c *convolver) pack(p *panel) {
 	weights := c.lead.inputs[1]
 	for k := range p.words {
-		row := unsafe.Slice((*uint32)(c.shared.at(p.packed+k*p.stride)), len(p.columns))
+		row := unsafe.Slice((*uint32)(c.packed.at(p.packed+k*p.stride)), len(p.columns))
 		switch {
 		case c.form == abi.Paired:
 			packHalves(row, values[uint16](weights), p.rows[2*k], p.rows[2*k+1], p.columns)
