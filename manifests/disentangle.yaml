@@ -3,7 +3,7 @@
 # each one changed while the rest stays.
 params:
   count: 80000        # scenes, of 480,000
-  epochs: 3
+  epochs: 5
   seed: 1
 matrix:
   penalty: [0, 1]
@@ -17,7 +17,6 @@ stages:
     attributes: [class(floor_hue), class(object_hue)]
     labelled: 0.25
     penalty: $penalty
-    width: 0.5
     decay: 0
     precision: bf16
     epochs: $epochs

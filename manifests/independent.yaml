@@ -16,7 +16,7 @@ stages:
     <<: &training {data: scenes, split: split, target: shape, width: 0.5, decay: 0, epochs: $epochs, precision: bf16, seed: $seed}
   plain:       {run: train_independent, against: first, layer: conv2, penalty: 0, <<: *training}
   paper:       {run: train_independent, against: first, form: paper, penalty: 0.05, <<: *training}
-  independent: {run: train_independent, against: first, layer: conv2, penalty: 16, <<: *training}
+  independent: {run: train_independent, against: first, layer: conv2, penalty: 32, <<: *training}
   transfer:
     run: attack
     source: first

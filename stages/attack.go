@@ -154,7 +154,7 @@ func (a *assault) valueRange() (low, high float64, err error) {
 		return -0.5, 0.5, nil
 	}
 	low, high = math.Inf(1), math.Inf(-1)
-	for _, rows := range inMemory(a.imageSet, a.rows) {
+	for rows := range slices.Chunk(a.rows, images.Holdable(a.imageSet)) {
 		loaded, err := images.Load(a.imageSet, rows)
 		if err != nil {
 			return 0, 0, err
@@ -173,7 +173,7 @@ func (a *assault) present(ctx context.Context, t *trial, rows []int) (*images.Fl
 
 func (a *assault) run(ctx context.Context, t *trial, progress *pipeline.Progress) error {
 	t.right = make([]int, len(a.networks))
-	for _, rows := range inMemory(a.imageSet, a.rows) {
+	for rows := range slices.Chunk(a.rows, images.Holdable(a.imageSet)) {
 		set, err := a.present(ctx, t, rows)
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/io/sheet"
 	"github.com/dcid/dcid/trainer"
 )
 
@@ -57,7 +58,11 @@ func (s *compare) drawGradCAM(ctx context.Context, c *comparison, path string) e
 		if err != nil {
 			return err
 		}
-		name, peaks := networkSettings[side], peaksOf(alone, given)
+		// An image's two maps have one scale, so that what the other network accounts for goes dark.
+		name, peaks := networkSettings[side], make([]float32, len(alone))
+		for i := range peaks {
+			peaks[i] = max(sheet.Peak(alone[i]), sheet.Peak(given[i]))
+		}
 		page.Rows = append(page.Rows, g.overlays(name, alone, peaks), g.overlays(name+" given "+networkSettings[1-side], given, peaks))
 	}
 	return page.Write(path)

@@ -6,7 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
@@ -101,10 +100,4 @@ func narrow(wide []float64) []float32 {
 		values[i] = float32(v)
 	}
 	return values
-}
-
-// inMemory cuts rows into lists whose images can be held at once.
-func inMemory(set images.Set, rows []int) [][]int {
-	const values = 1 << 24
-	return slices.Collect(slices.Chunk(rows, max(1, values/array.Len(set.Shape()))))
 }

@@ -70,17 +70,6 @@ func (g *gallery) each(label string, picture func(i int) image.Image) sheet.Row 
 	return row
 }
 
-// peaksOf gives each column of some rows of heat maps one scale.
-func peaksOf(rows ...[][]float32) []float32 {
-	peaks := make([]float32, len(rows[0]))
-	for _, maps := range rows {
-		for i, heat := range maps {
-			peaks[i] = max(peaks[i], sheet.Peak(heat))
-		}
-	}
-	return peaks
-}
-
 // A runningMean averages rows of one size.
 type runningMean struct {
 	sums []float64

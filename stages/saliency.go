@@ -3,13 +3,10 @@ package stages
 import (
 	"context"
 	"errors"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
 
-	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
@@ -28,6 +25,8 @@ type saliency struct {
 	Of     string         `yaml:"of" default:"psi1" help:"psi1, psi2, or a component of Ẑ such as z1"`
 	IDs    []string       `yaml:"ids" optional:"true" length:"1-1000" help:"the rows that get a map of their own; by default 8 test rows"`
 	Count  int            `yaml:"count" default:"1000" min:"1" help:"the most test rows in the mean map, spread evenly over them"`
+	Method string         `yaml:"method" default:"integrated" enum:"integrated,plain" help:"integrated sums the gradient along paths from other test images; plain takes it at the image alone, which is quicker and much noisier"`
+	Paths  int            `yaml:"paths" default:"64" min:"1" max:"10000" help:"the paths behind one integrated map, of 8 gradients each; the mean has 8 times as many, or one a row"`
 }
 
 var saliencyOf = regexp.MustCompile(`^(psi[12]|z[1-9]\d{0,5})$`)
@@ -40,55 +39,87 @@ func (s *saliency) Check(*pipeline.Check) error {
 	return err
 }
 
-// A signal is a number for each image: a sum of linear readouts of networks.
-type signal struct {
-	device   *trainer.Device
-	set      *imageSet
-	readouts []trainer.Readout
-	weights  [][]float32 // of each readout
-}
-
 func (s *saliency) Run(ctx context.Context, job *pipeline.Job) error {
 	z, err := s.readSignal(ctx, job)
 	if err != nil {
 		return err
 	}
-	if z.set, err = openImages(s.Data.Artifact()); err != nil {
+	set, err := openImages(s.Data.Artifact())
+	if err != nil {
 		return err
 	}
-	defer z.set.Close()
-	own, averaged, err := s.chooseRows(z.set.IDs)
-	if err != nil {
+	defer set.Close()
+	m := &saliencyMaps{set: set, plain: s.Method == "plain"}
+	var references []int
+	if m.rows, references, err = s.chooseRows(set.IDs); err != nil {
 		return err
 	}
 	places, err := readPlaces(s.Data.Artifact())
 	if err != nil {
 		return err
 	}
-	if places != nil {
-		if averaged = slices.DeleteFunc(averaged, places.isApart); len(averaged) == 0 {
+	if m.averaged = slices.Clone(references); places != nil {
+		if m.averaged = slices.DeleteFunc(m.averaged, places.isApart); len(m.averaged) == 0 {
 			job.Warnf("there is no mean map, since the scans share no space; register them to get one")
 		}
 	}
-	if z.device, err = openDevice(job); err != nil {
+	if z.Device, err = openDevice(job); err != nil {
 		return err
 	}
-	defer z.device.Close()
-	maps := &saliencyMaps{set: z.set, rows: own, averaged: averaged}
-	if maps.gradients, err = z.gradients(ctx, own); err != nil {
+	defer z.Device.Close()
+	if z.Images = set; m.plain {
+		err = m.differentiate(ctx, job, z)
+	} else {
+		err = m.integrate(ctx, job, z, references, s.Paths)
+	}
+	if err != nil {
 		return err
 	}
-	if maps.mean, err = z.meanMagnitude(ctx, averaged, job.Progress(int64(len(averaged)), "images")); err != nil {
-		return err
-	}
-	job.Summarize("of", s.Of, "maps", len(own), "in the mean", len(averaged))
+	job.Summarize("of", s.Of, "maps", len(m.rows), "in the mean", len(m.averaged))
 	if places != nil {
-		return errors.Join(maps.draw(job), maps.writeScans(job, places))
+		return errors.Join(m.draw(job), m.writeScans(job, places))
 	}
-	return errors.Join(maps.draw(job), maps.writeArrays(job))
+	return errors.Join(m.draw(job), m.writeArrays(job))
 }
 
-func (s *saliency) readSignal(ctx context.Context, job *pipeline.Job) (*signal, error) {
+func countGradients(job *pipeline.Job, z *trainer.Signal, total int) {
+	progress := job.Progress(int64(total), "gradients")
+	z.Progress = func(gradients int) { progress.Add(int64(gradients)) }
+}
+
+// differentiate makes plain maps, and their mean magnitude.
+func (m *saliencyMaps) differentiate(ctx context.Context, job *pipeline.Job, z *trainer.Signal) error {
+	countGradients(job, z, len(m.rows)+len(m.averaged))
+	err := z.Gradients(ctx, m.rows, func(pixels []float32) { m.maps = append(m.maps, pixels) })
+	if err != nil || len(m.averaged) == 0 {
+		return err
+	}
+	mean := newMean(len(m.maps[0]))
+	err = z.Gradients(ctx, m.averaged, func(pixels []float32) { mean.add(m.heat(pixels)) })
+	m.mean = mean.values()
+	return err
+}
+
+// integrate makes maps that sum to each row's departure from the references, and one of shares of variance.
+func (m *saliencyMaps) integrate(ctx context.Context, job *pipeline.Job, z *trainer.Signal, references []int, paths int) (err error) {
+	forMean := 0
+	if len(m.averaged) > 0 {
+		forMean = max(8*paths, len(m.averaged))
+	}
+	countGradients(job, z, trainer.PathPoints*(len(m.rows)*paths+forMean))
+	m.maps = make([][]float32, len(m.rows))
+	for i, row := range m.rows {
+		if m.maps[i], err = z.Attribute(ctx, row, references, paths); err != nil {
+			return err
+		}
+	}
+	if forMean > 0 {
+		m.mean, err = z.VarianceShares(ctx, m.averaged, forMean)
+	}
+	return err
+}
+
+func (s *saliency) readSignal(ctx context.Context, job *pipeline.Job) (*trainer.Signal, error) {
 	shared := s.Shared.Artifact()
 	sides, err := s.linearWeights()
 	if err != nil {
@@ -101,7 +132,7 @@ func (s *saliency) readSignal(ctx context.Context, job *pipeline.Job) (*signal, 
 	if numbersOf(verdict, "found")[0] == 0 {
 		job.Warnf("this fit found no shared signal, so the maps of %s show no finding", s.Of)
 	}
-	z := &signal{}
+	z := &trainer.Signal{}
 	for side, weights := range sides {
 		if weights == nil {
 			continue
@@ -118,7 +149,7 @@ func (s *saliency) readSignal(ctx context.Context, job *pipeline.Job) (*signal, 
 		if err := features.ReadJSON(tapFile, &readout.Tap); err != nil {
 			return nil, err
 		}
-		z.readouts, z.weights = append(z.readouts, readout), append(z.weights, narrow(weights))
+		z.Readouts, z.Weights = append(z.Readouts, readout), append(z.Weights, narrow(weights))
 	}
 	return z, nil
 }
@@ -141,72 +172,21 @@ func (s *saliency) linearWeights() (sides [2][]float64, err error) {
 	return sides, pipeline.Errorf("of", "is %s, and Ẑ has %d components; give one of those, or psi1", s.Of, fit.FromA.Outputs())
 }
 
-// chooseRows gives the rows that get a map of their own, and those for the mean.
-func (s *saliency) chooseRows(ids []string) (own, averaged []int, err error) {
+// chooseRows gives the rows that get a map of their own, and the test rows that they are set against.
+func (s *saliency) chooseRows(ids []string) (own, references []int, err error) {
 	split, err := readSplit(s.Shared.Artifact().Ref("cca").Ref("split"))
 	if err != nil {
 		return nil, nil, err
 	}
-	averaged = thin(split.rowsIn(partTest, ids), s.Count)
+	if references = thin(split.rowsIn(partTest, ids), s.Count); len(references) == 0 {
+		return nil, nil, pipeline.Errorf("data", "has no image of a test row; give the study's own images")
+	}
 	if s.IDs == nil {
-		if len(averaged) == 0 {
-			return nil, nil, pipeline.Errorf("data", "has no image of a test row; give the study's own images, or name some rows in `ids`")
-		}
-		return slices.Clone(thin(averaged, shownImages)), averaged, nil
+		return thin(references, shownImages), references, nil
 	}
 	own = table.Lookup(s.IDs, ids)
 	if i := slices.Index(own, -1); i >= 0 {
 		return nil, nil, pipeline.Errorf("ids", "no image has the id %q; the ids are like %q", s.IDs[i], ids[0])
 	}
-	return own, averaged, nil
-}
-
-// gradients has the signal's gradient with respect to each of the rows' images.
-func (z *signal) gradients(ctx context.Context, rows []int) (*images.Floats, error) {
-	sum := &images.Floats{Dims: z.set.Shape(), Values: make([]float32, len(rows)*array.Len(z.set.Shape()))}
-	for i, readout := range z.readouts {
-		data, rest := trainer.Data{Images: images.Take(z.set, rows)}.With(slices.Repeat(z.weights[i], len(rows))), sum.Values
-		err := z.device.InputGradients(ctx, readout, data, allRows(len(rows)), func(gradients []float32) error {
-			for k, g := range gradients {
-				rest[k] += g
-			}
-			rest = rest[len(gradients):]
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return sum, nil
-}
-
-// meanMagnitude is the mean of the gradients' magnitudes at each pixel, or nil for no rows.
-func (z *signal) meanMagnitude(ctx context.Context, rows []int, progress *pipeline.Progress) ([]float32, error) {
-	if len(rows) == 0 {
-		return nil, nil
-	}
-	shape := z.set.Shape()
-	mean := newMean(array.Len(shape[:len(shape)-1]))
-	for _, chunk := range inMemory(z.set, rows) {
-		gradients, err := z.gradients(ctx, chunk)
-		if err != nil {
-			return nil, err
-		}
-		mean.add(magnitudes(gradients.Values, shape))
-		progress.Add(int64(len(chunk)))
-	}
-	return mean.values(), nil
-}
-
-// magnitudes has the norm over the channels at each pixel of some images of the shape.
-func magnitudes(values []float32, shape []int) []float32 {
-	channels := shape[len(shape)-1]
-	norms := make([]float32, len(values)/channels)
-	for i, v := range values {
-		norms[i/channels] += v * v
-	}
-	for i, square := range norms {
-		norms[i] = float32(math.Sqrt(float64(square)))
-	}
-	return norms
+	return own, references, nil
 }

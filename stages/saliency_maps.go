@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/dcid/dcid/analysis"
-	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/sheet"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/io/volume"
@@ -17,19 +16,36 @@ const (
 	saliencyPicture = "saliency.png"
 	// mapsFile has the id of each row that has a map, and the file that it is in.
 	mapsFile = "maps.parquet"
-	// gradientsFile has the maps of pictures and arrays, in the order of mapsFile.
-	gradientsFile = "gradients.npy"
+	// mapsArray has the maps of pictures and arrays, in the order of mapsFile.
+	mapsArray = "maps.npy"
 )
 
 // saliencyMaps are the results of a saliency stage.
 type saliencyMaps struct {
-	set *imageSet
-	// gradients has an image for each of the rows.
-	rows      []int
-	gradients *images.Floats
+	set   *imageSet
+	plain bool
+	// maps has a value for each pixel of each of the rows.
+	rows []int
+	maps [][]float32
 	// mean is over the averaged rows, and nil if there are none.
 	averaged []int
 	mean     []float32
+}
+
+// heat is what a picture shows of a map: a plain gradient's magnitude, or else
+// what moves the signal in the direction that it has gone.
+func (m *saliencyMaps) heat(pixels []float32) []float32 {
+	var sum float32
+	for _, v := range pixels {
+		sum += v
+	}
+	heat := slices.Clone(pixels)
+	for i, v := range heat {
+		if m.plain && v < 0 || !m.plain && sum < 0 {
+			heat[i] = -v
+		}
+	}
+	return heat
 }
 
 // draw shows the first maps and the mean; for volumes, in all three planes.
@@ -40,21 +56,23 @@ func (m *saliencyMaps) draw(job *pipeline.Job) error {
 	}
 	var maps [][]float32
 	for i := range g.Len() {
-		maps = append(maps, magnitudes(m.gradients.Image(i), g.Dims))
+		maps = append(maps, m.heat(m.maps[i]))
 	}
+	// The rows' maps have one scale, so that a row with little of the signal shows little.
+	peaks := slices.Repeat([]float32{sheet.Peak(slices.Concat(maps...))}, len(maps))
 	if m.mean != nil {
 		if err := g.addMean(m.set, m.averaged); err != nil {
 			return err
 		}
-		maps = append(maps, m.mean)
+		maps, peaks = append(maps, m.mean), append(peaks, sheet.Peak(m.mean))
 	}
-	page, peaks := sheet.Sheet{Columns: g.headings}, peaksOf(maps)
+	page := sheet.Sheet{Columns: g.headings}
 	views := []string{"image"}
 	if len(g.Dims) == 4 {
 		views = volume.Planes[:]
 	}
 	for g.Across = range len(views) {
-		page.Rows = append(page.Rows, g.row(views[g.Across], g.Floats), g.overlays("gradient", maps, peaks))
+		page.Rows = append(page.Rows, g.row(views[g.Across], g.Floats), g.overlays("map", maps, peaks))
 	}
 	return page.Write(job.Path(saliencyPicture))
 }
@@ -65,13 +83,14 @@ func (m *saliencyMaps) writeIndex(job *pipeline.Job, files []string) error {
 
 func (m *saliencyMaps) writeArrays(job *pipeline.Job) error {
 	shape := m.set.Shape()
+	shape = shape[:len(shape)-1]
 	if m.mean != nil {
-		if err := writeFloats(job.Path("mean.npy"), shape[:len(shape)-1], m.mean); err != nil {
+		if err := writeFloats(job.Path("mean.npy"), shape, m.mean); err != nil {
 			return err
 		}
 	}
-	return errors.Join(writeFloats(job.Path(gradientsFile), append([]int{len(m.rows)}, shape...), m.gradients.Values),
-		m.writeIndex(job, slices.Repeat([]string{gradientsFile}, len(m.rows))))
+	return errors.Join(writeFloats(job.Path(mapsArray), append([]int{len(m.rows)}, shape...), slices.Concat(m.maps...)),
+		m.writeIndex(job, slices.Repeat([]string{mapsArray}, len(m.rows))))
 }
 
 // writeScans puts each map where its scan's image was taken from.
@@ -86,7 +105,7 @@ func (m *saliencyMaps) writeScans(job *pipeline.Job, places *scanPlaces) error {
 	files := make([]string, len(m.rows))
 	for i, row := range m.rows {
 		files[i] = "map_" + url.QueryEscape(m.set.IDs[row]) + ".nii.gz"
-		if err := write(files[i], row, m.gradients.Image(i)); err != nil {
+		if err := write(files[i], row, m.maps[i]); err != nil {
 			return err
 		}
 	}

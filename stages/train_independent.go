@@ -181,7 +181,7 @@ func nuisanceOf(name string, t *table.Table, e *examples) (nuisance, error) {
 	columns := t.Take(table.Lookup(e.IDs, t.IDs())).Without(table.ID).Columns()
 	means, widest := make([]float64, len(columns)), 0.0
 	for k, c := range columns {
-		mean, sd, varies := formula.Spread(c.Take(e.parts[partTrain]).Numbers())
+		mean, sd, varies := formula.Spread(slices.DeleteFunc(c.Take(e.parts[partTrain]).Numbers(), math.IsNaN))
 		if means[k] = mean; varies {
 			widest = max(widest, sd)
 		}

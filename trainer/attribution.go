@@ -21,8 +21,8 @@ func (r Readout) gradient(s Scope, x, direction *Node, at func() *Node) *Node {
 	return autodiff.Gradient(inner(r.Tap.values(s), direction), at())[0]
 }
 
-// InputGradients is Apply for the readout's gradient with respect to each value of an image.
-func (d *Device) InputGradients(ctx context.Context, r Readout, data Data, rows []int, emit func(results []float32) error) error {
+// inputGradients is Apply for the readout's gradient with respect to each value of an image.
+func (d *Device) inputGradients(ctx context.Context, r Readout, data Data, rows []int, emit func(results []float32) error) error {
 	if err := r.Spec.takes(data.Images); err != nil {
 		return err
 	}

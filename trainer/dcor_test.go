@@ -156,13 +156,6 @@ func TestSemiPartialGradientSumsToTheStatistic(t *testing.T) {
 	})
 }
 
-func dot(a, b []float32) (sum float64) {
-	for i := range a {
-		sum += float64(a[i]) * float64(b[i])
-	}
-	return sum
-}
-
 func onEveryBackend(t *testing.T, test func(t *testing.T, d *Device)) {
 	t.Run("cpu", func(t *testing.T) { test(t, open(t, "cpu", 2)) })
 	onOtherBackends(t, test)

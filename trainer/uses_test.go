@@ -156,7 +156,7 @@ func TestInputGradientsMatchFiniteDifferences(t *testing.T) {
 	}
 	onEveryBackend(t, func(t *testing.T, d *Device) {
 		var got []float32
-		check(t, d.InputGradients(t.Context(), readout, Data{Images: image}.With(direction), []int{0}, collect(&got)))
+		check(t, d.inputGradients(t.Context(), readout, Data{Images: image}.With(direction), []int{0}, collect(&got)))
 		if gap := distance(got, want); !(gap < 0.02) {
 			t.Errorf("the gradient is off by %.2g of its size", gap)
 		}

@@ -31,6 +31,9 @@ func Load(set Set, rows []int) (*Floats, error) {
 	return f, nil
 }
 
+// Holdable is how many of a set's images to load at once: 64 MiB, or one.
+func Holdable(set Set) int { return max(1, (1<<24)/array.Len(set.Shape())) }
+
 // Len is the number of images.
 func (f *Floats) Len() int { return len(f.Values) / array.Len(f.Dims) }
 

@@ -1,0 +1,34 @@
+package trainer
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/dcid/dcid/io/scenes"
+)
+
+func TestIntegratedMapsSumToWhatTheyExplain(t *testing.T) {
+	d, set := open(t, "cpu", 2), scenes.Set(scenes.Sample(200, 1))
+	spec, training := regression("encoder2d", 0.25, set, 20)
+	result, err := d.Train(t.Context(), training)
+	check(t, err)
+	network := &Network{spec, result.Weights}
+	z := &Signal{
+		Device: d, Images: set, Weights: [][]float32{dependent(1, 16, 1), {3}},
+		Readouts: []Readout{{network, Tap{Layer: FeaturesLayer}}, {network, Tap{Layer: OutputLayer}}},
+	}
+	sum := func(pixels []float32, err error) float64 {
+		check(t, err)
+		return dot(pixels, slices.Repeat([]float32{1}, 64*64))
+	}
+	values, err := z.values(t.Context(), []int{10, 100, 150})
+	check(t, err)
+	want := values[10] - (values[100]+values[150])/2
+	if got := sum(z.Attribute(t.Context(), 10, []int{100, 150}, 64)); !(math.Abs(got-want) < 0.08*math.Abs(want)) {
+		t.Errorf("a row's map sums to %v, want %v", got, want)
+	}
+	if got := sum(z.VarianceShares(t.Context(), training.Rows, 200)); !(math.Abs(got-1) < 0.08) {
+		t.Errorf("the shares of variance sum to %v", got)
+	}
+}
