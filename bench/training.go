@@ -85,6 +85,11 @@ func (s *session) train(n network) (perSecond float64, whole measurement) {
 	s.emptyStore()
 	s.dcid(s.study(n), "--only", "y")
 	whole = s.dcid(s.study(n), "--backend", cmp.Or(n.backend, "cpu"))
+	return s.trainingRate(), whole
+}
+
+// trainingRate sums the images a second of the last run's networks.
+func (s *session) trainingRate() (perSecond float64) {
 	var provenance struct {
 		Steps []struct {
 			Origin struct{ Notes map[string]string }
@@ -99,7 +104,7 @@ func (s *session) train(n network) (perSecond float64, whole measurement) {
 			perSecond += rate
 		}
 	}
-	return perSecond, whole
+	return perSecond
 }
 
 func (n network) flags() []string {

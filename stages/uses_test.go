@@ -171,10 +171,11 @@ func TestAttackOnAUsersArrays(t *testing.T) {
 }
 
 func TestDisentangle(t *testing.T) {
-	const model = "run: disentangle, attributes: [class(floor_hue > 0.45), wall_hue], labelled: 0.5, residual: 4, drawing: 1, " + brief
+	const model = "run: disentangle, attributes: [class(floor_hue > 0.45), wall_hue], labelled: 0.5, residual: 4, " +
+		"data: scenes, split: split, width: 0.25, features: 32, decay: 0, epochs: 5, batch: 32, drawing: 2"
 	result := pipelinetest.New(t, Kinds).Run(scenesStudy + `
   plain: {` + model + `, penalty: 0}
-  apart: {` + model + `, penalty: 4}
+  apart: {` + model + `, penalty: 1}
   left:  {run: dcor, x: apart, y: scenes, y_columns: class(floor_hue > 0.45), split: split, permutations: 0}
 `)
 	plain, apart := stageTable(t, result, "plain", dependenceFile), stageTable(t, result, "apart", dependenceFile)

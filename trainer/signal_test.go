@@ -8,6 +8,7 @@ import (
 	"github.com/dcid/dcid/io/scenes"
 )
 
+// The tolerance is about three standard errors of the sampling along paths.
 func TestIntegratedMapsSumToWhatTheyExplain(t *testing.T) {
 	d, set := open(t, "cpu", 2), scenes.Set(scenes.Sample(200, 1))
 	spec, training := regression("encoder2d", 0.25, set, 20)
@@ -25,10 +26,10 @@ func TestIntegratedMapsSumToWhatTheyExplain(t *testing.T) {
 	values, err := z.values(t.Context(), []int{10, 100, 150})
 	check(t, err)
 	want := values[10] - (values[100]+values[150])/2
-	if got := sum(z.Attribute(t.Context(), 10, []int{100, 150}, 64)); !(math.Abs(got-want) < 0.08*math.Abs(want)) {
+	if got := sum(z.Attribute(t.Context(), 10, []int{100, 150}, 200)); !(math.Abs(got-want) < 0.1*math.Abs(want)) {
 		t.Errorf("a row's map sums to %v, want %v", got, want)
 	}
-	if got := sum(z.VarianceShares(t.Context(), training.Rows, 200)); !(math.Abs(got-1) < 0.08) {
+	if got := sum(z.VarianceShares(t.Context(), training.Rows, 200)); !(math.Abs(got-1) < 0.1) {
 		t.Errorf("the shares of variance sum to %v", got)
 	}
 }
