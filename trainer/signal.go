@@ -84,12 +84,12 @@ type probe struct {
 // PathPoints is the number of gradients that are taken along one path.
 const PathPoints = 8
 
-// probesOf spreads paths evenly over the rows and the references, and points evenly over each, from a random start.
+// probesOf spreads paths evenly over the rows and the references, and points evenly
+// over each. No two paths have their points at the same places.
 func probesOf(rows, references []int, paths int) (probes []probe) {
-	r := rand.New(rand.NewPCG(0, 0))
-	for k := range paths {
+	for k, turn := range rand.New(rand.NewPCG(0, 0)).Perm(paths) {
 		_, share := math.Modf(float64(k+1) * math.Phi)
-		from, to, start := references[int(share*float64(len(references)))], rows[k%len(rows)], r.Float64()
+		from, to, start := references[int(share*float64(len(references)))], rows[turn%len(rows)], (float64(k)+0.5)/float64(paths)
 		for i := range PathPoints {
 			probes = append(probes, probe{from: from, to: to, along: (start + float64(i)) / PathPoints})
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/dcid/dcid/io/scenes"
 )
 
-// The tolerance is about three standard errors of the sampling along paths.
+// The tolerance allows for sampling: along a path, this network's slope reaches fifty times its mean.
 func TestIntegratedMapsSumToWhatTheyExplain(t *testing.T) {
 	d, set := open(t, "cpu", 2), scenes.Set(scenes.Sample(200, 1))
 	spec, training := regression("encoder2d", 0.25, set, 20)
