@@ -163,7 +163,7 @@ func (s *join) Run(_ context.Context, job *pipeline.Job) error {
 		var label strings.Builder
 		label.WriteString(in.Label)
 		for _, over := range in.Over {
-			label.WriteString(fmt.Sprintf("%s%v", over.Axis, over.Value))
+			fmt.Fprintf(&label, "%s%v", over.Axis, over.Value)
 		}
 		texts = append(texts, label.String()+"("+Text(in.Artifact())+")")
 	}
