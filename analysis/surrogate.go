@@ -149,14 +149,14 @@ func (s scorer) gap(share float64) Interval {
 }
 
 // allowForBias widens the interval of corr(ψ1, Y2) for two known biases. Noise in
-// the features pulls it towards 0 by the root of ψ1's reliability, which is its
-// correlation with its twin. And a covariance that is surely too large shows
+// the features pulls it towards 0, at worst by the factor of ψ1's correlation with
+// its twin, when all the noise is ψ1's. And a covariance that is surely too large shows
 // that ψ1 holds some of Y2's private factor, which pushes it outward.
 func (s scorer) allowForBias(r, gap Interval) Interval {
 	const leastReliability = 0.1
 	reliability := max(leastReliability, s.mean(func(h HeldOut) float64 { return Correlation(h.Psi, h.Twin) }))
-	r.Low = max(-1, min(r.Low, r.Low/math.Sqrt(reliability)))
-	r.High = min(1, max(r.High, r.High/math.Sqrt(reliability)))
+	r.Low = max(-1, min(r.Low, r.Low/reliability))
+	r.High = min(1, max(r.High, r.High/reliability))
 
 	scale := s.mean(func(h HeldOut) float64 { return stat.StdDev(h.Psi, nil) * stat.StdDev(h.Other, nil) })
 	switch {
