@@ -141,13 +141,15 @@ func ranks(y []float64) []float64 {
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.value, b.value) })
 	out := make([]float64, len(y))
-	for first, last := 0, 0; first < len(y); first = last {
-		for last = first + 1; last < len(y) && entries[last].value == entries[first].value; {
+	for first := 0; first < len(y); {
+		last := first + 1
+		for last < len(y) && entries[last].value == entries[first].value {
 			last++
 		}
 		for _, e := range entries[first:last] {
 			out[e.row] = float64(first+last)/float64(len(y)) - 1
 		}
+		first = last
 	}
 	return out
 }

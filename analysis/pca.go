@@ -34,7 +34,7 @@ type PCA struct {
 func FitPCA(x *mat.Dense, share float64) (PCA, error) {
 	means, centered := center(x)
 	n, p := x.Dims()
-	pca := PCA{Map: Map{Center: means}}
+	pca := PCA{Center: means}
 	columns := columnsOf(centered)
 	kept := distinctColumns(columns)
 	if len(kept) == 0 {

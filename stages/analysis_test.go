@@ -11,6 +11,7 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/export"
+	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
@@ -205,5 +206,30 @@ func TestAnalysisMistakes(t *testing.T) {
 		if _, err := study.Try(manifest); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestUKBManifestRunsOnIXI(t *testing.T) {
+	data := testenv.Shared(t, "data", "ixi")
+	result := pipelinetest.New(t, stages.Kinds).Run(readManifest(t, "ukb"),
+		"images="+filepath.Join(data, "t1", "{MRID}_T1.nii.gz"), "id=MRID", "trait=Weight", "roi=BrainStem",
+		fmt.Sprintf("tables=[%q, %q]", filepath.Join(data, "participants.csv"), filepath.Join(data, "roi_derived.csv")),
+		"shape=[16, 16, 16]", "width=0.25", "epochs=1", "seed=[1, 2]")
+	correlations := readResult(t, result.Artifact("psi").Path("correlations.parquet"))
+	correlations.wantWithin("repeats", 2, 2)
+	correlations.wantWithin("raw", 0, 0.5) // 0.25 on all subjects
+}
+
+func TestScenariosManifest(t *testing.T) {
+	plan, err := pipelinetest.New(t, stages.Kinds).Plan(readManifest(t, "scenarios"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	counts := map[string]int{}
+	for _, step := range plan.Steps {
+		counts[step.Kind.Name]++
+	}
+	if counts["train"] != 15 || counts["icm"] != 60 {
+		t.Errorf("%d networks serve %d scenarios, want 15 and 60", counts["train"], counts["icm"])
 	}
 }
