@@ -3,7 +3,7 @@ package main
 import (
 	_ "embed"
 	"fmt"
-	"os"
+	"math"
 	"path/filepath"
 	"strconv"
 )
@@ -51,13 +51,14 @@ func niftiSpeed(s *session) {
 		folder, count := s.scans(c.kind, c.count), float64(c.count)
 		files, err := filepath.Glob(s.path(folder, "*.nii*"))
 		check(err)
-		for _, file := range files { // Neither side should wait for the disk.
-			_, err := os.ReadFile(file)
-			check(err)
+		// The better of two turns each, since the first fills the page cache.
+		ours, theirs := math.Inf(1), math.Inf(1)
+		for range 2 {
+			theirs = min(theirs, s.peer(append([]string{"volumes"}, files...)...)["seconds"])
+			s.emptyStore()
+			ours = min(ours, s.dcid(downsampling(folder, 96)).seconds)
 		}
-		peer := s.peer(append([]string{"volumes"}, files...)...)
-		s.emptyStore()
-		rate("1 mm to 96³, "+c.job, "files/s", count/s.dcid(downsampling(folder, 96)).seconds, count/peer["seconds"], c.goal)
+		rate("1 mm to 96³, "+c.job, "files/s", count/ours, count/theirs, c.goal)
 	}
 }
 

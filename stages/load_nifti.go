@@ -23,9 +23,6 @@ var loadNIfTIKind = pipeline.Kind{
 	Makes: []string{"table", "images", scansSort}, Exports: []string{tableFile, leftOutFile},
 }
 
-// leftOutFile lists, by id and reason, the scans and rows that are not in the table.
-const leftOutFile = "left_out.parquet"
-
 type loadNIfTI struct {
 	Images pipeline.Pattern   `yaml:"images" help:"the scans, as a path in which {column} stands for a column's value and * for any text; a {field} that no table has, such as a session, becomes a column"`
 	Tables []pipeline.Pattern `yaml:"tables" optional:"true" help:"tables of traits and covariates, joined by id and by the fields that they share; one given as a pattern is a file for each subject"`
@@ -78,20 +75,15 @@ func (s *loadNIfTI) captured(t *table.Table) []string {
 }
 
 func (s *loadNIfTI) Run(ctx context.Context, job *pipeline.Job) error {
-	all, err := s.scanRows()
+	t, matches, err := s.scanRows(job)
 	if err != nil {
 		return err
 	}
-	warnLeftOut(job, all.noRow, "a scan and no row")
-	warnLeftOut(job, all.noScan, "a row and no scan")
-	t, kept, err := s.filterRows(job, all.Table)
+	t, kept, err := s.filterRows(job, t)
 	if err != nil {
 		return err
 	}
-	if err := all.leftOut(kept).WriteParquet(job.Path(leftOutFile)); err != nil {
-		return err
-	}
-	matches := pickRows(all.matches, kept)
+	matches = pickRows(matches, kept)
 	matchOf := map[string]int{}
 	for row, id := range t.IDs() {
 		if earlier, ok := matchOf[id]; ok {

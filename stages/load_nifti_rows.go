@@ -8,29 +8,11 @@ import (
 	"github.com/dcid/dcid/pipeline"
 )
 
-// scanRows has a row for each scan that the tables know.
-type scanRows struct {
-	*table.Table
-	matches       []int // the pattern's match for each row
-	noRow, noScan []string
-}
-
-// leftOut lists all that is not among the kept rows.
-func (r *scanRows) leftOut(kept []int) *table.Table {
-	var ids, reasons []string
-	add := func(more []string, reason string) {
-		ids, reasons = append(ids, more...), append(reasons, slices.Repeat([]string{reason}, len(more))...)
-	}
-	add(r.noRow, "no row in the tables")
-	add(r.noScan, "no scan")
-	add(idsOutside(r.IDs(), kept), "does not meet where")
-	return table.New(table.Text(table.ID, ids), table.Text("reason", reasons))
-}
-
-func (s *loadNIfTI) scanRows() (*scanRows, error) {
+// scanRows makes a row for each scan that the tables know, and tells which match each is.
+func (s *loadNIfTI) scanRows(job *pipeline.Job) (*table.Table, []int, error) {
 	subjects, err := s.subjects(false)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var rows, matches []int
 	var noScan, noRow []string
@@ -41,7 +23,7 @@ func (s *loadNIfTI) scanRows() (*scanRows, error) {
 		}
 		for _, m := range own {
 			if used[m] {
-				return nil, pipeline.Errorf("images", "%s matches several rows, among them %q; put a {column} that tells them apart in the pattern", s.Images.Matches[m].Path, subjectIDs[row])
+				return nil, nil, pipeline.Errorf("images", "%s matches several rows, among them %q; put a {column} that tells them apart in the pattern", s.Images.Matches[m].Path, subjectIDs[row])
 			}
 			rows, matches, used[m] = append(rows, row), append(matches, m), true
 		}
@@ -52,9 +34,11 @@ func (s *loadNIfTI) scanRows() (*scanRows, error) {
 		}
 	}
 	if len(rows) == 0 {
-		return nil, pipeline.Errorf("images", "no scan has a row in the tables: the scans have ids such as %q, and the tables such as %q", noRow[0], noScan[0])
+		return nil, nil, pipeline.Errorf("images", "no scan has a row in the tables: the scans have ids such as %q, and the tables such as %q", noRow[0], noScan[0])
 	}
-	return &scanRows{s.identify(subjects, rows, matches), matches, noRow, noScan}, nil
+	warnLeftOut(job, noRow, "a scan and no row")
+	warnLeftOut(job, noScan, "a row and no scan")
+	return s.identify(subjects, rows, matches), matches, nil
 }
 
 // describeRow is a table row's values of the pattern's fields.

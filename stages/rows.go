@@ -56,6 +56,9 @@ func readsColumns(in *pipeline.Input, columns ...string) {
 	}
 }
 
+// leftOutFile lists, by id and reason, what a step left out.
+const leftOutFile = "left_out.parquet"
+
 // warnLeftOut tells the user how many rows were left out and why, with the first
 // ids, and adds them all to the step's leftOutFile.
 func warnLeftOut(job *pipeline.Job, ids []string, why string) {
