@@ -3,7 +3,7 @@
 # each one changed while the rest stays.
 params:
   count: 80000        # scenes, of 480,000
-  epochs: 5
+  epochs: 4
   seed: 1
 matrix:
   penalty: [0, 1]
@@ -14,7 +14,7 @@ stages:
     run: disentangle
     data: scenes
     split: split
-    attributes: [class(floor_hue), class(object_hue)]
+    attributes: [class(floor_hue), class(wall_hue)]
     labelled: 0.25
     penalty: $penalty
     decay: 0

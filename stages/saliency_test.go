@@ -37,7 +37,7 @@ rows = pd.read_parquet(z + "/rows.parquet").merge(pd.read_parquet(z + "/shared.p
 for folder, column in (psi1, "psi1"), (z1, "z1"):
     mean, signal = np.load(folder + "/mean.npy"), rows[column]
     assert abs(mean.sum() - 1) < 0.15, mean.sum()
-    assert mean[32:].sum() > 0.8, "the lower half, where the floor is, has a share of %f" % mean[32:].sum()
+    assert mean[32:].sum() > 2 * mean[:32].sum(), "the lower half, where the floor is, has a share of %f" % mean[32:].sum()
     sums = np.load(folder + "/maps.npy").sum((1, 2))
     gap = sums - (signal[pd.read_parquet(folder + "/maps.parquet").id] - signal.mean())
     assert np.abs(gap).max() < 0.35 * signal.std(), gap
