@@ -19,7 +19,8 @@ var disentangleKind = pipeline.Kind{
 	Name: "disentangle", Version: 1, Settings: &disentangle{},
 	Help: "Trains an encoder that reads named attributes and a residual code from an image, and a generator that draws the image from them. " +
 		"A penalty keeps the residual independent of the attributes, so that one can be changed while the rest stays. " +
-		"Its features are the residual, as the columns r1, r2, ….",
+		"Its features are the residual, as the columns r1, r2, …. " +
+		"Unless told otherwise, it trains four times as long as train, and without weight decay.",
 	Makes: []string{"features"}, Exports: []string{historyFile, featuresFile, dependenceFile, editsPicture}, Heavy: true,
 }
 
@@ -35,9 +36,11 @@ type disentangle struct {
 }
 
 func (s *disentangle) Check(c *pipeline.Check) (err error) {
+	s.Decay = cmp.Or(s.Decay, new(0.0))
 	if _, err := s.checkTraining(); err != nil {
 		return err
 	}
+	s.defaults.images *= 4
 	if s.formulas, err = checkExpressions("attributes", s.Attributes, &s.Data); err != nil {
 		return err
 	}
@@ -58,19 +61,15 @@ type disentangled struct {
 }
 
 func (s *disentangle) Run(ctx context.Context, job *pipeline.Job) error {
-	e, err := s.openExamples(job)
-	if err != nil {
-		return err
-	}
-	defer e.Close()
+	return s.withExamples(ctx, job, s.learn)
+}
+
+func (s *disentangle) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error {
 	d, err := s.prepare(e)
 	if err != nil {
 		return err
 	}
-	if d.device, err = openDevice(job); err != nil {
-		return err
-	}
-	defer d.device.Close()
+	d.device = device
 	result, err := runTraining(ctx, job, d.device, mixValidation(s.training(e, d.Loss)))
 	if err != nil {
 		return err

@@ -43,7 +43,7 @@ func newAttribute(f *formula.Formula, t *table.Table, chosen []int) (attribute, 
 	if err != nil {
 		return attribute{}, err
 	}
-	a := attribute{targetFit: targetFit{Label: f.Name(), SD: 1}, taught: slices.DeleteFunc(slices.Clone(chosen), c.IsNull)}
+	a := attribute{Label: f.Name(), SD: 1, taught: slices.DeleteFunc(slices.Clone(chosen), c.IsNull)}
 	var varies bool
 	switch {
 	case len(a.taught) == 0:

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/trainer"
 )
 
 var trainKind = pipeline.Kind{
@@ -26,17 +27,10 @@ func (s *train) Check(c *pipeline.Check) (err error) {
 func (s *train) Memory() int64 { return s.trainingMemory(1) }
 
 func (s *train) Run(ctx context.Context, job *pipeline.Job) error {
-	e, err := s.openExamples(job, &s.Target)
-	if err != nil {
-		return err
-	}
-	defer e.Close()
-	device, err := openDevice(job)
-	if err != nil {
-		return err
-	}
-	defer device.Close()
+	return s.withExamples(ctx, job, s.learn, &s.Target)
+}
 
+func (s *train) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error {
 	network := s.newNetwork(e)
 	result, err := runTraining(ctx, job, device, s.training(e, network.Spec.Supervised(network.Target.criterion())))
 	if err != nil {

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"hash/fnv"
@@ -22,6 +23,24 @@ type examples struct {
 	own [][]float64
 	// parts lists the rows of the images that have every target.
 	parts map[string][]int
+}
+
+// A learner is the part of a training kind that needs its examples and its device open.
+type learner func(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error
+
+// withExamples runs a learner on the examples that have the targets.
+func (o *trainOptions) withExamples(ctx context.Context, job *pipeline.Job, learn learner, targets ...*pipeline.Input) error {
+	e, err := o.openExamples(job, targets...)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	device, err := openDevice(job)
+	if err != nil {
+		return err
+	}
+	defer device.Close()
+	return learn(ctx, job, device, e)
 }
 
 // openExamples is the function of that name for a training, which needs rows to learn from.

@@ -92,16 +92,10 @@ func (v nuisance) rows(rows []int) (values []float32) {
 }
 
 func (s *trainIndependent) Run(ctx context.Context, job *pipeline.Job) error {
-	e, err := s.openExamples(job, &s.Target)
-	if err != nil {
-		return err
-	}
-	defer e.Close()
-	device, err := openDevice(job)
-	if err != nil {
-		return err
-	}
-	defer device.Close()
+	return s.withExamples(ctx, job, s.learn, &s.Target)
+}
+
+func (s *trainIndependent) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error {
 	nuisances, err := s.readNuisances(ctx, job, device, e)
 	if err != nil {
 		return err

@@ -39,19 +39,13 @@ func (s *trainPair) Check(c *pipeline.Check) error {
 func (s *trainPair) Memory() int64 { return s.trainingMemory(2) }
 
 func (s *trainPair) Run(ctx context.Context, job *pipeline.Job) error {
-	e, err := s.openExamples(job, &s.Target)
-	if err != nil {
-		return err
-	}
-	defer e.Close()
+	return s.withExamples(ctx, job, s.learn, &s.Target)
+}
+
+func (s *trainPair) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error {
 	if err := e.checkPenalizable("split"); err != nil {
 		return err
 	}
-	device, err := openDevice(job)
-	if err != nil {
-		return err
-	}
-	defer device.Close()
 	network := s.newNetwork(e)
 	training := s.training(e, network.Spec.Pair(network.Target.criterion(), s.on(s.tap())))
 	training.Blocks = trainer.PairBlocks

@@ -67,7 +67,8 @@ func (z *Signal) VarianceShares(ctx context.Context, rows []int, paths int) ([]f
 	}
 	probes, squares := probesOf(rows, rows, paths), math.SmallestNonzeroFloat64
 	for _, p := range probes {
-		squares += math.Pow(values[p.to]-values[p.from], 2)
+		change := values[p.to] - values[p.from]
+		squares += change * change
 	}
 	for k, p := range probes {
 		probes[k].weight = (values[p.to] - values[p.from]) / squares
