@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
+
+	_ "github.com/dcid/dcid/internal/seeded"
 )
 
 // The oracle never forms D. It takes accelerated proximal gradient steps on the
@@ -38,7 +40,7 @@ for gamma in m[2].ravel():
 	for i, gamma := range gammas {
 		fit := must(FitMTFL(x, y, gamma))
 		weights := fit.Features.mix(fit.Heads[:]...).Weights
-wantNear(t, "W", slices.Concat(weights...), answer[4*i], 1e-4)
+		wantNear(t, "W", slices.Concat(weights...), answer[4*i], 1e-4)
 		wantNear(t, "the root of D", slices.Concat(fit.Features.Weights...), answer[4*i+1], 2e-3)
 		wantNear(t, "the heads", slices.Concat(fit.Heads[:]...), answer[4*i+2], 2e-3)
 		ranks = append(ranks, answer[4*i+3][0])

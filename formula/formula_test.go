@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/dcid/dcid/formula"
+	_ "github.com/dcid/dcid/internal/seeded"
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/table"
 )

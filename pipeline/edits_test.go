@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/dcid/dcid/internal/seeded"
 	"github.com/dcid/dcid/internal/toy"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/pipelinetest"

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/dcid/dcid/analysis/dcor"
+	_ "github.com/dcid/dcid/internal/seeded"
 )
 
 // dependent draws n rows of normal values that share a term with the other variables of the same seed.

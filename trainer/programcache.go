@@ -1,12 +1,12 @@
 package trainer
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"sync"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/gomlx/core/graph"
-	"github.com/zeebo/blake3"
 )
 
 // A programCache compiles each graph once. XLA takes longer to compile a small
@@ -23,7 +23,7 @@ func (c *programCache) get(g *graph.Graph, outputs []*Node, compile func() (comp
 
 // fingerprint hashes every node with its inputs, settings and shape.
 func fingerprint(g *graph.Graph, outputs []*Node) string {
-	hash := blake3.New()
+	hash := sha256.New()
 	for _, node := range g.Nodes() {
 		fmt.Fprintln(hash, node)
 		if constant := node.ConstantValue(); constant != nil {

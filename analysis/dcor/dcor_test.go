@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
 
+	_ "github.com/dcid/dcid/internal/seeded"
 	"github.com/dcid/dcid/internal/testenv"
 )
 

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/dcid/dcid/internal/seeded"
 )
 
 func numbers(n int) []string {

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/dcid/dcid/internal/seeded"
 )
 
 // sample mixes noise of skewed frequencies, which gives long codes, with repeats at every distance.

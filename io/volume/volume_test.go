@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
+	_ "github.com/dcid/dcid/internal/seeded"
 	"github.com/dcid/dcid/internal/testenv"
 )
 

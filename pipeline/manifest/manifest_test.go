@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	_ "github.com/dcid/dcid/internal/seeded"
 )
 
 // setting is the value that stage s gives to v, in the sweep's first combination.

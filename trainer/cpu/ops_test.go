@@ -15,6 +15,8 @@ import (
 	"github.com/gomlx/gomlx/core/tensors"
 	"github.com/gomlx/gomlx/support/exceptions"
 	"pgregory.net/rapid"
+
+	_ "github.com/dcid/dcid/internal/seeded"
 )
 
 type (
