@@ -116,8 +116,10 @@ def sweep2d():
         with open(name + "/net/fit.csv") as file:
             worst = min(float(row["r2"]) for row in csv.DictReader(file))
         verdict(f"encoder2d sweep, {precision}, lowest R²", f"{worst:.4f}", worst > 0.98)
-        theirs = max(torch("encoder2d", "--precision", precision, "--nets", nets, "--seconds", 1) for nets in (1, 4))
-        compare(f"encoder2d sweep, {precision}", 15 * 336600 / seconds, theirs, 2)
+        print(f"      it took {seconds:.0f} s, and once compiled trained {steady(name):,.0f} images/s", flush=True)
+        for nets in (1, 4):
+            theirs = torch("encoder2d", "--precision", precision, "--nets", nets, "--seconds", 1)
+            compare(f"encoder2d sweep, {precision}, against {nets} at once", 15 * 336600 / seconds, theirs, 2)
 
 
 def paper3d():

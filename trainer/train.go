@@ -92,14 +92,6 @@ func (d *Device) Train(ctx context.Context, t *Training) (*Result, error) {
 	if t.Patience > 0 && len(t.Validation) == 0 {
 		return nil, errors.New("early stopping needs validation rows")
 	}
-	if t.burst(d) > 1 {
-		lane, err := d.spread()
-		if err != nil {
-			return nil, err
-		}
-		defer lane.Close()
-		d = lane
-	}
 	r := &run{Training: t, device: d, feed: &feed{Data: t.Data, device: d}}
 	defer r.close()
 	if err := r.begin(); err != nil {

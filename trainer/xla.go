@@ -16,38 +16,59 @@ import (
 	"github.com/gomlx/go-xla/installer"
 )
 
-var xlaPlugins = map[string]func() (*plugin, error){
-	"cpu":  sync.OnceValues(func() (*plugin, error) { return newPlugin("cpu") }),
-	"cuda": sync.OnceValues(func() (*plugin, error) { return newPlugin("cuda") }),
+// A client is a plugin's one client in this process. Networks share it, its
+// cards and the programs that it has compiled.
+type client struct {
+	backend  compute.Backend
+	programs programCache
+	cards    []card
+
+	mu    sync.Mutex
+	users []int // of each card
 }
 
-func newPlugin(name string) (*plugin, error) {
-	config, err := findPlugin(name)
+var clients = map[string]func() (*client, error){
+	"cpu":  sync.OnceValues(func() (*client, error) { return newClient("cpu") }),
+	"cuda": sync.OnceValues(func() (*client, error) { return newClient("cuda") }),
+}
+
+func newClient(plugin string) (*client, error) {
+	config, err := findPlugin(plugin)
 	if err != nil {
 		return nil, err
 	}
 	// By default a GPU adds in any order, and picks its algorithms by timing them.
-	if flags := os.Getenv("XLA_FLAGS"); name == "cuda" && !strings.Contains(flags, "xla_gpu_deterministic_ops") {
+	if flags := os.Getenv("XLA_FLAGS"); plugin == "cuda" && !strings.Contains(flags, "xla_gpu_deterministic_ops") {
 		if err := os.Setenv("XLA_FLAGS", flags+" --xla_gpu_deterministic_ops=true"); err != nil {
 			return nil, err
 		}
 	}
-	return startPlugin(func() (compute.Backend, error) {
-		backend, err := xla.New(config)
-		if err != nil {
-			return nil, fmt.Errorf("XLA's %s plugin does not start: %w", name, plain(err))
-		}
-		return backend, nil
-	})
+	backend, err := xla.New(config)
+	if err != nil {
+		return nil, fmt.Errorf("XLA's %s plugin does not start: %w", plugin, plain(err))
+	}
+	return &client{backend: backend, cards: make([]card, backend.NumDevices()), users: make([]int, backend.NumDevices())}, nil
 }
 
 // openXLA returns the least busy device of the plugin, cpu or cuda.
-func openXLA(name string, threads func() int) (*Device, error) {
-	p, err := xlaPlugins[name]()
+func openXLA(plugin string, threads func() int) (*Device, error) {
+	c, err := clients[plugin]()
 	if err != nil {
 		return nil, err
 	}
-	return p.open(Device{name: "xla:" + name, threads: threads, gpu: name == "cuda"})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	number := slices.Index(c.users, slices.Min(c.users))
+	c.users[number]++
+	return &Device{
+		name: "xla:" + plugin, backend: c.backend, number: compute.DeviceNum(number), threads: threads,
+		gpu: plugin == "cuda", programs: &c.programs, card: &c.cards[number],
+		release: func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.users[number]--
+		},
+	}, nil
 }
 
 // pluginVariable names a plugin's file, for one that go-xla's search would not find, such as JAX's.

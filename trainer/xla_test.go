@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
@@ -77,10 +76,7 @@ func TestBurstsTakeTheSameSteps(t *testing.T) {
 	training.Epochs, training.OneCycle = 200, true
 	want, err := d.Train(t.Context(), training)
 	check(t, err)
-	p, err := startPlugin(func() (compute.Backend, error) { return planner(), nil })
-	check(t, err)
-	d, err = p.open(Device{gpu: true, threads: d.threads})
-	check(t, err)
+	d.gpu, d.card = true, &card{}
 	d.card.resident.Store(mostResident)
 	got, err := d.Train(t.Context(), training)
 	check(t, err)
