@@ -22,12 +22,9 @@ func (s *session) biobank(rows, columns int) string {
 		for j := range columns {
 			fmt.Fprintf(out, ",%d-2.0", 20000+j)
 		}
-		random, lines := rand.New(rand.NewPCG(1, 1)), make([]string, 2000)
-		for i := range lines {
-			lines[i] = biobankCells(random, columns)
-		}
+		random := rand.New(rand.NewPCG(1, 1))
 		for row := range rows {
-			fmt.Fprintf(out, "\n%d%s", 1000001+row, lines[random.IntN(len(lines))])
+			fmt.Fprintf(out, "\n%d%s", 1000001+row, biobankCells(random, columns))
 		}
 		check(out.Flush())
 		check(f.Close())

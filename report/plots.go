@@ -111,11 +111,11 @@ func points(x, y []float64) plotter.XYs {
 }
 
 func line(xys plotter.XYs, c color.Color) *plotter.Line {
-	return &plotter.Line{XYs: xys, LineStyle: draw.LineStyle{Color: c, Width: 1.4}}
+	return &plotter.Line{XYs: xys, Color: c, Width: 1.4}
 }
 
 func dots(xys plotter.XYs, c color.Color, radius vg.Length) *plotter.Scatter {
-	return &plotter.Scatter{XYs: xys, GlyphStyle: draw.GlyphStyle{Color: c, Radius: radius, Shape: draw.CircleGlyph{}}}
+	return &plotter.Scatter{XYs: xys, Color: c, Radius: radius, Shape: draw.CircleGlyph{}}
 }
 
 // cloud is a scatter plot of a sample of the points.
@@ -134,7 +134,7 @@ func (b *builder) figure(name, caption string, width, height vg.Length, panels .
 	const margin = 8
 	canvas := vgsvg.New(width, height)
 	canvas.SetColor(color.White)
-	canvas.Fill(draw.New(canvas).Rectangle.Path())
+	canvas.Fill(draw.New(canvas).Path())
 	tiles := draw.Tiles{Rows: 1, Cols: len(panels), PadX: 2 * margin, PadTop: margin, PadRight: 2 * margin, PadLeft: 2, PadBottom: 4}
 	for i, p := range panels {
 		p.Draw(tiles.At(draw.New(canvas), i, 0))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/dcid/dcid/analysis/partition"
 	"github.com/dcid/dcid/formula"
@@ -30,8 +31,11 @@ const (
 // subjectColumn tells whose scan a row is, where a subject may have several.
 const subjectColumn = "subject"
 
-// subjectColumns are the names by which a table's column of subjects is known.
-var subjectColumns = []string{subjectColumn, "participant_id", "subject_id", "participant", "patient_id", "eid"}
+// subjectColumns are the names by which a table's column of subjects is known,
+// in lower case and without separators.
+var subjectColumns = []string{subjectColumn, "participantid", "subjectid", "subjid", "subid", "participant", "patientid", "ptid", "eid"}
+
+var dropSeparators = strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
 
 const (
 	defaultTestShare = 0.15
@@ -104,16 +108,24 @@ func (s *split) checkGroup() error {
 		}
 		s.Group[i] = found
 	}
-	for _, name := range subjectColumns {
-		if found, ok := table.FindName(columns, name); ok {
-			if !slices.Contains(s.Group, found) && !slices.Contains(s.Group, table.ID) {
-				s.Group = append(s.Group, found)
-			}
-			break
-		}
+	if subject, ok := findSubjects(columns); ok && !slices.Contains(s.Group, subject) && !slices.Contains(s.Group, table.ID) {
+		s.Group = append(s.Group, subject)
 	}
 	readsColumns(&s.Data, s.Group...)
 	return nil
+}
+
+func findSubjects(columns []string) (string, bool) {
+	plain := make([]string, len(columns))
+	for i, name := range columns {
+		plain[i] = strings.ToLower(dropSeparators.Replace(name))
+	}
+	for _, name := range subjectColumns {
+		if i := slices.Index(plain, name); i >= 0 {
+			return columns[i], true
+		}
+	}
+	return "", false
 }
 
 func (s *split) Run(_ context.Context, job *pipeline.Job) error {

@@ -14,6 +14,9 @@ import (
 // usualIDs are the columns that identify rows when none is named.
 var usualIDs = []string{table.ID, "participant_id"}
 
+// unnamedFirst is what a first column with no name is called.
+const unnamedFirst = "column1"
+
 // tableOptions are the settings of every kind that reads users' tables.
 type tableOptions struct {
 	ID      string   `yaml:"id" optional:"true" help:"the column that identifies rows; by default id, participant_id or the index that pandas wrote, and failing those the row numbers from 0"`
@@ -115,13 +118,20 @@ func (o *tableOptions) readOne(setting, path string, keys []string, headerOnly b
 		if err := t.CheckUnique(slices.Compact(on)...); err != nil {
 			return nil, pipeline.Errorf(setting, "%s: %w", path, err)
 		}
-		ids, _ = t.Strings(name)
+		// R labels rows from 1. As ids, those would match an array's rows off by one.
+		if labels, _ := t.Strings(name); o.ID != "" || name != unnamedFirst || !countsFromOne(labels) {
+			ids = labels
+		}
 	}
 	if t.Len() == 0 && !headerOnly {
 		return nil, pipeline.Errorf(setting, "%s has a header and no rows", path)
 	}
 	one.rows = t.Without(name).Prepend(table.Text(table.ID, ids))
 	return one, nil
+}
+
+func countsFromOne(labels []string) bool {
+	return slices.Equal(labels, table.RowNumbers(len(labels) + 1)[1:])
 }
 
 func (o *tableOptions) idColumn(t *table.Table) (string, error) {

@@ -86,6 +86,7 @@ with h5py.File("both.h5", "w") as f:
 frame = pd.DataFrame(x, index=ids, columns=["f1", "f2"])
 frame.to_parquet("frame.parquet"), frame.to_csv("frame.csv"), frame.rename_axis("eid").reset_index().to_feather("frame.arrow")
 frame.assign(site=["a", "b"]).to_csv("sites.csv", index_label="eid")
+frame.set_axis([1, 2]).to_csv("r.csv")
 np.savetxt("bare.txt", x)`, study.Dir)
 	const exact = "id,f1,f2\n%s,0.1,1.0000000000009095\n%s,3.0,-4.0\n"
 	named, numbered := fmt.Sprintf(exact, "007", "b"), fmt.Sprintf(exact, "0", "1")
@@ -96,6 +97,8 @@ np.savetxt("bare.txt", x)`, study.Dir)
 		"single.npy":                             "id,f1,f2\n0,0.1,1.0\n1,3.0,-4.0\n",
 		"vector.npy":                             "id,f1\n0,9007199254740993\n1,5\n",
 		"double.npy, ids: sites.csv, id: eid":    named,
+		"r.csv":                                  numbered,
+		"r.csv, id: column1":                     fmt.Sprintf(exact, "1", "2"),
 		"both.npz":                               named,
 		"both.h5, array: layers/last, id: names": named,
 		"frame.parquet":                          named,
@@ -121,7 +124,7 @@ np.savetxt("bare.txt", x)`, study.Dir)
 // cohortStudy has 300 scans of 150 subjects in 50 families. The trait y is a
 // curve of age, a step of sex and a noise of at most 1.
 func cohortStudy(t *testing.T, edit func(id string, line string) string) *pipelinetest.Study {
-	lines := []string{"id,subject,family,sex,age,y"}
+	lines := []string{"id,Subject ID,family,sex,age,y"}
 	for i := range 300 {
 		age, sex := 50+20*math.Sin(float64(i)), i/2%5/4
 		y := (age-50)*(age-50) + 30*float64(sex) + math.Sin(float64(i*i))
