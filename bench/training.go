@@ -34,7 +34,7 @@ var (
 	encoder     = network{model: "encoder2d", width: 1, size: 64, channels: 3, batch: 128, images: 12800, epochs: 3}
 	smallCNN    = network{model: "cnn3d", width: 1, size: 32, channels: 1, batch: 12, images: 600, epochs: 20}
 	smallMobile = network{model: "mobilenet3d", width: 0.5, size: 32, channels: 1, batch: 12, images: 600, epochs: 3}
-	largeMobile = network{model: "mobilenet3d", width: 2, size: 96, channels: 1, batch: 2, images: 8, epochs: 3}
+	largeMobile = network{model: "mobilenet3d", width: 2, size: 96, channels: 1, batch: 2, images: 8, epochs: 4}
 )
 
 func (n network) String() string {

@@ -35,11 +35,14 @@ func (s *state) restore(checkpoint []byte) error {
 	return nil
 }
 
-// Checkpoints are at least this far apart, and take at most this share of the time.
-const (
-	checkpointInterval = 5 * time.Second
-	checkpointShare    = 200
-)
+// planCheckpoint sets the time of the next checkpoint, given how long one takes,
+// so that they are at least five seconds apart and cost half a per cent of the time.
+func (r *run) planCheckpoint(takes time.Duration) {
+	r.nextCheckpoint = time.Now().Add(max(5*time.Second, 200*takes))
+}
+
+// checkpointPerWeight is about what saving a weight and its two moments takes.
+const checkpointPerWeight = 40 * time.Nanosecond
 
 func (r *run) checkpoint() error {
 	if r.Save == nil {
@@ -52,6 +55,6 @@ func (r *run) checkpoint() error {
 	if err := r.Save(func(w io.Writer) error { return gob.NewEncoder(w).Encode(&r.state) }); err != nil {
 		return fmt.Errorf("saving a checkpoint: %w", err)
 	}
-	r.nextCheckpoint = time.Now().Add(max(checkpointInterval, checkpointShare*time.Since(begun)))
+	r.planCheckpoint(time.Since(begun))
 	return nil
 }

@@ -78,7 +78,7 @@ func (t *Training) batches(first, burst int) (from, to int, batchAt func(i int) 
 // for its compilation only if they are many.
 func (t *Training) burst(d *Device) int {
 	if d.gpu && t.Batch*product(t.Data.Images.Shape()) <= smallBatch && t.Epochs*t.stepsPerEpoch() >= 2000 {
-		return 4
+		return 8
 	}
 	return 1
 }

@@ -119,7 +119,7 @@ func (r *run) begin() (err error) {
 		}
 	}
 	r.buffers, err = r.device.upload(r.Vectors[:]...)
-	r.nextCheckpoint = time.Now().Add(checkpointInterval)
+	r.planCheckpoint(time.Duration(r.weights.Trained.Size()) * checkpointPerWeight)
 	r.report(math.NaN())
 	return err
 }

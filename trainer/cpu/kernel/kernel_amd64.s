@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func chainAVX512(args uintptr)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, MMX+
 TEXT ·chainAVX512(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ 8(AX), SI
@@ -14,40 +14,56 @@ block:
 	MOVQ (AX), BX
 
 next:
-	MOVL    12(BX), CX
-	MOVQ    24(AX)(CX*8), DX
-	ADDQ    (BX), DX
-	MOVL    8(BX), CX
-	ADDQ    $0x10, BX
-	CMPL    CX, $0x29
-	JAE     from41
-	CMPL    CX, $0x14
-	JAE     from20
-	CMPL    CX, $0x0a
-	JAE     from10
-	CMPL    CX, $0x05
-	JAE     from5
-	CMPL    CX, $0x02
-	JAE     from2
-	CMPL    CX, $0x01
-	JAE     from1
-	VMOVUPS (DX), Z0
-	VMOVUPS 64(DX), Z1
-	VMOVUPS 128(DX), Z2
-	VMOVUPS 192(DX), Z3
-	VMOVUPS 256(DX), Z4
-	VMOVUPS 320(DX), Z5
-	VMOVUPS 384(DX), Z6
-	VMOVUPS 448(DX), Z7
-	VMOVUPS 512(DX), Z8
-	VMOVUPS 576(DX), Z9
-	VMOVUPS 640(DX), Z10
-	VMOVUPS 704(DX), Z11
-	VMOVUPS 768(DX), Z12
-	VMOVUPS 832(DX), Z13
-	VMOVUPS 896(DX), Z14
-	VMOVUPS 960(DX), Z15
-	JMP     next
+	MOVL       12(BX), CX
+	MOVQ       24(AX)(CX*8), DX
+	ADDQ       (BX), DX
+	MOVL       8(BX), CX
+	ADDQ       $0x10, BX
+	CMPL       CX, $0x29
+	JAE        from41
+	CMPL       CX, $0x14
+	JAE        from20
+	CMPL       CX, $0x0a
+	JAE        from10
+	CMPL       CX, $0x05
+	JAE        from5
+	CMPL       CX, $0x02
+	JAE        from2
+	CMPL       CX, $0x01
+	JAE        from1
+	PREFETCHT0 2048(DX)
+	VMOVUPS    (DX), Z0
+	PREFETCHT0 2112(DX)
+	VMOVUPS    64(DX), Z1
+	PREFETCHT0 2176(DX)
+	VMOVUPS    128(DX), Z2
+	PREFETCHT0 2240(DX)
+	VMOVUPS    192(DX), Z3
+	PREFETCHT0 2304(DX)
+	VMOVUPS    256(DX), Z4
+	PREFETCHT0 2368(DX)
+	VMOVUPS    320(DX), Z5
+	PREFETCHT0 2432(DX)
+	VMOVUPS    384(DX), Z6
+	PREFETCHT0 2496(DX)
+	VMOVUPS    448(DX), Z7
+	PREFETCHT0 2560(DX)
+	VMOVUPS    512(DX), Z8
+	PREFETCHT0 2624(DX)
+	VMOVUPS    576(DX), Z9
+	PREFETCHT0 2688(DX)
+	VMOVUPS    640(DX), Z10
+	PREFETCHT0 2752(DX)
+	VMOVUPS    704(DX), Z11
+	PREFETCHT0 2816(DX)
+	VMOVUPS    768(DX), Z12
+	PREFETCHT0 2880(DX)
+	VMOVUPS    832(DX), Z13
+	PREFETCHT0 2944(DX)
+	VMOVUPS    896(DX), Z14
+	PREFETCHT0 3008(DX)
+	VMOVUPS    960(DX), Z15
+	JMP        next
 
 from1:
 	VBROADCASTSS (DX), Z16
@@ -7732,7 +7748,7 @@ done:
 	RET
 
 // func chainAVX2(args uintptr)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·chainAVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ 8(AX), SI
@@ -7741,30 +7757,34 @@ block:
 	MOVQ (AX), BX
 
 next:
-	MOVL    12(BX), CX
-	MOVQ    24(AX)(CX*8), DX
-	ADDQ    (BX), DX
-	MOVL    8(BX), CX
-	ADDQ    $0x10, BX
-	CMPL    CX, $0x28
-	JAE     from40
-	CMPL    CX, $0x14
-	JAE     from20
-	CMPL    CX, $0x09
-	JAE     from9
-	CMPL    CX, $0x04
-	JAE     from4
-	CMPL    CX, $0x01
-	JAE     from1
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
-	VMOVUPS 64(DX), Y2
-	VMOVUPS 96(DX), Y3
-	VMOVUPS 128(DX), Y4
-	VMOVUPS 160(DX), Y5
-	VMOVUPS 192(DX), Y6
-	VMOVUPS 224(DX), Y7
-	JMP     next
+	MOVL       12(BX), CX
+	MOVQ       24(AX)(CX*8), DX
+	ADDQ       (BX), DX
+	MOVL       8(BX), CX
+	ADDQ       $0x10, BX
+	CMPL       CX, $0x28
+	JAE        from40
+	CMPL       CX, $0x14
+	JAE        from20
+	CMPL       CX, $0x09
+	JAE        from9
+	CMPL       CX, $0x04
+	JAE        from4
+	CMPL       CX, $0x01
+	JAE        from1
+	PREFETCHT0 2048(DX)
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	PREFETCHT0 2112(DX)
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	PREFETCHT0 2176(DX)
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	PREFETCHT0 2240(DX)
+	VMOVUPS    192(DX), Y6
+	VMOVUPS    224(DX), Y7
+	JMP        next
 
 from1:
 	CMPL         CX, $0x03

@@ -132,6 +132,10 @@ func (m machine) compute(h handler, i int) {
 	acc := m.vec(i)
 	switch h.op {
 	case abi.Load:
+		// Tiles and tensors are in the L2 cache at best, and a block is too long for the processor to look past.
+		if h.mode == abi.Floats && i*m.bytes()%64 == 0 {
+			build.PREFETCHT0(m.at(i, 4).Offset(2 * 4 * abi.Block))
+		}
 		if x := m.fetch(h.mode, i, acc); x != acc {
 			build.VMOVAPS(x, acc)
 		}
