@@ -29,7 +29,7 @@ func (s *session) smallSweep(seeds int) string {
 	var table strings.Builder
 	table.WriteString("id,age\n")
 	for i := range 20 {
-		table.WriteString(fmt.Sprintf("p%d,%d\n", i, 20+i*i%37))
+		fmt.Fprintf(&table, "p%d,%d\n", i, 20+i*i%37)
 	}
 	check(os.WriteFile(s.path("people.csv"), []byte(table.String()), 0o666))
 	return `
