@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -51,30 +52,28 @@ func FitCCA(a, b *mat.Dense, options CCAOptions) (CCA, error) {
 	if n < 3 || b.RawMatrix().Rows != n {
 		return CCA{}, fmt.Errorf("CCA needs the same rows on both sides, and at least 3; it got %d and %d", n, b.RawMatrix().Rows)
 	}
-	sideA, whiteA, errA := whiten(a, options)
-	sideB, whiteB, errB := whiten(b, options)
+	sideA, errA := newCCASide(a, options)
+	sideB, errB := newCCASide(b, options)
 	if err := errors.Join(errA, errB); err != nil {
 		return CCA{}, err
 	}
-	if whiteA == nil || whiteB == nil {
+	if sideA.scores == nil || sideB.scores == nil {
 		return CCA{A: sideA.mix(), B: sideB.mix()}, nil
 	}
 	if p, q := sideA.Outputs(), sideB.Outputs(); options.Ridge == 0 && p+q >= n {
 		return CCA{}, fmt.Errorf("%d and %d independent columns on %d rows correlate perfectly whatever their values; "+
 			"use a ridge, or keep less variance", p, q, n)
 	}
+	var whitened mat.Dense
+	whitened.Product(sideA.whitening.T(), crossCovariance(sideA.scores, sideB.scores), &sideB.whitening)
 	var svd mat.SVD
-	if !svd.Factorize(crossCovariance(whiteA, whiteB), mat.SVDThin) {
+	if !svd.Factorize(&whitened, mat.SVDThin) {
 		return CCA{}, errors.New("the canonical correlations did not converge; try a larger ridge")
 	}
 	var u, v mat.Dense
 	svd.UTo(&u)
 	svd.VTo(&v)
-	cca := CCA{
-		A:            sideA.mix(unitVariance(whiteA, &u)...),
-		B:            sideB.mix(unitVariance(whiteB, &v)...),
-		Correlations: svd.Values(nil),
-	}
+	cca := CCA{A: sideA.variates(&u), B: sideB.variates(&v), Correlations: svd.Values(nil)}
 	for k, correlation := range cca.Correlations {
 		cca.Correlations[k] = math.Min(1, correlation)
 		sign := math.Copysign(1, largest(cca.A.Weights[k]))
@@ -84,45 +83,47 @@ func FitCCA(a, b *mat.Dense, options CCAOptions) (CCA, error) {
 	return cca, nil
 }
 
-// whiten returns a map under which x's penalised covariance is the identity, and
-// x under that map. It measures the covariance of the principal components
-// afresh, which wins back the digits that squaring an ill-conditioned x lost.
-func whiten(x *mat.Dense, options CCAOptions) (Map, *mat.Dense, error) {
-	if options.Variance == 0 {
-		options.Variance = 1
-	}
-	pca, err := FitPCA(x, options.Variance)
-	if err != nil || pca.Outputs() == 0 {
-		return pca.Map, nil, err
-	}
-	scores := pca.Apply(x)
-	covariance := crossCovariance(scores, scores)
-	for k := range pca.Outputs() {
-		covariance.Set(k, k, covariance.At(k, k)+options.Ridge*pca.columnVariance)
-	}
-	var cholesky mat.Cholesky
-	if !cholesky.Factorize(symmetric(covariance)) {
-		return Map{}, nil, errors.New("the features' covariance is singular; use a ridge, or keep less variance")
-	}
-	var inverse mat.TriDense
-	if err := inverse.InverseTri(cholesky.RawU()); err != nil {
-		return Map{}, nil, fmt.Errorf("whitening the features: %w", err)
-	}
-	whitening := mat.DenseCopyOf(&inverse)
-	var white mat.Dense
-	white.Mul(scores, whitening)
-	return pca.mix(columnsOf(whitening)...), &white, nil
+// A ccaSide is one set of features, as principal components.
+type ccaSide struct {
+	PCA
+	// scores are the components of the fitted rows, or nil if there are none.
+	scores, covariance *mat.Dense
+	// whitening takes the scores to where their penalised covariance is the identity.
+	whitening mat.TriDense
 }
 
-// unitVariance scales each column of directions so that the centred x has
-// variance 1 along it.
-func unitVariance(x, directions *mat.Dense) [][]float64 {
-	covariance, scaled := crossCovariance(x, x), columnsOf(directions)
-	for _, direction := range scaled {
-		v := mat.NewVecDense(len(direction), direction)
-		floats.Scale(1/math.Sqrt(mat.Inner(v, covariance, v)), direction)
+// newCCASide measures the covariance of the principal components afresh, which
+// wins back the digits that squaring an ill-conditioned x lost.
+func newCCASide(x *mat.Dense, options CCAOptions) (*ccaSide, error) {
+	pca, err := FitPCA(x, cmp.Or(options.Variance, 1))
+	s := &ccaSide{PCA: pca}
+	if err != nil || pca.Outputs() == 0 {
+		return s, err
 	}
-	return scaled
+	s.scores = pca.Apply(x)
+	s.covariance = crossCovariance(s.scores, s.scores)
+	penalized := mat.DenseCopyOf(s.covariance)
+	for k := range pca.Outputs() {
+		penalized.Set(k, k, penalized.At(k, k)+options.Ridge*pca.columnVariance)
+	}
+	var cholesky mat.Cholesky
+	if !cholesky.Factorize(symmetric(penalized)) || s.whitening.InverseTri(cholesky.RawU()) != nil {
+		return nil, errors.New("the features' covariance is singular; use a ridge, or keep less variance")
+	}
+	return s, nil
+}
+
+// variates is the map along the given columns of the whitened space, each scaled
+// to variance 1.
+func (s *ccaSide) variates(whitened *mat.Dense) Map {
+	var product mat.Dense
+	product.Mul(&s.whitening, whitened)
+	directions := columnsOf(&product)
+	for _, direction := range directions {
+		v := mat.NewVecDense(len(direction), direction)
+		floats.Scale(1/math.Sqrt(mat.Inner(v, s.covariance, v)), direction)
+	}
+	return s.mix(directions...)
 }
 
 // Correlate is each pair's correlation on other rows, such as held-out ones.

@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -35,14 +37,19 @@ func (m Map) Apply(x *mat.Dense) *mat.Dense {
 	if m.Outputs() == 0 {
 		return nil
 	}
-	out := mat.NewDense(n, m.Outputs(), nil)
-	centered := make([]float64, p)
-	for i := range n {
-		floats.SubTo(centered, x.RawRowView(i), m.Center)
-		row := out.RawRowView(i)
-		copy(row, m.Offset)
-		for j, weights := range m.Weights {
-			row[j] += floats.Dot(weights, centered)
+	const block = 1024 // rows that are centred at a time
+	out, centered := mat.NewDense(n, m.Outputs(), nil), mat.NewDense(min(n, block), p, nil)
+	weights := mat.NewDense(m.Outputs(), p, slices.Concat(m.Weights...))
+	for first := 0; first < n; first += block {
+		rows := min(block, n-first)
+		for i := range rows {
+			floats.SubTo(centered.RawRowView(i), x.RawRowView(first+i), m.Center)
+		}
+		out.Slice(first, first+rows, 0, m.Outputs()).(*mat.Dense).Mul(centered.Slice(0, rows, 0, p), weights.T())
+	}
+	if m.Offset != nil {
+		for i := range n {
+			floats.Add(out.RawRowView(i), m.Offset)
 		}
 	}
 	return out

@@ -34,7 +34,8 @@ func regress(x, y *mat.Dense, rule ridgeRule) (Map, error) {
 	if pca.Outputs() == 0 {
 		return pca.Then(fit), nil
 	}
-	covariances := crossCovariance(centered, pca.Apply(x))
+	_, inputs := center(x)
+	covariances := Map{Center: make([]float64, pca.Inputs()), Weights: pca.Weights}.Apply(crossCovariance(centered, inputs))
 	for j, column := range columnsOf(centered) {
 		fit.Weights[j] = covariances.RawRowView(j)
 		ridge := rule(pca.Variances, fit.Weights[j], stat.Variance(column, nil), len(column))
