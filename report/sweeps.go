@@ -38,6 +38,9 @@ func (b *builder) icmBars(o pipeline.Output) []figure {
 	names, bars := []string{"icm", "informativeness", "compactness", "minimality"}, &series{color: blue}
 	for _, name := range names {
 		values, _ := scores(o, name)
+		if values == nil {
+			return nil // A grid of settings has no one score.
+		}
 		bars.estimates = append(bars.estimates, meanAndSpread(values))
 	}
 	caption := "ICM is the product of the other three, and 1 is perfect."

@@ -19,6 +19,7 @@ import (
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/io/volume"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/pipeline/store"
 )
 
 const (
@@ -108,6 +109,9 @@ func (s *downsample) resampleScans(ctx context.Context, job *pipeline.Job, t *ta
 		return err
 	})
 	r.report(t.IDs())
+	if err == nil {
+		err = r.warnOfBlanks(t.IDs(), index.Files)
+	}
 	return index, &r.Preprocessing, err
 }
 
@@ -180,6 +184,25 @@ func (r *resampling) image(reader *nifti.Reader, i int) (image volume.Image, err
 		return image, inFile(voxels, err)
 	}
 	return image, nil
+}
+
+// warnOfBlanks finds, by their digest, the images that came out as all zeros.
+func (r *resampling) warnOfBlanks(ids []string, digests []pipeline.Digest) error {
+	zeros := store.NewHash()
+	shape := r.Grid.ImageShape()
+	if err := npy.Write(zeros, array.Float32, shape, make([]byte, 4*array.Len(shape))); err != nil {
+		return err
+	}
+	var blank []string
+	for i, digest := range digests {
+		if digest == zeros.Digest() {
+			blank = append(blank, ids[i])
+		}
+	}
+	if blank != nil {
+		r.job.Warnf("%d scans are blank, with one value all over; leave them out with `where`: %s", len(blank), strings.Join(blank, ", "))
+	}
+	return nil
 }
 
 // report tells what grid was chosen, and which scans do not fit it.

@@ -79,6 +79,17 @@ assert min(np.corrcoef(v.ravel(), x.mean(0).ravel())[0, 1] for v in x) > 0.85`, 
 	}
 }
 
+func TestBlankScansAreNamed(t *testing.T) {
+	study := imageStudy(t, saveScan+`
+save("a.nii", 0)
+save("b.nii", np.arange(512).reshape(8, 8, 8))
+save("c.nii", 7)`)
+	warnings := study.Run(scanStudy("images: '{id}.nii'", "shape: [4, 4, 4]")).Warnings("small")
+	if len(warnings) != 1 || !strings.HasPrefix(warnings[0], "2 scans are blank") || !strings.HasSuffix(warnings[0], ": a, c") {
+		t.Errorf("got the warnings %q", warnings)
+	}
+}
+
 func TestBIDSSessions(t *testing.T) {
 	study := imageStudy(t, saveScan+`
 for value, (sub, ses) in enumerate([("01", "a"), ("01", "b"), ("02", "a"), ("09", "a")]):
