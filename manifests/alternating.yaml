@@ -6,7 +6,7 @@ params:
   attacked: 1000      # test scenes
   seeds: [1, 2, 3]
 matrix:
-  penalty: [0, 4]
+  penalty: [0, 12]
   seed: $seeds
 stages:
   scenes: {run: render_shapes, count: $count}

@@ -26,7 +26,7 @@ type saliency struct {
 	IDs    []string       `yaml:"ids" optional:"true" length:"1-1000" help:"the rows that get a map of their own; by default 8 test rows"`
 	Count  int            `yaml:"count" default:"1000" min:"1" help:"the most test rows in the mean map, spread evenly over them"`
 	Method string         `yaml:"method" default:"integrated" enum:"integrated,plain" help:"integrated sums the gradient along paths from other test images; plain takes it at the image alone, which is quicker and much noisier"`
-	Paths  int            `yaml:"paths" default:"64" min:"1" max:"10000" help:"the paths behind one integrated map, of 8 gradients each; the mean has 8 times as many, or one a row"`
+	Paths  int            `yaml:"paths" default:"32" min:"1" max:"10000" help:"the paths behind one integrated map, of 32 gradients each; the mean has 8 times as many paths, or one a row, of 8 gradients each"`
 }
 
 var saliencyOf = regexp.MustCompile(`^(psi[12]|z[1-9]\d{0,5})$`)
@@ -106,7 +106,7 @@ func (m *saliencyMaps) integrate(ctx context.Context, job *pipeline.Job, z *trai
 	if len(m.averaged) > 0 {
 		forMean = max(8*paths, len(m.averaged))
 	}
-	countGradients(job, z, trainer.PathPoints*(len(m.rows)*paths+forMean))
+	countGradients(job, z, len(m.rows)*paths*trainer.AttributePoints+forMean*trainer.SharePoints)
 	m.maps = make([][]float32, len(m.rows))
 	for i, row := range m.rows {
 		if m.maps[i], err = z.Attribute(ctx, row, references, paths); err != nil {

@@ -50,7 +50,7 @@ func (z *Signal) Gradients(ctx context.Context, rows []int, use func(pixels []fl
 // Erion and others, "Improving performance of deep learning models with
 // axiomatic attribution priors and expected gradients".
 func (z *Signal) Attribute(ctx context.Context, row int, references []int, paths int) ([]float32, error) {
-	probes := probesOf([]int{row}, references, paths)
+	probes := probesOf([]int{row}, references, paths, AttributePoints)
 	for k := range probes {
 		probes[k].weight = 1 / float64(len(probes))
 	}
@@ -65,7 +65,7 @@ func (z *Signal) VarianceShares(ctx context.Context, rows []int, paths int) ([]f
 	if err != nil {
 		return nil, err
 	}
-	probes, squares := probesOf(rows, rows, paths), math.SmallestNonzeroFloat64
+	probes, squares := probesOf(rows, rows, paths, SharePoints), math.SmallestNonzeroFloat64
 	for _, p := range probes {
 		change := values[p.to] - values[p.from]
 		squares += change * change
@@ -82,17 +82,21 @@ type probe struct {
 	along, weight float64
 }
 
-// PathPoints is the number of gradients that are taken along one path.
-const PathPoints = 8
+// The gradients that are taken along one path. A network's slope between two
+// images is jagged, and one row's map has fewer paths to average that out.
+const (
+	AttributePoints = 32
+	SharePoints     = 8
+)
 
 // probesOf spreads paths evenly over the rows and the references, and points evenly
 // over each. No two paths have their points at the same places.
-func probesOf(rows, references []int, paths int) (probes []probe) {
+func probesOf(rows, references []int, paths, points int) (probes []probe) {
 	for k, turn := range rand.New(rand.NewPCG(0, 0)).Perm(paths) {
 		_, share := math.Modf(float64(k+1) * math.Phi)
 		from, to, start := references[int(share*float64(len(references)))], rows[turn%len(rows)], (float64(k)+0.5)/float64(paths)
-		for i := range PathPoints {
-			probes = append(probes, probe{from: from, to: to, along: (start + float64(i)) / PathPoints})
+		for i := range points {
+			probes = append(probes, probe{from: from, to: to, along: (start + float64(i)) / float64(points)})
 		}
 	}
 	return probes

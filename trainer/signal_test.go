@@ -26,7 +26,7 @@ func TestIntegratedMapsSumToWhatTheyExplain(t *testing.T) {
 	values, err := z.values(t.Context(), []int{10, 100, 150})
 	check(t, err)
 	want := values[10] - (values[100]+values[150])/2
-	if got := sum(z.Attribute(t.Context(), 10, []int{100, 150}, 200)); !(math.Abs(got-want) < 0.1*math.Abs(want)) {
+	if got := sum(z.Attribute(t.Context(), 10, []int{100, 150}, 50)); !(math.Abs(got-want) < 0.1*math.Abs(want)) {
 		t.Errorf("a row's map sums to %v, want %v", got, want)
 	}
 	if got := sum(z.VarianceShares(t.Context(), training.Rows, 200)); !(math.Abs(got-1) < 0.1) {
