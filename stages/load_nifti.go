@@ -62,8 +62,8 @@ func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
 
 // addsSubject reports whether a subject could have several rows, and no column would tell split so.
 func (s *loadNIfTI) addsSubject(columns []string) bool {
-	return slices.ContainsFunc(s.Images.Fields, func(field string) bool { return !strings.EqualFold(field, s.ID) }) &&
-		!slices.ContainsFunc(subjectColumns, func(name string) bool { _, ok := table.FindName(columns, name); return ok })
+	_, named := findSubjects(columns)
+	return !named && slices.ContainsFunc(s.Images.Fields, func(field string) bool { return !strings.EqualFold(field, s.ID) })
 }
 
 // captured is the pattern's fields that the tables lack.
