@@ -130,6 +130,14 @@ func TestSweeps(t *testing.T) {
 	checkFigures(t, dir, "d-dcor icm-sweep-2 icm-sweep pairs-correlations psi-correlations psi-scatter psi-variance score-icm")
 }
 
+func TestASummaryPlotsItsMethods(t *testing.T) {
+	sweep := "matrix: {truth: [z, z + p1], level: [1, 2]}" + strings.Replace(featureStudy, "z: z,", "z: $truth,", 1) + `
+  bars:  {run: summary, scores: &methods {"` + markup + `": score, again: score}, over: [truth, level], scenario: truth, repeats: level}
+  lines: {run: summary, scores: *methods, over: [truth, level], scenario: truth, along: level}`
+	dir, _ := write(t, newStudy(t).Run(sweep), "parquet")
+	checkFigures(t, dir, "bars-icm icm-sweep lines-icm pairs-correlations psi-correlations psi-scatter psi-variance score-icm")
+}
+
 func TestALargeSweepGivesASmallPage(t *testing.T) {
 	seeds := strings.ReplaceAll(fmt.Sprint(rand.New(rand.NewPCG(1, 1)).Perm(50)), " ", ", ")
 	sweep := strings.NewReplacer("stages:", "matrix: {seed: "+seeds+"}\nstages:", "test: 0.4", "test: 0.4, seed: $seed").Replace(featureStudy)

@@ -147,7 +147,7 @@ func TestThePapersStudiesRun(t *testing.T) {
 			// Narrow networks on few rows: only the floor's score means anything.
 			text := strings.NewReplacer("features: 16", "features: 16\n      width: 0.125", "&own {", "&own {width: 0.125, epochs: 1, features: 8, ",
 				"held: 0.1\n", "held: 0.4\n").Replace(readManifest(t, name))
-			study, sets := pipelinetest.New(t, stages.Kinds), append(c.sets, "size=reduced", "count=2000")
+			study, sets := pipelinetest.New(t, stages.Kinds), slices.Concat(c.sets, []string{"size=reduced", "count=2000"})
 			got := readResult(t, study.Run(text, sets...).Artifact("summary").Path("summary.parquet"))
 			if methods := fmt.Sprint(got.column("method").Strings()); methods != "[default DCID MTL MTFL Adv. MTL Y1 + Y2]" {
 				t.Fatalf("the summary has %s", methods)

@@ -36,7 +36,10 @@ func (s *trainAdversarial) Check(c *pipeline.Check) error {
 func (s *trainAdversarial) Memory() int64 { return s.trainingMemory(2) }
 
 func (s *trainAdversarial) Run(ctx context.Context, job *pipeline.Job) error {
-	return s.train(ctx, job, func(shape []int) trainer.Multitask {
-		return trainer.Adversarial{Spec: s.spec(shape, 1), Reversal: s.Lambda, Orthogonality: s.Gamma, Pace: s.DiscriminatorRate / s.Rate}
-	})
+	return s.withExamples(ctx, job, s.learn, &s.Y1, &s.Y2)
+}
+
+func (s *trainAdversarial) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error {
+	model := trainer.Adversarial{Spec: s.spec(e.Shape(), 1), Reversal: s.Lambda, Orthogonality: s.Gamma, Pace: s.DiscriminatorRate / s.Rate}
+	return s.learnModel(ctx, job, device, e, model)
 }

@@ -58,25 +58,18 @@ func (s *trainMultitask) Check(c *pipeline.Check) error {
 func (s *trainMultitask) Memory() int64 { return s.trainingMemory(1) }
 
 func (s *trainMultitask) Run(ctx context.Context, job *pipeline.Job) error {
-	return s.train(ctx, job, func(shape []int) trainer.Multitask { return trainer.Joint{Spec: s.spec(shape, 2)} })
+	return s.withExamples(ctx, job, s.learn, &s.Y1, &s.Y2)
 }
 
-// train fits the model for the images' shape, and stores what it makes of the held-out rows.
-func (s *trainMultitask) train(ctx context.Context, job *pipeline.Job, modelFor func(shape []int) trainer.Multitask) error {
-	e, err := s.openExamples(job, &s.Y1, &s.Y2)
-	if err != nil {
-		return err
-	}
-	defer e.Close()
+func (s *trainMultitask) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error {
+	return s.learnModel(ctx, job, device, e, trainer.Joint{Spec: s.spec(e.Shape(), 2)})
+}
+
+// learnModel trains a model, and stores what it makes of the held-out rows.
+func (s *trainMultitask) learnModel(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples, model trainer.Multitask) error {
 	if err := checkMultitask(e); err != nil {
 		return err
 	}
-	device, err := openDevice(job)
-	if err != nil {
-		return err
-	}
-	defer device.Close()
-	model := modelFor(e.Shape())
 	result, err := runTraining(ctx, job, device, mixValidation(s.training(e, model.Loss)))
 	if err != nil {
 		return err
