@@ -1,10 +1,13 @@
 package volume
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/dcid/dcid/io/array"
 )
 
 // Preprocessing is all that turns one scan into a network's input. It is stored
@@ -138,6 +141,17 @@ func resampleFinite(src *Volume, onto Lattice, resample func(*Volume, Lattice) *
 // ZeroNonFinite replaces NaN and infinities with 0, and reports whether there were any.
 func ZeroNonFinite(values []float32) (found bool) {
 	const exponent = 0x7f800000
+	// Adding 1 to an exponent of all ones carries into the sign. Looking for that needs no branch.
+	const exponents, ones, signs = exponent<<32 | exponent, 1<<55 | 1<<23, 1<<63 | 1<<31
+	var carries uint64
+	rest := array.AsBytes(values)
+	for ; len(rest) >= 32; rest = rest[32:] {
+		carries |= (binary.NativeEndian.Uint64(rest)&exponents + ones) | (binary.NativeEndian.Uint64(rest[8:])&exponents + ones) |
+			(binary.NativeEndian.Uint64(rest[16:])&exponents + ones) | (binary.NativeEndian.Uint64(rest[24:])&exponents + ones)
+	}
+	if carries&signs == 0 {
+		values = values[len(values)-len(rest)/4:]
+	}
 	for i, v := range values {
 		if math.Float32bits(v)&exponent == exponent {
 			values[i], found = 0, true

@@ -37,7 +37,7 @@ func (s *Set) Columns() int { return s.Lanes * len(s.products[abi.Dense]) }
 // Steps is the number of times that Multiply will fetch from p.Ahead.
 func (s *Set) Steps(p *abi.Product) int {
 	rows := abi.TileRows(s.vectors(p), s.registers)
-	return (p.M + rows - 1) / rows * p.K
+	return (p.M + rows - 1) / rows * ((p.K + 1) / 2)
 }
 
 func (s *Set) vectors(p *abi.Product) int { return (p.Columns + s.Lanes - 1) / s.Lanes }

@@ -3875,6 +3875,7 @@ TEXT ·dense1AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -3906,8 +3907,12 @@ tile:
 	VXORPS  Z7, Z7, Z7
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (R8)(CX*1), Z9
@@ -3926,16 +3931,38 @@ step:
 	VFMADD231PS  Z9, Z8, Z6
 	VBROADCASTSS (R15)(CX*1), Z10
 	VFMADD231PS  Z10, Z8, Z7
+	ADDQ         BP, DX
+
+second:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z8
+	VBROADCASTSS (R8)(CX*1), Z9
+	VFMADD231PS  Z9, Z8, Z0
+	VBROADCASTSS (R9)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VBROADCASTSS (R10)(CX*1), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS (R11)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VBROADCASTSS (R12)(CX*1), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VBROADCASTSS (R13)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z5
+	VBROADCASTSS (R14)(CX*1), Z9
+	VFMADD231PS  Z9, Z8, Z6
+	VBROADCASTSS (R15)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z7
+	ADDQ         BP, DX
 	MOVQ         SI, CX
 	SHRQ         $0x10, CX
 	MOVQ         (DI)(CX*8), CX
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
 	ADDQ         112(AX), SI
-	ADDQ         72(AX), DX
-	ADDQ         $0x04, BX
+	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          step
+	JNE          pair
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -4119,6 +4146,7 @@ TEXT ·dense2AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -4158,8 +4186,12 @@ tile:
 	VXORPS  Z15, Z15, Z15
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
@@ -4187,16 +4219,47 @@ step:
 	VBROADCASTSS (R15)(CX*1), Z19
 	VFMADD231PS  Z19, Z16, Z14
 	VFMADD231PS  Z19, Z17, Z15
+	ADDQ         BP, DX
+
+second:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z16
+	VMOVUPS      64(DX), Z17
+	VBROADCASTSS (R8)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z1
+	VBROADCASTSS (R9)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z2
+	VFMADD231PS  Z19, Z17, Z3
+	VBROADCASTSS (R10)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z5
+	VBROADCASTSS (R11)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z6
+	VFMADD231PS  Z19, Z17, Z7
+	VBROADCASTSS (R12)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z9
+	VBROADCASTSS (R13)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z10
+	VFMADD231PS  Z19, Z17, Z11
+	VBROADCASTSS (R14)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z12
+	VFMADD231PS  Z18, Z17, Z13
+	VBROADCASTSS (R15)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z14
+	VFMADD231PS  Z19, Z17, Z15
+	ADDQ         BP, DX
 	MOVQ         SI, CX
 	SHRQ         $0x10, CX
 	MOVQ         (DI)(CX*8), CX
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
 	ADDQ         112(AX), SI
-	ADDQ         72(AX), DX
-	ADDQ         $0x04, BX
+	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          step
+	JNE          pair
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -4428,6 +4491,7 @@ TEXT ·dense3AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -4475,8 +4539,12 @@ tile:
 	VXORPS  Z23, Z23, Z23
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -4513,16 +4581,56 @@ step:
 	VFMADD231PS  Z28, Z24, Z21
 	VFMADD231PS  Z28, Z25, Z22
 	VFMADD231PS  Z28, Z26, Z23
+	ADDQ         BP, DX
+
+second:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z24
+	VMOVUPS      64(DX), Z25
+	VMOVUPS      128(DX), Z26
+	VBROADCASTSS (R8)(CX*1), Z27
+	VFMADD231PS  Z27, Z24, Z0
+	VFMADD231PS  Z27, Z25, Z1
+	VFMADD231PS  Z27, Z26, Z2
+	VBROADCASTSS (R9)(CX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  Z28, Z25, Z4
+	VFMADD231PS  Z28, Z26, Z5
+	VBROADCASTSS (R10)(CX*1), Z27
+	VFMADD231PS  Z27, Z24, Z6
+	VFMADD231PS  Z27, Z25, Z7
+	VFMADD231PS  Z27, Z26, Z8
+	VBROADCASTSS (R11)(CX*1), Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VFMADD231PS  Z28, Z25, Z10
+	VFMADD231PS  Z28, Z26, Z11
+	VBROADCASTSS (R12)(CX*1), Z27
+	VFMADD231PS  Z27, Z24, Z12
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z27, Z26, Z14
+	VBROADCASTSS (R13)(CX*1), Z28
+	VFMADD231PS  Z28, Z24, Z15
+	VFMADD231PS  Z28, Z25, Z16
+	VFMADD231PS  Z28, Z26, Z17
+	VBROADCASTSS (R14)(CX*1), Z27
+	VFMADD231PS  Z27, Z24, Z18
+	VFMADD231PS  Z27, Z25, Z19
+	VFMADD231PS  Z27, Z26, Z20
+	VBROADCASTSS (R15)(CX*1), Z28
+	VFMADD231PS  Z28, Z24, Z21
+	VFMADD231PS  Z28, Z25, Z22
+	VFMADD231PS  Z28, Z26, Z23
+	ADDQ         BP, DX
 	MOVQ         SI, CX
 	SHRQ         $0x10, CX
 	MOVQ         (DI)(CX*8), CX
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
 	ADDQ         112(AX), SI
-	ADDQ         72(AX), DX
-	ADDQ         $0x04, BX
+	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          step
+	JNE          pair
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -4802,6 +4910,7 @@ TEXT ·dense4AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -4845,8 +4954,12 @@ tile:
 	VXORPS  Z23, Z23, Z23
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -4882,16 +4995,55 @@ step:
 	VFMADD231PS  Z29, Z25, Z21
 	VFMADD231PS  Z29, Z26, Z22
 	VFMADD231PS  Z29, Z27, Z23
+	ADDQ         BP, DX
+
+second:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z24
+	VMOVUPS      64(DX), Z25
+	VMOVUPS      128(DX), Z26
+	VMOVUPS      192(DX), Z27
+	VBROADCASTSS (R8)(CX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS (R9)(CX*1), Z29
+	VFMADD231PS  Z29, Z24, Z4
+	VFMADD231PS  Z29, Z25, Z5
+	VFMADD231PS  Z29, Z26, Z6
+	VFMADD231PS  Z29, Z27, Z7
+	VBROADCASTSS (R10)(CX*1), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS (R11)(CX*1), Z29
+	VFMADD231PS  Z29, Z24, Z12
+	VFMADD231PS  Z29, Z25, Z13
+	VFMADD231PS  Z29, Z26, Z14
+	VFMADD231PS  Z29, Z27, Z15
+	VBROADCASTSS (R12)(CX*1), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS (R13)(CX*1), Z29
+	VFMADD231PS  Z29, Z24, Z20
+	VFMADD231PS  Z29, Z25, Z21
+	VFMADD231PS  Z29, Z26, Z22
+	VFMADD231PS  Z29, Z27, Z23
+	ADDQ         BP, DX
 	MOVQ         SI, CX
 	SHRQ         $0x10, CX
 	MOVQ         (DI)(CX*8), CX
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
 	ADDQ         112(AX), SI
-	ADDQ         72(AX), DX
-	ADDQ         $0x04, BX
+	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          step
+	JNE          pair
 	MOVQ         40(AX), BX
 	ADDQ         $0x18, 40(AX)
 	MOVQ         16(AX), DX
@@ -5147,6 +5299,7 @@ TEXT ·depthwise1AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -5178,8 +5331,12 @@ tile:
 	VXORPS  Z7, Z7, Z7
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Z8
 	VFMADD231PS (R8)(CX*1), Z8, Z0
@@ -5190,6 +5347,20 @@ step:
 	VFMADD231PS (R13)(CX*1), Z8, Z5
 	VFMADD231PS (R14)(CX*1), Z8, Z6
 	VFMADD231PS (R15)(CX*1), Z8, Z7
+	ADDQ        BP, DX
+
+second:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Z8
+	VFMADD231PS (R8)(CX*1), Z8, Z0
+	VFMADD231PS (R9)(CX*1), Z8, Z1
+	VFMADD231PS (R10)(CX*1), Z8, Z2
+	VFMADD231PS (R11)(CX*1), Z8, Z3
+	VFMADD231PS (R12)(CX*1), Z8, Z4
+	VFMADD231PS (R13)(CX*1), Z8, Z5
+	VFMADD231PS (R14)(CX*1), Z8, Z6
+	VFMADD231PS (R15)(CX*1), Z8, Z7
+	ADDQ        BP, DX
 	MOVQ        SI, CX
 	SHRQ        $0x10, CX
 	MOVQ        (DI)(CX*8), CX
@@ -5201,11 +5372,14 @@ step:
 	PREFETCHT1  320(CX)
 	PREFETCHT1  384(CX)
 	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
 	ADDQ        112(AX), SI
-	ADDQ        72(AX), DX
-	ADDQ        $0x04, BX
+	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         step
+	JNE         pair
 	MOVQ        40(AX), BX
 	ADDQ        $0x20, 40(AX)
 	MOVQ        16(AX), DX
@@ -5389,6 +5563,7 @@ TEXT ·depthwise2AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -5428,8 +5603,12 @@ tile:
 	VXORPS  Z15, Z15, Z15
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Z16
 	VMOVUPS     64(DX), Z17
@@ -5449,6 +5628,29 @@ step:
 	VFMADD231PS 64(R14)(CX*1), Z17, Z13
 	VFMADD231PS (R15)(CX*1), Z16, Z14
 	VFMADD231PS 64(R15)(CX*1), Z17, Z15
+	ADDQ        BP, DX
+
+second:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Z16
+	VMOVUPS     64(DX), Z17
+	VFMADD231PS (R8)(CX*1), Z16, Z0
+	VFMADD231PS 64(R8)(CX*1), Z17, Z1
+	VFMADD231PS (R9)(CX*1), Z16, Z2
+	VFMADD231PS 64(R9)(CX*1), Z17, Z3
+	VFMADD231PS (R10)(CX*1), Z16, Z4
+	VFMADD231PS 64(R10)(CX*1), Z17, Z5
+	VFMADD231PS (R11)(CX*1), Z16, Z6
+	VFMADD231PS 64(R11)(CX*1), Z17, Z7
+	VFMADD231PS (R12)(CX*1), Z16, Z8
+	VFMADD231PS 64(R12)(CX*1), Z17, Z9
+	VFMADD231PS (R13)(CX*1), Z16, Z10
+	VFMADD231PS 64(R13)(CX*1), Z17, Z11
+	VFMADD231PS (R14)(CX*1), Z16, Z12
+	VFMADD231PS 64(R14)(CX*1), Z17, Z13
+	VFMADD231PS (R15)(CX*1), Z16, Z14
+	VFMADD231PS 64(R15)(CX*1), Z17, Z15
+	ADDQ        BP, DX
 	MOVQ        SI, CX
 	SHRQ        $0x10, CX
 	MOVQ        (DI)(CX*8), CX
@@ -5460,11 +5662,14 @@ step:
 	PREFETCHT1  320(CX)
 	PREFETCHT1  384(CX)
 	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
 	ADDQ        112(AX), SI
-	ADDQ        72(AX), DX
-	ADDQ        $0x04, BX
+	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         step
+	JNE         pair
 	MOVQ        40(AX), BX
 	ADDQ        $0x20, 40(AX)
 	MOVQ        16(AX), DX
@@ -5696,6 +5901,7 @@ TEXT ·depthwise3AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -5743,8 +5949,12 @@ tile:
 	VXORPS  Z23, Z23, Z23
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Z24
 	VMOVUPS     64(DX), Z25
@@ -5773,6 +5983,38 @@ step:
 	VFMADD231PS (R15)(CX*1), Z24, Z21
 	VFMADD231PS 64(R15)(CX*1), Z25, Z22
 	VFMADD231PS 128(R15)(CX*1), Z26, Z23
+	ADDQ        BP, DX
+
+second:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Z24
+	VMOVUPS     64(DX), Z25
+	VMOVUPS     128(DX), Z26
+	VFMADD231PS (R8)(CX*1), Z24, Z0
+	VFMADD231PS 64(R8)(CX*1), Z25, Z1
+	VFMADD231PS 128(R8)(CX*1), Z26, Z2
+	VFMADD231PS (R9)(CX*1), Z24, Z3
+	VFMADD231PS 64(R9)(CX*1), Z25, Z4
+	VFMADD231PS 128(R9)(CX*1), Z26, Z5
+	VFMADD231PS (R10)(CX*1), Z24, Z6
+	VFMADD231PS 64(R10)(CX*1), Z25, Z7
+	VFMADD231PS 128(R10)(CX*1), Z26, Z8
+	VFMADD231PS (R11)(CX*1), Z24, Z9
+	VFMADD231PS 64(R11)(CX*1), Z25, Z10
+	VFMADD231PS 128(R11)(CX*1), Z26, Z11
+	VFMADD231PS (R12)(CX*1), Z24, Z12
+	VFMADD231PS 64(R12)(CX*1), Z25, Z13
+	VFMADD231PS 128(R12)(CX*1), Z26, Z14
+	VFMADD231PS (R13)(CX*1), Z24, Z15
+	VFMADD231PS 64(R13)(CX*1), Z25, Z16
+	VFMADD231PS 128(R13)(CX*1), Z26, Z17
+	VFMADD231PS (R14)(CX*1), Z24, Z18
+	VFMADD231PS 64(R14)(CX*1), Z25, Z19
+	VFMADD231PS 128(R14)(CX*1), Z26, Z20
+	VFMADD231PS (R15)(CX*1), Z24, Z21
+	VFMADD231PS 64(R15)(CX*1), Z25, Z22
+	VFMADD231PS 128(R15)(CX*1), Z26, Z23
+	ADDQ        BP, DX
 	MOVQ        SI, CX
 	SHRQ        $0x10, CX
 	MOVQ        (DI)(CX*8), CX
@@ -5784,11 +6026,14 @@ step:
 	PREFETCHT1  320(CX)
 	PREFETCHT1  384(CX)
 	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
 	ADDQ        112(AX), SI
-	ADDQ        72(AX), DX
-	ADDQ        $0x04, BX
+	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         step
+	JNE         pair
 	MOVQ        40(AX), BX
 	ADDQ        $0x20, 40(AX)
 	MOVQ        16(AX), DX
@@ -6068,6 +6313,7 @@ TEXT ·depthwise4AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -6111,8 +6357,12 @@ tile:
 	VXORPS  Z23, Z23, Z23
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Z24
 	VMOVUPS     64(DX), Z25
@@ -6142,6 +6392,39 @@ step:
 	VFMADD231PS 64(R13)(CX*1), Z25, Z21
 	VFMADD231PS 128(R13)(CX*1), Z26, Z22
 	VFMADD231PS 192(R13)(CX*1), Z27, Z23
+	ADDQ        BP, DX
+
+second:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Z24
+	VMOVUPS     64(DX), Z25
+	VMOVUPS     128(DX), Z26
+	VMOVUPS     192(DX), Z27
+	VFMADD231PS (R8)(CX*1), Z24, Z0
+	VFMADD231PS 64(R8)(CX*1), Z25, Z1
+	VFMADD231PS 128(R8)(CX*1), Z26, Z2
+	VFMADD231PS 192(R8)(CX*1), Z27, Z3
+	VFMADD231PS (R9)(CX*1), Z24, Z4
+	VFMADD231PS 64(R9)(CX*1), Z25, Z5
+	VFMADD231PS 128(R9)(CX*1), Z26, Z6
+	VFMADD231PS 192(R9)(CX*1), Z27, Z7
+	VFMADD231PS (R10)(CX*1), Z24, Z8
+	VFMADD231PS 64(R10)(CX*1), Z25, Z9
+	VFMADD231PS 128(R10)(CX*1), Z26, Z10
+	VFMADD231PS 192(R10)(CX*1), Z27, Z11
+	VFMADD231PS (R11)(CX*1), Z24, Z12
+	VFMADD231PS 64(R11)(CX*1), Z25, Z13
+	VFMADD231PS 128(R11)(CX*1), Z26, Z14
+	VFMADD231PS 192(R11)(CX*1), Z27, Z15
+	VFMADD231PS (R12)(CX*1), Z24, Z16
+	VFMADD231PS 64(R12)(CX*1), Z25, Z17
+	VFMADD231PS 128(R12)(CX*1), Z26, Z18
+	VFMADD231PS 192(R12)(CX*1), Z27, Z19
+	VFMADD231PS (R13)(CX*1), Z24, Z20
+	VFMADD231PS 64(R13)(CX*1), Z25, Z21
+	VFMADD231PS 128(R13)(CX*1), Z26, Z22
+	VFMADD231PS 192(R13)(CX*1), Z27, Z23
+	ADDQ        BP, DX
 	MOVQ        SI, CX
 	SHRQ        $0x10, CX
 	MOVQ        (DI)(CX*8), CX
@@ -6153,11 +6436,14 @@ step:
 	PREFETCHT1  320(CX)
 	PREFETCHT1  384(CX)
 	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
 	ADDQ        112(AX), SI
-	ADDQ        72(AX), DX
-	ADDQ        $0x04, BX
+	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         step
+	JNE         pair
 	MOVQ        40(AX), BX
 	ADDQ        $0x18, 40(AX)
 	MOVQ        16(AX), DX
@@ -6413,6 +6699,7 @@ TEXT ·paired1AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -6444,8 +6731,12 @@ tile:
 	VXORPS  Z7, Z7, Z7
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (R8)(CX*1), Z9
@@ -6472,16 +6763,46 @@ step:
 	VBROADCASTSS (R15)(CX*1), Z10
 	LONG         $0x483ed262
 	WORD         $0xfa52
+	ADDQ         BP, DX
+
+second:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z8
+	VBROADCASTSS (R8)(CX*1), Z9
+	LONG         $0x483ed262
+	WORD         $0xc152
+	VBROADCASTSS (R9)(CX*1), Z10
+	LONG         $0x483ed262
+	WORD         $0xca52
+	VBROADCASTSS (R10)(CX*1), Z9
+	LONG         $0x483ed262
+	WORD         $0xd152
+	VBROADCASTSS (R11)(CX*1), Z10
+	LONG         $0x483ed262
+	WORD         $0xda52
+	VBROADCASTSS (R12)(CX*1), Z9
+	LONG         $0x483ed262
+	WORD         $0xe152
+	VBROADCASTSS (R13)(CX*1), Z10
+	LONG         $0x483ed262
+	WORD         $0xea52
+	VBROADCASTSS (R14)(CX*1), Z9
+	LONG         $0x483ed262
+	WORD         $0xf152
+	VBROADCASTSS (R15)(CX*1), Z10
+	LONG         $0x483ed262
+	WORD         $0xfa52
+	ADDQ         BP, DX
 	MOVQ         SI, CX
 	SHRQ         $0x10, CX
 	MOVQ         (DI)(CX*8), CX
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
 	ADDQ         112(AX), SI
-	ADDQ         72(AX), DX
-	ADDQ         $0x04, BX
+	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          step
+	JNE          pair
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -6665,6 +6986,7 @@ TEXT ·paired2AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -6704,8 +7026,12 @@ tile:
 	VXORPS  Z15, Z15, Z15
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
@@ -6749,16 +7075,63 @@ step:
 	WORD         $0xf352
 	LONG         $0x40763262
 	WORD         $0xfb52
+	ADDQ         BP, DX
+
+second:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z16
+	VMOVUPS      64(DX), Z17
+	VBROADCASTSS (R8)(CX*1), Z18
+	LONG         $0x407eb262
+	WORD         $0xc252
+	LONG         $0x4076b262
+	WORD         $0xca52
+	VBROADCASTSS (R9)(CX*1), Z19
+	LONG         $0x407eb262
+	WORD         $0xd352
+	LONG         $0x4076b262
+	WORD         $0xdb52
+	VBROADCASTSS (R10)(CX*1), Z18
+	LONG         $0x407eb262
+	WORD         $0xe252
+	LONG         $0x4076b262
+	WORD         $0xea52
+	VBROADCASTSS (R11)(CX*1), Z19
+	LONG         $0x407eb262
+	WORD         $0xf352
+	LONG         $0x4076b262
+	WORD         $0xfb52
+	VBROADCASTSS (R12)(CX*1), Z18
+	LONG         $0x407e3262
+	WORD         $0xc252
+	LONG         $0x40763262
+	WORD         $0xca52
+	VBROADCASTSS (R13)(CX*1), Z19
+	LONG         $0x407e3262
+	WORD         $0xd352
+	LONG         $0x40763262
+	WORD         $0xdb52
+	VBROADCASTSS (R14)(CX*1), Z18
+	LONG         $0x407e3262
+	WORD         $0xe252
+	LONG         $0x40763262
+	WORD         $0xea52
+	VBROADCASTSS (R15)(CX*1), Z19
+	LONG         $0x407e3262
+	WORD         $0xf352
+	LONG         $0x40763262
+	WORD         $0xfb52
+	ADDQ         BP, DX
 	MOVQ         SI, CX
 	SHRQ         $0x10, CX
 	MOVQ         (DI)(CX*8), CX
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
 	ADDQ         112(AX), SI
-	ADDQ         72(AX), DX
-	ADDQ         $0x04, BX
+	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          step
+	JNE          pair
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -6990,6 +7363,7 @@ TEXT ·paired3AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -7037,8 +7411,12 @@ tile:
 	VXORPS  Z23, Z23, Z23
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -7099,16 +7477,80 @@ step:
 	WORD         $0xf452
 	LONG         $0x402e8262
 	WORD         $0xfc52
+	ADDQ         BP, DX
+
+second:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z24
+	VMOVUPS      64(DX), Z25
+	VMOVUPS      128(DX), Z26
+	VBROADCASTSS (R8)(CX*1), Z27
+	LONG         $0x403e9262
+	WORD         $0xc352
+	LONG         $0x40369262
+	WORD         $0xcb52
+	LONG         $0x402e9262
+	WORD         $0xd352
+	VBROADCASTSS (R9)(CX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	LONG         $0x40369262
+	WORD         $0xe452
+	LONG         $0x402e9262
+	WORD         $0xec52
+	VBROADCASTSS (R10)(CX*1), Z27
+	LONG         $0x403e9262
+	WORD         $0xf352
+	LONG         $0x40369262
+	WORD         $0xfb52
+	LONG         $0x402e1262
+	WORD         $0xc352
+	VBROADCASTSS (R11)(CX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xcc52
+	LONG         $0x40361262
+	WORD         $0xd452
+	LONG         $0x402e1262
+	WORD         $0xdc52
+	VBROADCASTSS (R12)(CX*1), Z27
+	LONG         $0x403e1262
+	WORD         $0xe352
+	LONG         $0x40361262
+	WORD         $0xeb52
+	LONG         $0x402e1262
+	WORD         $0xf352
+	VBROADCASTSS (R13)(CX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xfc52
+	LONG         $0x40368262
+	WORD         $0xc452
+	LONG         $0x402e8262
+	WORD         $0xcc52
+	VBROADCASTSS (R14)(CX*1), Z27
+	LONG         $0x403e8262
+	WORD         $0xd352
+	LONG         $0x40368262
+	WORD         $0xdb52
+	LONG         $0x402e8262
+	WORD         $0xe352
+	VBROADCASTSS (R15)(CX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xec52
+	LONG         $0x40368262
+	WORD         $0xf452
+	LONG         $0x402e8262
+	WORD         $0xfc52
+	ADDQ         BP, DX
 	MOVQ         SI, CX
 	SHRQ         $0x10, CX
 	MOVQ         (DI)(CX*8), CX
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
 	ADDQ         112(AX), SI
-	ADDQ         72(AX), DX
-	ADDQ         $0x04, BX
+	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          step
+	JNE          pair
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -7388,6 +7830,7 @@ TEXT ·paired4AVX512(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -7431,8 +7874,12 @@ tile:
 	VXORPS  Z23, Z23, Z23
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -7492,16 +7939,79 @@ step:
 	WORD         $0xf552
 	LONG         $0x40268262
 	WORD         $0xfd52
+	ADDQ         BP, DX
+
+second:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z24
+	VMOVUPS      64(DX), Z25
+	VMOVUPS      128(DX), Z26
+	VMOVUPS      192(DX), Z27
+	VBROADCASTSS (R8)(CX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	LONG         $0x40369262
+	WORD         $0xcc52
+	LONG         $0x402e9262
+	WORD         $0xd452
+	LONG         $0x40269262
+	WORD         $0xdc52
+	VBROADCASTSS (R9)(CX*1), Z29
+	LONG         $0x403e9262
+	WORD         $0xe552
+	LONG         $0x40369262
+	WORD         $0xed52
+	LONG         $0x402e9262
+	WORD         $0xf552
+	LONG         $0x40269262
+	WORD         $0xfd52
+	VBROADCASTSS (R10)(CX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xc452
+	LONG         $0x40361262
+	WORD         $0xcc52
+	LONG         $0x402e1262
+	WORD         $0xd452
+	LONG         $0x40261262
+	WORD         $0xdc52
+	VBROADCASTSS (R11)(CX*1), Z29
+	LONG         $0x403e1262
+	WORD         $0xe552
+	LONG         $0x40361262
+	WORD         $0xed52
+	LONG         $0x402e1262
+	WORD         $0xf552
+	LONG         $0x40261262
+	WORD         $0xfd52
+	VBROADCASTSS (R12)(CX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xc452
+	LONG         $0x40368262
+	WORD         $0xcc52
+	LONG         $0x402e8262
+	WORD         $0xd452
+	LONG         $0x40268262
+	WORD         $0xdc52
+	VBROADCASTSS (R13)(CX*1), Z29
+	LONG         $0x403e8262
+	WORD         $0xe552
+	LONG         $0x40368262
+	WORD         $0xed52
+	LONG         $0x402e8262
+	WORD         $0xf552
+	LONG         $0x40268262
+	WORD         $0xfd52
+	ADDQ         BP, DX
 	MOVQ         SI, CX
 	SHRQ         $0x10, CX
 	MOVQ         (DI)(CX*8), CX
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
 	ADDQ         112(AX), SI
-	ADDQ         72(AX), DX
-	ADDQ         $0x04, BX
+	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          step
+	JNE          pair
 	MOVQ         40(AX), BX
 	ADDQ         $0x18, 40(AX)
 	MOVQ         16(AX), DX
@@ -8898,6 +9408,7 @@ TEXT ·dense1AVX2(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -8929,8 +9440,12 @@ tile:
 	VXORPS  Y7, Y7, Y7
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Y8
 	VBROADCASTSS (R8)(CX*1), Y9
@@ -8949,16 +9464,38 @@ step:
 	VFMADD231PS  Y9, Y8, Y6
 	VBROADCASTSS (R15)(CX*1), Y10
 	VFMADD231PS  Y10, Y8, Y7
+	ADDQ         BP, DX
+
+second:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Y8
+	VBROADCASTSS (R8)(CX*1), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VBROADCASTSS (R9)(CX*1), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VBROADCASTSS (R10)(CX*1), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VBROADCASTSS (R11)(CX*1), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VBROADCASTSS (R12)(CX*1), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VBROADCASTSS (R13)(CX*1), Y10
+	VFMADD231PS  Y10, Y8, Y5
+	VBROADCASTSS (R14)(CX*1), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VBROADCASTSS (R15)(CX*1), Y10
+	VFMADD231PS  Y10, Y8, Y7
+	ADDQ         BP, DX
 	MOVQ         SI, CX
 	SHRQ         $0x10, CX
 	MOVQ         (DI)(CX*8), CX
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
 	ADDQ         112(AX), SI
-	ADDQ         72(AX), DX
-	ADDQ         $0x04, BX
+	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          step
+	JNE          pair
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -9141,6 +9678,7 @@ TEXT ·dense2AVX2(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -9172,8 +9710,12 @@ tile:
 	VXORPS  Y11, Y11, Y11
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -9195,16 +9737,41 @@ step:
 	VBROADCASTSS (R13)(CX*1), Y15
 	VFMADD231PS  Y15, Y12, Y10
 	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         BP, DX
+
+second:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSS (R8)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (R9)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSS (R10)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R11)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSS (R12)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R13)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         BP, DX
 	MOVQ         SI, CX
 	SHRQ         $0x10, CX
 	MOVQ         (DI)(CX*8), CX
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
 	ADDQ         112(AX), SI
-	ADDQ         72(AX), DX
-	ADDQ         $0x04, BX
+	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          step
+	JNE          pair
 	MOVQ         40(AX), BX
 	ADDQ         $0x18, 40(AX)
 	MOVQ         16(AX), DX
@@ -9387,6 +9954,7 @@ TEXT ·depthwise1AVX2(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -9418,8 +9986,12 @@ tile:
 	VXORPS  Y7, Y7, Y7
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Y8
 	VFMADD231PS (R8)(CX*1), Y8, Y0
@@ -9430,6 +10002,20 @@ step:
 	VFMADD231PS (R13)(CX*1), Y8, Y5
 	VFMADD231PS (R14)(CX*1), Y8, Y6
 	VFMADD231PS (R15)(CX*1), Y8, Y7
+	ADDQ        BP, DX
+
+second:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Y8
+	VFMADD231PS (R8)(CX*1), Y8, Y0
+	VFMADD231PS (R9)(CX*1), Y8, Y1
+	VFMADD231PS (R10)(CX*1), Y8, Y2
+	VFMADD231PS (R11)(CX*1), Y8, Y3
+	VFMADD231PS (R12)(CX*1), Y8, Y4
+	VFMADD231PS (R13)(CX*1), Y8, Y5
+	VFMADD231PS (R14)(CX*1), Y8, Y6
+	VFMADD231PS (R15)(CX*1), Y8, Y7
+	ADDQ        BP, DX
 	MOVQ        SI, CX
 	SHRQ        $0x10, CX
 	MOVQ        (DI)(CX*8), CX
@@ -9441,11 +10027,14 @@ step:
 	PREFETCHT1  320(CX)
 	PREFETCHT1  384(CX)
 	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
 	ADDQ        112(AX), SI
-	ADDQ        72(AX), DX
-	ADDQ        $0x04, BX
+	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         step
+	JNE         pair
 	MOVQ        40(AX), BX
 	ADDQ        $0x20, 40(AX)
 	MOVQ        16(AX), DX
@@ -9628,6 +10217,7 @@ TEXT ·depthwise2AVX2(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 	MOVQ 104(AX), SI
 	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
 
 tile:
 	MOVQ    24(AX), BX
@@ -9659,8 +10249,12 @@ tile:
 	VXORPS  Y11, Y11, Y11
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair
+	SUBQ    $0x04, BX
+	JMP     second
 
-step:
+pair:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Y12
 	VMOVUPS     32(DX), Y13
@@ -9676,6 +10270,25 @@ step:
 	VFMADD231PS 32(R12)(CX*1), Y13, Y9
 	VFMADD231PS (R13)(CX*1), Y12, Y10
 	VFMADD231PS 32(R13)(CX*1), Y13, Y11
+	ADDQ        BP, DX
+
+second:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Y12
+	VMOVUPS     32(DX), Y13
+	VFMADD231PS (R8)(CX*1), Y12, Y0
+	VFMADD231PS 32(R8)(CX*1), Y13, Y1
+	VFMADD231PS (R9)(CX*1), Y12, Y2
+	VFMADD231PS 32(R9)(CX*1), Y13, Y3
+	VFMADD231PS (R10)(CX*1), Y12, Y4
+	VFMADD231PS 32(R10)(CX*1), Y13, Y5
+	VFMADD231PS (R11)(CX*1), Y12, Y6
+	VFMADD231PS 32(R11)(CX*1), Y13, Y7
+	VFMADD231PS (R12)(CX*1), Y12, Y8
+	VFMADD231PS 32(R12)(CX*1), Y13, Y9
+	VFMADD231PS (R13)(CX*1), Y12, Y10
+	VFMADD231PS 32(R13)(CX*1), Y13, Y11
+	ADDQ        BP, DX
 	MOVQ        SI, CX
 	SHRQ        $0x10, CX
 	MOVQ        (DI)(CX*8), CX
@@ -9687,11 +10300,14 @@ step:
 	PREFETCHT1  320(CX)
 	PREFETCHT1  384(CX)
 	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
 	ADDQ        112(AX), SI
-	ADDQ        72(AX), DX
-	ADDQ        $0x04, BX
+	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         step
+	JNE         pair
 	MOVQ        40(AX), BX
 	ADDQ        $0x18, 40(AX)
 	MOVQ        16(AX), DX

@@ -30,7 +30,7 @@ type Product struct {
 	Add bool
 	// Mask is the lanes of the last vector that hold columns, or nil for all.
 	Mask *int32
-	// Ahead lists addresses to bring into the cache meanwhile. For each k of each
+	// Ahead lists addresses to bring into the cache meanwhile. For every two k of each
 	// tile the kernel fetches Ahead[AheadAt/AheadUnit], and adds AheadPace to its copy of AheadAt.
 	Ahead              *uintptr
 	AheadAt, AheadPace int
@@ -59,9 +59,9 @@ const (
 // AheadLines is the number of cache lines that are fetched at each address of Product.Ahead.
 func (f Form) AheadLines() int {
 	if f == Depthwise {
-		return 8
+		return 12
 	}
-	return 2
+	return 3
 }
 
 // An Op is what an instruction does to the accumulator, a block of float32

@@ -40,13 +40,23 @@ func product(set isa, form abi.Form, vectors int) {
 	build.MOVQ(reg.RBX, stepsEnd)
 	build.MOVQ(field(unsafe.Offsetof(productArgs.AheadAt)), reg.RSI)
 	build.MOVQ(field(unsafe.Offsetof(productArgs.Ahead)), reg.RDI)
+	build.MOVQ(field(unsafe.Offsetof(productArgs.StrideB)), reg.RBP)
 
 	build.Label("tile")
 	t.start()
-	build.Label("step")
-	t.step()
+	// Steps go in pairs. An odd one goes first, as the second of a pair that begins before the table.
+	build.TESTB(operand.U8(1), field(unsafe.Offsetof(productArgs.K)))
+	build.JZ(operand.LabelRef("pair"))
+	build.SUBQ(operand.U8(4), reg.RBX)
+	build.JMP(operand.LabelRef("second"))
+	build.Label("pair")
+	t.step(0)
+	build.Label("second")
+	t.step(1)
+	t.fetchAhead()
+	build.ADDQ(operand.U8(8), reg.RBX)
 	build.CMPQ(reg.RBX, stepsEnd)
-	build.JNE(operand.LabelRef("step"))
+	build.JNE(operand.LabelRef("pair"))
 	t.finish()
 
 	build.Label("done")
@@ -71,9 +81,9 @@ func (t tile) start() {
 	build.MOVQ(field(unsafe.Offsetof(productArgs.B)), reg.RDX)
 }
 
-// step adds the products of one k.
-func (t tile) step() {
-	build.MOVLQSX(operand.Mem{Base: reg.RBX}, reg.RCX)
+// step adds the products of one k, the first or second of a pair.
+func (t tile) step(k int) {
+	build.MOVLQSX(operand.Mem{Base: reg.RBX, Disp: 4 * k}, reg.RCX)
 	for v := range t.vectors {
 		build.VMOVUPS(operand.Mem{Base: reg.RDX, Disp: v * t.bytes()}, t.vec(t.right(v)))
 	}
@@ -93,6 +103,10 @@ func (t tile) step() {
 			}
 		}
 	}
+	build.ADDQ(reg.RBP, reg.RDX)
+}
+
+func (t tile) fetchAhead() {
 	build.MOVQ(reg.RSI, reg.RCX)
 	build.SHRQ(operand.U8(abi.AheadShift), reg.RCX)
 	build.MOVQ(operand.Mem{Base: reg.RDI, Index: reg.RCX, Scale: 8}, reg.RCX)
@@ -100,8 +114,6 @@ func (t tile) step() {
 		build.PREFETCHT1(operand.Mem{Base: reg.RCX, Disp: 64 * line})
 	}
 	build.ADDQ(field(unsafe.Offsetof(productArgs.AheadPace)), reg.RSI)
-	build.ADDQ(field(unsafe.Offsetof(productArgs.StrideB)), reg.RDX)
-	build.ADDQ(operand.U8(4), reg.RBX)
 }
 
 // finish writes the tile in one of four ways: added or not, masked or not.
