@@ -25,7 +25,7 @@ type Device struct {
 }
 
 // Backends lists the names that Open takes. Not all of them work on every machine.
-var Backends = []string{"cpu", "cpu:avx512", "cpu:avx2", "cpu:portable", "go", "xla:cpu", "xla:cuda"}
+var Backends = []string{"cpu", "cpu:avx512", "cpu:avx2", "cpu:neon", "cpu:portable", "go", "xla:cpu", "xla:cuda"}
 
 // Default is xla:cuda if that backend works here, and else cpu.
 var Default = sync.OnceValue(func() string {

@@ -3,12 +3,13 @@
 package kernel
 
 //go:generate go run ./gen -out kernel_amd64.s
+//go:generate go run ./genneon
 
 import "github.com/dcid/dcid/trainer/cpu/kernel/abi"
 
 // A Set is the kernels for one instruction set.
 type Set struct {
-	// Name is avx512, avx2 or portable.
+	// Name is avx512, avx2, neon or portable.
 	Name string
 	// BF16 says whether the set has abi.Paired and the instructions on bfloat16 values.
 	BF16 bool

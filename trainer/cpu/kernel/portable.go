@@ -7,8 +7,7 @@ import (
 	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
 )
 
-// portable is plain Go. Its product holds a 4×4 tile in variables, which fit
-// arm64's registers, where the compiler also fuses each multiply with its add.
+// portable is plain Go.
 var portable = &Set{
 	Name: "portable", Lanes: 32, registers: 32, chain: chainPortable,
 	products: [abi.Forms][]func(*abi.Product){
@@ -38,23 +37,24 @@ func tiles(p *abi.Product, compute func(p *abi.Product, rows []int32, column int
 	}
 }
 
-func denseTile(p *abi.Product, rows []int32, column int) [4]quad {
-	var s00, s01, s02, s03, s10, s11, s12, s13, s20, s21, s22, s23, s30, s31, s32, s33 float32
-	a0, a1, a2, a3 := unsafe.Add(p.A, rows[0]), unsafe.Add(p.A, rows[1]), unsafe.Add(p.A, rows[2]), unsafe.Add(p.A, rows[3])
+// denseTile takes two rows at a time, whose sums fit in 16 registers.
+func denseTile(p *abi.Product, rows []int32, column int) (sums [4]quad) {
 	right, stride := unsafe.Add(p.B, 4*column), p.StrideB
-	for k, step := range unsafe.Slice(p.Steps, p.K) {
-		b := (*quad)(unsafe.Add(right, k*stride))
-		b0, b1, b2, b3 := b[0], b[1], b[2], b[3]
-		a := *(*float32)(unsafe.Add(a0, step))
-		s00, s01, s02, s03 = s00+a*b0, s01+a*b1, s02+a*b2, s03+a*b3
-		a = *(*float32)(unsafe.Add(a1, step))
-		s10, s11, s12, s13 = s10+a*b0, s11+a*b1, s12+a*b2, s13+a*b3
-		a = *(*float32)(unsafe.Add(a2, step))
-		s20, s21, s22, s23 = s20+a*b0, s21+a*b1, s22+a*b2, s23+a*b3
-		a = *(*float32)(unsafe.Add(a3, step))
-		s30, s31, s32, s33 = s30+a*b0, s31+a*b1, s32+a*b2, s33+a*b3
+	for r := 0; r < 4; r += 2 {
+		sums[r], sums[r+1] = denseRows(unsafe.Add(p.A, rows[r]), unsafe.Add(p.A, rows[r+1]), right, stride, unsafe.Slice(p.Steps, p.K))
 	}
-	return [4]quad{{s00, s01, s02, s03}, {s10, s11, s12, s13}, {s20, s21, s22, s23}, {s30, s31, s32, s33}}
+	return sums
+}
+
+func denseRows(upper, lower, right unsafe.Pointer, stride int, steps []int32) (quad, quad) {
+	var u0, u1, u2, u3, l0, l1, l2, l3 float32
+	for k, step := range steps {
+		b := (*quad)(unsafe.Add(right, k*stride))
+		u, l := *(*float32)(unsafe.Add(upper, step)), *(*float32)(unsafe.Add(lower, step))
+		u0, u1, u2, u3 = u0+u*b[0], u1+u*b[1], u2+u*b[2], u3+u*b[3]
+		l0, l1, l2, l3 = l0+l*b[0], l1+l*b[1], l2+l*b[2], l3+l*b[3]
+	}
+	return quad{u0, u1, u2, u3}, quad{l0, l1, l2, l3}
 }
 
 func depthwiseTile(p *abi.Product, rows []int32, column int) (sums [4]quad) {

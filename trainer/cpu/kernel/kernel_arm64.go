@@ -1,0 +1,23 @@
+package kernel
+
+import "github.com/dcid/dcid/trainer/cpu/kernel/abi"
+
+// vectorSets has NEON's products, which every arm64 processor runs, with the portable chain.
+func vectorSets() []*Set {
+	return []*Set{{
+		Name: "neon", Lanes: 4, registers: 32, chain: chainPortable,
+		products: [abi.Forms][]func(*abi.Product){
+			abi.Dense:     {dense1NEON, dense2NEON, dense3NEON, dense4NEON},
+			abi.Depthwise: {depthwise1NEON, depthwise2NEON, depthwise3NEON, depthwise4NEON},
+		},
+	}}
+}
+
+func dense1NEON(args *abi.Product)
+func dense2NEON(args *abi.Product)
+func dense3NEON(args *abi.Product)
+func dense4NEON(args *abi.Product)
+func depthwise1NEON(args *abi.Product)
+func depthwise2NEON(args *abi.Product)
+func depthwise3NEON(args *abi.Product)
+func depthwise4NEON(args *abi.Product)
