@@ -1,5 +1,5 @@
-// Package seeded, imported by a test for its effect, makes property tests draw
-// the same cases every time. RAPID_SEED or -rapid.seed picks others.
+// Package seeded makes the property tests that import it draw the same cases
+// every time. RAPID_SEED or -rapid.seed picks others.
 package seeded
 
 import (

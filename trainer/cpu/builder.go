@@ -37,8 +37,8 @@ type function struct {
 // Builder starts a graph.
 func (b *Backend) Builder(name string) compute.Builder {
 	lacksOp := func(op compute.OpType) error { return lacks("the op %s", op) }
-	built := &builder{Builder: notimplemented.Builder{ErrFn: lacksOp}}
-	built.main = &function{Function: notimplemented.Function{ErrFn: lacksOp}, backend: b, builder: built, name: name}
+	built := &builder{ErrFn: lacksOp}
+	built.main = &function{ErrFn: lacksOp, backend: b, builder: built, name: name}
 	return built
 }
 

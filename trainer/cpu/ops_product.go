@@ -55,7 +55,7 @@ func (f *function) ConvGeneral(input, kernel compute.Value, axes compute.Convolv
 	}
 	in, out := c.input.dims(), c.shape.Dimensions
 	perChannel := func(groups, axis int) bool {
-		return groups == 1 || groups == in[axis] && groups == out[axes.OutputChannels]
+		return groups == 1 || groups == in[axis] && in[axis] == out[axes.OutputChannels]
 	}
 	switch {
 	case len(in) > 5 || !c.input.dtype.IsFloat():
@@ -106,10 +106,9 @@ func (f *function) convolve(c convArgs) value {
 	for len(weights.dims) < 5 {
 		weights.dims, weights.strides = slices.Insert(weights.dims, 0, 1), slices.Insert(weights.strides, 0, 0)
 	}
-	conv := &convolution{weights: weights, geometry: geometry{
+	conv := &convolution{weights: weights,
 		x: gridOf(input.dims()), y: gridOf(dims), depthwise: c.channelGroups > 1,
-		kernel: spatial(weights.dims[:3]), stride: spatial(c.strides), pad: c.lowPadding(),
-	}}
+		kernel: spatial(weights.dims[:3]), stride: spatial(c.strides), pad: c.lowPadding()}
 	if !ones(c.inputDilations) {
 		conv.direction, conv.x, conv.y, conv.stride = toInput, conv.y, conv.x, spatial(c.inputDilations)
 		for axis := range 3 {
@@ -130,10 +129,9 @@ func (f *function) weightsGradient(c convArgs) value {
 	y := f.permute(c.kernel, order(a.KernelInputChannels, a.KernelSpatial, a.KernelOutputChannels)...)
 	places := slices.Concat(a.OutputSpatial, []int{a.OutputBatch, a.OutputChannels})
 	dims := whole(c.shape.Dimensions).permuted(places).dims
-	conv := &convolution{direction: toWeights, geometry: geometry{
+	conv := &convolution{direction: toWeights,
 		x: gridOf(x.dims()), y: gridOf(y.dims()), depthwise: c.batchGroups > 1,
-		kernel: spatial(dims[:len(dims)-2]), stride: spatial(c.kernelDilations), pad: c.lowPadding(),
-	}}
+		kernel: spatial(dims[:len(dims)-2]), stride: spatial(c.kernelDilations), pad: c.lowPadding()}
 	return f.arrange(f.product(conv, shapes.Make(c.shape.DType, dims...), x, y), places)
 }
 

@@ -11,64 +11,47 @@ import (
 var portable = &Set{
 	Name: "portable", Lanes: 32, registers: 32, chain: chainPortable,
 	products: [abi.Forms][]func(*abi.Product){
-		abi.Dense:     {func(p *abi.Product) { tiles(p, denseTile) }},
-		abi.Depthwise: {func(p *abi.Product) { tiles(p, depthwiseTile) }},
+		abi.Dense:     {func(p *abi.Product) { quads(p, denseQuad, 0) }},
+		abi.Depthwise: {func(p *abi.Product) { quads(p, depthwiseQuad, 4) }},
 	},
 }
 
 type quad = [4]float32
 
-// tiles covers the product with the 4×4 tiles that compute returns.
-func tiles(p *abi.Product, compute func(p *abi.Product, rows []int32, column int) [4]quad) {
-	rows, outs := unsafe.Slice(p.Rows, (p.M+3)&^3), unsafe.Slice(p.Outs, p.M)
-	for i := 0; i < p.M; i += 4 {
+// quads covers the product with the sums of four columns that compute returns.
+// More at once would not stay in 16 registers.
+func quads(p *abi.Product, compute func(left, right unsafe.Pointer, stride int, steps []int32) quad, leftStride int) {
+	steps, outs := unsafe.Slice(p.Steps, p.K), unsafe.Slice(p.Outs, p.M)
+	for i, row := range unsafe.Slice(p.Rows, p.M) {
 		for j := 0; j < p.Columns; j += 4 {
-			sums := compute(p, rows[i:i+4], j)
-			for r, at := range outs[i:min(i+4, p.M)] {
-				out := unsafe.Slice((*float32)(unsafe.Add(p.C, int(at)+4*j)), min(4, p.Columns-j))
-				for c := range out {
-					if p.Add {
-						sums[r][c] += out[c]
-					}
-					out[c] = sums[r][c]
+			sums := compute(unsafe.Add(p.A, int(row)+leftStride*j), unsafe.Add(p.B, 4*j), p.StrideB, steps)
+			out := unsafe.Slice((*float32)(unsafe.Add(p.C, int(outs[i])+4*j)), min(4, p.Columns-j))
+			for c := range out {
+				if p.Add {
+					sums[c] += out[c]
 				}
+				out[c] = sums[c]
 			}
 		}
 	}
 }
 
-// denseTile takes two rows at a time, whose sums fit in 16 registers.
-func denseTile(p *abi.Product, rows []int32, column int) (sums [4]quad) {
-	right, stride := unsafe.Add(p.B, 4*column), p.StrideB
-	for r := 0; r < 4; r += 2 {
-		sums[r], sums[r+1] = denseRows(unsafe.Add(p.A, rows[r]), unsafe.Add(p.A, rows[r+1]), right, stride, unsafe.Slice(p.Steps, p.K))
-	}
-	return sums
-}
-
-func denseRows(upper, lower, right unsafe.Pointer, stride int, steps []int32) (quad, quad) {
-	var u0, u1, u2, u3, l0, l1, l2, l3 float32
+func denseQuad(left, right unsafe.Pointer, stride int, steps []int32) quad {
+	var s0, s1, s2, s3 float32
 	for k, step := range steps {
-		b := (*quad)(unsafe.Add(right, k*stride))
-		u, l := *(*float32)(unsafe.Add(upper, step)), *(*float32)(unsafe.Add(lower, step))
-		u0, u1, u2, u3 = u0+u*b[0], u1+u*b[1], u2+u*b[2], u3+u*b[3]
-		l0, l1, l2, l3 = l0+l*b[0], l1+l*b[1], l2+l*b[2], l3+l*b[3]
+		a, b := *(*float32)(unsafe.Add(left, step)), (*quad)(unsafe.Add(right, k*stride))
+		s0, s1, s2, s3 = s0+a*b[0], s1+a*b[1], s2+a*b[2], s3+a*b[3]
 	}
-	return quad{u0, u1, u2, u3}, quad{l0, l1, l2, l3}
+	return quad{s0, s1, s2, s3}
 }
 
-func depthwiseTile(p *abi.Product, rows []int32, column int) (sums [4]quad) {
-	right, stride := unsafe.Add(p.B, 4*column), p.StrideB
-	for r, row := range rows {
-		var s0, s1, s2, s3 float32
-		left := unsafe.Add(p.A, int(row)+4*column)
-		for k, step := range unsafe.Slice(p.Steps, p.K) {
-			a, b := (*quad)(unsafe.Add(left, step)), (*quad)(unsafe.Add(right, k*stride))
-			s0, s1, s2, s3 = s0+a[0]*b[0], s1+a[1]*b[1], s2+a[2]*b[2], s3+a[3]*b[3]
-		}
-		sums[r] = quad{s0, s1, s2, s3}
+func depthwiseQuad(left, right unsafe.Pointer, stride int, steps []int32) quad {
+	var s0, s1, s2, s3 float32
+	for k, step := range steps {
+		a, b := (*quad)(unsafe.Add(left, step)), (*quad)(unsafe.Add(right, k*stride))
+		s0, s1, s2, s3 = s0+a[0]*b[0], s1+a[1]*b[1], s2+a[2]*b[2], s3+a[3]*b[3]
 	}
-	return sums
+	return quad{s0, s1, s2, s3}
 }
 
 func chainPortable(c *abi.Chain) {
