@@ -30,6 +30,19 @@ type penalizedLayer struct {
 
 func (l penalizedLayer) tap() trainer.Tap { return trainer.Tap{Layer: l.Layer, Most: mostPenalized} }
 
+// checkPenalized checks a training, this layer of its network, and then its penalty.
+func (l penalizedLayer) checkPenalized(c *pipeline.Check, o *trainOptions, checkPenalty func(*trainOptions) error) error {
+	spec, err := o.checkTraining()
+	if err != nil {
+		return err
+	}
+	c.Output.Detail = spec
+	if _, err := tapColumns(buildable(spec), l.tap()); err != nil {
+		return err
+	}
+	return checkPenalty(o)
+}
+
 type trainIndependent struct {
 	Target  pipeline.Input `yaml:"target" accepts:"target" help:"the trait to predict"`
 	Against pipeline.Input `yaml:"against" accepts:"network,features,table" help:"what the features should be independent of"`
@@ -43,21 +56,15 @@ type trainIndependent struct {
 }
 
 func (s *trainIndependent) Check(c *pipeline.Check) error {
-	spec, err := s.checkTraining()
+	err := s.checkPenalized(c, &s.trainOptions, s.checkPenalty)
 	if err != nil {
-		return err
-	}
-	c.Output.Detail = spec
-	if _, err := tapColumns(buildable(spec), s.tap()); err != nil {
-		return err
-	}
-	if err := s.checkPenalty(&s.trainOptions); err != nil {
 		return err
 	}
 	switch {
 	case s.Against.Is("network") && s.Columns != nil:
 		return pipeline.Errorf("columns", "is for a table or features, and `against` is a network")
 	case s.Against.Is("network"):
+		var spec trainer.Spec
 		if spec, err = checkNetwork("against", &s.Against, &s.Data); err == nil {
 			s.frozen, err = tapColumns(spec, s.tap())
 		}

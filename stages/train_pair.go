@@ -25,15 +25,7 @@ type trainPair struct {
 }
 
 func (s *trainPair) Check(c *pipeline.Check) error {
-	spec, err := s.checkTraining()
-	if err != nil {
-		return err
-	}
-	c.Output.Detail = spec
-	if _, err := tapColumns(buildable(spec), s.tap()); err != nil {
-		return err
-	}
-	return s.checkPenalty(&s.trainOptions)
+	return s.checkPenalized(c, &s.trainOptions, s.checkPenalty)
 }
 
 func (s *trainPair) Memory() int64 { return s.trainingMemory(2) }

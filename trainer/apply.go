@@ -7,6 +7,7 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 )
 
@@ -28,7 +29,7 @@ func (d *Device) inferenceBatch(set images.Set) int {
 	if d.gpu {
 		values *= 16
 	}
-	return min(max(1, values/product(set.Shape())), 4096)
+	return min(max(1, values/array.Len(set.Shape())), 4096)
 }
 
 func (d *Device) newApplier(w *Weights, data Data, size int, f Function) (*applier, error) {
@@ -82,7 +83,7 @@ func (d *Device) Apply(ctx context.Context, w *Weights, data Data, rows []int, f
 		return err
 	}
 	defer weights.free()
-	if size := coreBatchValues / product(data.Images.Shape()); d.backend.Name() == "cpu" && size > 0 && len(rows) > size {
+	if size := coreBatchValues / array.Len(data.Images.Shape()); d.backend.Name() == "cpu" && size > 0 && len(rows) > size {
 		p := &byCore{device: d, weights: weights, compile: func(core *Device) (*applier, error) { return core.newApplier(w, data, size, f) }}
 		defer p.close()
 		return p.run(ctx, rows, size, emit)

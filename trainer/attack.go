@@ -9,6 +9,7 @@ import (
 	"github.com/gomlx/gomlx/core/autodiff"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 )
 
@@ -56,7 +57,7 @@ func (d *Device) Perturb(ctx context.Context, n *Network, data Data, rows []int,
 		}
 		examples.Values = append(examples.Values, values...)
 	}
-	examples.Values = examples.Values[:len(rows)*product(n.Spec.Input)]
+	examples.Values = examples.Values[:len(rows)*array.Len(n.Spec.Input)]
 	return examples, nil
 }
 
@@ -90,7 +91,7 @@ func logOddsAgainst(logits, class *Node) *Node {
 
 // descend takes all the steps on one batch, and returns its examples.
 func (a Attack) descend(ctx context.Context, f *feed, program compute.Executable, inputs buffers, rows []int) ([]float32, error) {
-	values := a.start(rows, product(f.Images.Shape()))
+	values := a.start(rows, array.Len(f.Images.Shape()))
 	latest, err := f.device.upload(values)
 	defer func() { latest.free() }()
 	for step := 0; step < a.Steps && err == nil; step++ {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/scenes"
 )
@@ -17,19 +18,19 @@ type noise struct {
 }
 
 func newNoise(n int, shape ...int) *noise {
-	r, set := rand.New(rand.NewPCG(1, 2)), &noise{shape, make([]float32, n*product(shape))}
+	r, set := rand.New(rand.NewPCG(1, 2)), &noise{shape, make([]float32, n*array.Len(shape))}
 	for i := range set.values {
 		set.values[i] = float32(r.NormFloat64())
 	}
 	return set
 }
 
-func (s *noise) Len() int          { return len(s.values) / product(s.shape) }
+func (s *noise) Len() int          { return len(s.values) / array.Len(s.shape) }
 func (s *noise) Shape() []int      { return s.shape }
 func (s *noise) Type() images.Type { return images.Float32 }
 
 func (s *noise) Read(row int, dst []byte) error {
-	copy(dst, unsafe.Slice((*byte)(unsafe.Pointer(&s.values[row*product(s.shape)])), len(dst)))
+	copy(dst, unsafe.Slice((*byte)(unsafe.Pointer(&s.values[row*array.Len(s.shape)])), len(dst)))
 	return nil
 }
 

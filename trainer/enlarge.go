@@ -3,6 +3,8 @@ package trainer
 import (
 	"math"
 	"slices"
+
+	"github.com/dcid/dcid/io/array"
 )
 
 // Enlarge spreads a map with a value for each of a layer's pixels over the
@@ -19,7 +21,7 @@ func (spec Spec) Enlarge(layer Layer, values []float32) []float32 {
 		for coarse > 1 && middle(2*stride, coarse-1) < float64(fine) {
 			stride *= 2
 		}
-		values = interpolate(values, coarse, product(dims[axis+1:]), fine, func(pixel int) float64 { return (float64(pixel) - middle(stride, 0)) / stride })
+		values = interpolate(values, coarse, array.Len(dims[axis+1:]), fine, func(pixel int) float64 { return (float64(pixel) - middle(stride, 0)) / stride })
 		dims[axis] = fine
 	}
 	return values

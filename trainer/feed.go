@@ -13,6 +13,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 )
 
@@ -56,7 +57,7 @@ const smallBatch = 1 << 22
 // execute runs a program on batches of n images. It may write over the inputs that are donated.
 func (f *feed) execute(program compute.Executable, n int, inputs buffers, donated []bool) (buffers, error) {
 	if f.device.gpu {
-		defer f.device.card.enter(n*product(f.Images.Shape()) > smallBatch)()
+		defer f.device.card.enter(n*array.Len(f.Images.Shape()) > smallBatch)()
 	}
 	outputs, err := program.Execute(inputs, donated, f.device.number)
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/gomlx/gomlx/core/graph"
+
+	"github.com/dcid/dcid/io/array"
 )
 
 // generator draws an image of the input's shape from each row of codes, by
@@ -21,7 +23,7 @@ func generator(s Scope, codes *Node, spec Spec) *Node {
 		dims = slices.Insert(dims, 0, append(coarser, width))
 	}
 	x := s.denseUnit("dense", codes, spec.scaled(256))
-	x = s.denseUnit("coarse", x, product(dims[0]))
+	x = s.denseUnit("coarse", x, array.Len(dims[0]))
 	x = graph.Reshape(x, append([]int{rowCount(x)}, dims[0]...)...)
 	for i, finer := range dims[1:len(widths)] {
 		unit := s.In(fmt.Sprint("double", i+1))

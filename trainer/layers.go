@@ -5,6 +5,8 @@ import (
 
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
+
+	"github.com/dcid/dcid/io/array"
 )
 
 // Tensors are channels-last: (batch, spatial axes…, channels).
@@ -26,7 +28,7 @@ func count(first, n int) []int {
 
 func (s Scope) kernel(f filter, in, out int) *Node {
 	dims := append(slices.Repeat([]int{f.size}, len(f.strides)), in, out)
-	return s.weight("weight", uniform(product(dims)/out), dims...)
+	return s.weight("weight", uniform(array.Len(dims)/out), dims...)
 }
 
 // multiply applies op to x and the weights in the scope's precision.

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+
+	"github.com/dcid/dcid/io/array"
 )
 
 // The random streams that a seed gives. Each is known from its number alone,
@@ -77,7 +79,7 @@ func (t *Training) batches(first, burst int) (from, to int, batchAt func(i int) 
 // execution, which leaves a GPU idle if steps are short; a longer program pays
 // for its compilation only if they are many.
 func (t *Training) burst(d *Device) int {
-	if d.gpu && t.Batch*product(t.Data.Images.Shape()) <= smallBatch && t.Epochs*t.stepsPerEpoch() >= 2000 {
+	if d.gpu && t.Batch*array.Len(t.Data.Images.Shape()) <= smallBatch && t.Epochs*t.stepsPerEpoch() >= 2000 {
 		return 8
 	}
 	return 1

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 )
 
@@ -106,7 +107,7 @@ func probesOf(rows, references []int, paths, points int) (probes []probe) {
 func (z *Signal) integrate(ctx context.Context, probes []probe) ([]float32, error) {
 	shape := z.Images.Shape()
 	channels := shape[len(shape)-1]
-	sums := make([]float32, product(shape)/channels)
+	sums := make([]float32, array.Len(shape)/channels)
 	for chunk := range slices.Chunk(probes, images.Holdable(z.Images)) {
 		points, spans := &images.Floats{Dims: shape}, &images.Floats{Dims: shape}
 		for _, p := range chunk {
@@ -137,7 +138,7 @@ func (z *Signal) integrate(ctx context.Context, probes []probe) ([]float32, erro
 
 // gradients is the signal's gradient at each image of a set.
 func (z *Signal) gradients(ctx context.Context, set images.Set) (*images.Floats, error) {
-	sum := &images.Floats{Dims: set.Shape(), Values: make([]float32, set.Len()*product(set.Shape()))}
+	sum := &images.Floats{Dims: set.Shape(), Values: make([]float32, set.Len()*array.Len(set.Shape()))}
 	for i, readout := range z.Readouts {
 		data, rest := Data{Images: set}.With(slices.Repeat(z.Weights[i], set.Len())), sum.Values
 		err := z.Device.inputGradients(ctx, readout, data, count(0, set.Len()), func(gradients []float32) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/gomlx/gomlx/core/autodiff"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 )
 
@@ -117,7 +118,7 @@ func TestTransposedConvolutionGradients(t *testing.T) {
 		kernel := Tensor{Name: "weight", Dims: append(slices.Repeat([]int{4}, len(dims)-1), dims[len(dims)-1], 4)}
 		run := func(y, k []float32) (value float64, gradients [][]float32) {
 			results := [][]float32{make([]float32, len(y)), make([]float32, len(k)), {0}}
-			check(t, open(t, "cpu", 1).evaluate(1, [][]float32{y, k, dependent(3, 2, product(dims))}, results, func(in []*Node) []*Node {
+			check(t, open(t, "cpu", 1).evaluate(1, [][]float32{y, k, dependent(3, 2, array.Len(dims))}, results, func(in []*Node) []*Node {
 				s := bind(in[0].Graph(), &Weights{Trained: Vector{Tensors: []Tensor{kernel}}}, graph.Reshape(in[1], -1), nil)
 				image := s.double(graph.Reshape(in[0], coarse...), dims)
 				sum := inner(image, graph.ReshapeWithShape(in[2], image.Shape()))
@@ -125,7 +126,7 @@ func TestTransposedConvolutionGradients(t *testing.T) {
 			}))
 			return float64(results[2][0]), results
 		}
-		y, k := dependent(1, product(coarse), 1), dependent(2, kernel.Size(), 1)
+		y, k := dependent(1, array.Len(coarse), 1), dependent(2, kernel.Size(), 1)
 		otherY, otherK := dependent(4, len(y), 1), dependent(5, len(k), 1)
 		_, gradients := run(y, k)
 		forY, _ := run(otherY, k)

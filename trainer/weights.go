@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"github.com/dcid/dcid/io/array"
 )
 
 // Weights is a network's numbers in two flat vectors, so that a training step
@@ -30,15 +32,7 @@ type Tensor struct {
 }
 
 // Size is the number of values in the tensor.
-func (t Tensor) Size() int { return product(t.Dims) }
-
-func product(dims []int) int {
-	n := 1
-	for _, dim := range dims {
-		n *= dim
-	}
-	return n
-}
+func (t Tensor) Size() int { return array.Len(t.Dims) }
 
 // Size is the number of values that the tensors hold together.
 func (v *Vector) Size() int {

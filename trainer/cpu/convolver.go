@@ -83,11 +83,11 @@ func (c *convolver) group(w *worker, group int) {
 	from, to := share(len(c.tiles), c.results.groups, group)
 	for i := from; i < to; i++ {
 		t := &c.tiles[i]
-		staged, tensor, held := t.x, c.y, t.y
+		tensor, held := c.y, t.y
 		if c.direction == toInput {
-			staged, tensor, held = t.y, c.x, t.x
+			tensor, held = c.x, t.x
 		}
-		operand := c.operand.stage(w, staged)
+		operand := c.operand.stage(w, c.staged(t))
 		result := c.scratch.bytes(w.scratch+c.out, held.size.pixels()*tensor.channels*4)
 		switch {
 		case c.direct:
@@ -99,24 +99,35 @@ func (c *convolver) group(w *worker, group int) {
 		default:
 			c.scatter(w, t, operand, result)
 		}
-		w.ahead.begin(c.form)
-		if !c.direct {
-			w.ahead.add(c.results, tensor, t.result)
-		}
-		if i+1 < len(c.tiles) {
-			if c.direct {
-				w.ahead.add(c.results, tensor, c.tiles[i+1].result)
-			}
-			next := c.tiles[i+1].x
-			if c.direction == toInput {
-				next = c.tiles[i+1].y
-			}
-			w.ahead.add(c.operand.chain, c.operand.tensor, next)
-		}
+		c.lookAhead(w, i, tensor)
 		c.multiply(w, c.form)
 		if !c.direct || len(c.riders) > 0 {
 			t.result.runs(tensor, held, func(at, inTile, n int) { c.results.run(w, group, at, n, c.out+4*inTile) })
 		}
+	}
+}
+
+// staged is the tile's box of the operand.
+func (c *convolver) staged(t *tile) box {
+	if c.direction == toInput {
+		return t.y
+	}
+	return t.x
+}
+
+// lookAhead lists the memory that is needed after tile i's products: where
+// results go next, and the next tile's operand.
+func (c *convolver) lookAhead(w *worker, i int, results grid) {
+	w.ahead.begin(c.form)
+	written := i
+	if c.direct {
+		written++ // These products write tile i's results themselves.
+	}
+	if written < len(c.tiles) {
+		w.ahead.add(c.results, results, c.tiles[written].result)
+	}
+	if i+1 < len(c.tiles) {
+		w.ahead.add(c.operand.chain, c.operand.tensor, c.staged(&c.tiles[i+1]))
 	}
 }
 
