@@ -1,6 +1,10 @@
 package analysis
 
-import "math"
+import (
+	"math"
+
+	"github.com/dcid/dcid/internal/seq"
+)
 
 // numberGroups renumbers the groups of n rows from 0, in order of appearance,
 // and counts them. With nil groups each row is its own.
@@ -8,11 +12,7 @@ func numberGroups(groups []int, n int) (numbers []int, count int) {
 	if groups != nil {
 		return Number(groups)
 	}
-	numbers = make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers, n
+	return seq.UpTo(n), n
 }
 
 // Number gives equal labels equal numbers, from 0 in order of appearance, and

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 )
 
@@ -90,10 +91,7 @@ func (f *Formula) Eval(t *table.Table, fitRows []int) (table.Column, error) {
 // others are missing, and what they hold causes no error.
 func (f *Formula) EvalRows(t *table.Table, rows, fitRows []int) (table.Column, error) {
 	if rows == nil {
-		rows = make([]int, t.Len())
-		for i := range rows {
-			rows[i] = i
-		}
+		rows = seq.UpTo(t.Len())
 	}
 	if fitRows == nil {
 		fitRows = rows

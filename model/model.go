@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/io/volume"
@@ -46,10 +47,7 @@ const chunkValues = 1 << 25
 
 // predict gives a row for each image of the set, which is as it was before the resizings.
 func (m *Model) predict(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (*table.Table, error) {
-	rows := make([]int, len(ids))
-	for i := range rows {
-		rows[i] = i
-	}
+	rows := seq.UpTo(len(ids))
 	var err error
 	for _, r := range m.Resizings {
 		if set, err = (images.Layout{Channels: images.ChannelsLast}).Set(images.Resized(set, r)); err != nil {

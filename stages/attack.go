@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/sheet"
 	"github.com/dcid/dcid/io/table"
@@ -179,7 +180,7 @@ func (a *assault) run(ctx context.Context, t *trial, progress *pipeline.Progress
 			return err
 		}
 		for k, n := range a.networks {
-			logits, err := n.layerValues(ctx, a.device, trainer.Tap{Layer: trainer.OutputLayer}, set, allRows(len(rows)), nil)
+			logits, err := n.layerValues(ctx, a.device, trainer.Tap{Layer: trainer.OutputLayer}, set, seq.UpTo(len(rows)), nil)
 			if err != nil {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -99,7 +100,7 @@ const fewestScoredRows = 5
 
 func (s *cca) chooseRows(job *pipeline.Job, ids []string, width int, fit *ccaFit) (fitRows, testRows []int, err error) {
 	if !s.Split.Given() {
-		return allRows(len(ids)), nil, nil
+		return seq.UpTo(len(ids)), nil, nil
 	}
 	parts, err := readSplit(s.Split.Artifact())
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/sheet"
@@ -38,9 +39,9 @@ func (s *compare) camLayer(side int, spec trainer.Spec) (trainer.Layer, error) {
 
 // drawGradCAM shows, for each network, where its R* with the target comes from: by itself, and given the other.
 func (s *compare) drawGradCAM(ctx context.Context, c *comparison, path string) error {
-	sample := thin(allRows(len(c.rows)), mostDifferentiated)
+	sample := thin(seq.UpTo(len(c.rows)), mostDifferentiated)
 	rows := analysis.Take(c.rows, sample)
-	e := explanation{device: c.device, set: images.Take(c.imageSet, rows), shown: thin(allRows(len(rows)), shownImages)}
+	e := explanation{device: c.device, set: images.Take(c.imageSet, rows), shown: thin(seq.UpTo(len(rows)), shownImages)}
 	g, err := newGallery(c.imageSet, analysis.Take(rows, e.shown))
 	if err != nil {
 		return err
@@ -81,7 +82,7 @@ type explanation struct {
 func (e explanation) maps(ctx context.Context, n *trainer.Network, x, y, z []float32) (alone, given [][]float32, err error) {
 	// Distances see only how images differ, so a layer counts as far as it departs from its mean.
 	usual := newMean(array.Len(e.layer.Dims))
-	err = e.device.Extract(ctx, n, trainer.Tap{Layer: e.layer.Name}, e.set, allRows(e.set.Len()), func(values []float32) error {
+	err = e.device.Extract(ctx, n, trainer.Tap{Layer: e.layer.Name}, e.set, seq.UpTo(e.set.Len()), func(values []float32) error {
 		usual.add(values)
 		return nil
 	})
@@ -106,7 +107,7 @@ func (e explanation) gradCAM(ctx context.Context, n *trainer.Network, usual, gra
 	pixels := array.Len(e.layer.Dims[:len(e.layer.Dims)-1])
 	mean := newMean(pixels)
 	readout, data := trainer.Readout{Network: n, Tap: trainer.Tap{Layer: trainer.FeaturesLayer}}, trainer.Data{Images: e.set}.With(gradient)
-	err = e.device.GradCAM(ctx, readout, e.layer.Name, usual, data, allRows(e.set.Len()), func(values []float32) error {
+	err = e.device.GradCAM(ctx, readout, e.layer.Name, usual, data, seq.UpTo(e.set.Len()), func(values []float32) error {
 		for coarse := range slices.Chunk(values, pixels) {
 			if slices.Contains(e.shown, mean.rows) {
 				maps = append(maps, n.Spec.Enlarge(e.layer, coarse))

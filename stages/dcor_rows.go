@@ -9,6 +9,7 @@ import (
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/analysis/dcor"
 	"github.com/dcid/dcid/formula"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -55,7 +56,7 @@ func (v *dcorVariable) read() (err error) {
 
 // completeIDs lists the rows that have no missing value.
 func (v *dcorVariable) completeIDs() []string {
-	rows := allRows(v.table.Len())
+	rows := seq.UpTo(v.table.Len())
 	for _, c := range v.table.Columns() {
 		rows = slices.DeleteFunc(rows, c.IsNull)
 	}
@@ -101,7 +102,7 @@ func (s *distanceCorrelation) rowsInPart(parts *storedSplit, ids []string) []int
 		return parts.rowsIn(s.Part, ids)
 	}
 	inSplit := table.Lookup(ids, parts.IDs)
-	return slices.DeleteFunc(allRows(len(ids)), func(row int) bool { return inSplit[row] < 0 })
+	return slices.DeleteFunc(seq.UpTo(len(ids)), func(row int) bool { return inSplit[row] < 0 })
 }
 
 func (s *distanceCorrelation) matchIDs(job *pipeline.Job) (ids []string, err error) {

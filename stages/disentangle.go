@@ -9,6 +9,7 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/formula"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
@@ -118,7 +119,7 @@ func pixelVariance(set images.Set, rows []int) (float64, error) {
 
 func (d *disentangled) writeResidual(ctx context.Context, job *pipeline.Job) error {
 	return writeFeatures(job, d.IDs, "r", d.Spec.Outputs, func(emit func([]float32) error) error {
-		return d.device.Apply(ctx, d.weights, trainer.Data{Images: d.imageSet}, allRows(d.Len()), d.Residual, emit)
+		return d.device.Apply(ctx, d.weights, trainer.Data{Images: d.imageSet}, seq.UpTo(d.Len()), d.Residual, emit)
 	})
 }
 

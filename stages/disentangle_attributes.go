@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/dcid/dcid/formula"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 )
 
@@ -52,7 +53,7 @@ func newAttribute(f *formula.Formula, t *table.Table, chosen []int) (attribute, 
 			return a, err
 		}
 		positions := table.Lookup(c.Strings(), a.Classes)
-		a.values, varies = table.Int("", allRows(len(a.Classes))).Take(positions).Numbers(), len(a.Classes) > 1
+		a.values, varies = table.Int("", seq.UpTo(len(a.Classes))).Take(positions).Numbers(), len(a.Classes) > 1
 	default:
 		a.values = c.Numbers()
 		a.Mean, a.SD, varies = formula.Spread(c.Take(a.taught).Numbers())

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/trainer"
 )
@@ -25,7 +26,7 @@ func (d *disentangled) drawEdits(ctx context.Context, path string) error {
 	}
 	page := g.sheet()
 	addRow := func(name string, labels []float32) error {
-		drawn, err := d.apply(ctx, trainer.Data{Images: g.Floats}.With(slices.Repeat(labels, g.Len())), allRows(g.Len()), d.Redraw)
+		drawn, err := d.apply(ctx, trainer.Data{Images: g.Floats}.With(slices.Repeat(labels, g.Len())), seq.UpTo(g.Len()), d.Redraw)
 		if err == nil {
 			page.Rows = append(page.Rows, g.row(name, &images.Floats{Dims: g.Dims, Values: drawn}))
 		}

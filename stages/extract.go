@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
 )
@@ -88,7 +89,7 @@ func (s *extract) Run(ctx context.Context, job *pipeline.Job) error {
 // rows lists the images to run, in their own order.
 func (s *extract) rows(ids []string) ([]int, error) {
 	if !s.HeldOut.Given() {
-		return allRows(len(ids)), nil
+		return seq.UpTo(len(ids)), nil
 	}
 	parts, err := readSplit(s.HeldOut.Artifact())
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/npy"
@@ -69,7 +70,7 @@ func openStack(a *pipeline.Artifact) (stack *images.Stack, index imageIndex, err
 		stack, err = images.StackFiles(paths)
 		index.Finite = true // They are resampled scans.
 	default:
-		all := scenes.Set(allRows(scenes.Total))
+		all := scenes.Set(seq.UpTo(scenes.Total))
 		stack = &images.Stack{Len: all.Len(), Shape: all.Shape(), Type: array.Uint8, Read: all.Read}
 	}
 	if err == nil && index.Rows != nil {

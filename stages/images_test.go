@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
@@ -114,7 +115,7 @@ stages:
 	if !slices.EqualFunc(loaded, pictures, slices.Equal) || cellsOf(t, result.Artifact("whole"), scenes.FactorNames[:]...) != cellsOf(t, rendered, scenes.FactorNames[:]...) {
 		t.Error("the file's images or factors differ from those rendered")
 	}
-	if _, some := imagesOf(t, result.Artifact("some")); !slices.EqualFunc(some, pickRows(pictures, scenes.SampleOf(90, 10, 1)), slices.Equal) {
+	if _, some := imagesOf(t, result.Artifact("some")); !slices.EqualFunc(some, seq.Pick(pictures, scenes.SampleOf(90, 10, 1)), slices.Equal) {
 		t.Error("the sample is not the seed's")
 	}
 	failsSaying(t, study, oneStage("load_shapes3d, path: absent.h5"), "github.com/google-deepmind/3d-shapes")

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/arrayfile"
 	"github.com/dcid/dcid/io/images"
@@ -187,7 +188,7 @@ func (s *loadArrays) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	index.pick(pickRows(rows, kept), f.images.Rows())
+	index.pick(seq.Pick(rows, kept), f.images.Rows())
 	if err := index.write(job); err != nil {
 		return err
 	}
@@ -202,7 +203,7 @@ func (s *loadArrays) matchRows(ctx context.Context, job *pipeline.Job, f *imageF
 		return nil, nil, err
 	}
 	if len(s.Tables) == 0 {
-		return table.New(table.Text(table.ID, ids)), allRows(len(ids)), nil
+		return table.New(table.Text(table.ID, ids)), seq.UpTo(len(ids)), nil
 	}
 	t, err := s.readTables("tables", s.Tables)
 	if err != nil {
@@ -240,13 +241,4 @@ func (s *loadArrays) imageIDs(ctx context.Context, f *imageFile) ([]string, erro
 			s.Tables[0].Path, len(ids), len(numbers), f.images.Name)
 	}
 	return numbers, nil
-}
-
-// pickRows is the values at these rows.
-func pickRows[T any](values []T, rows []int) []T {
-	picked := make([]T, len(rows))
-	for i, row := range rows {
-		picked[i] = values[row]
-	}
-	return picked
 }

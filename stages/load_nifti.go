@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/io/volume"
@@ -83,7 +84,7 @@ func (s *loadNIfTI) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	matches = pickRows(matches, kept)
+	matches = seq.Pick(matches, kept)
 	matchOf := map[string]int{}
 	for row, id := range t.IDs() {
 		if earlier, ok := matchOf[id]; ok {
@@ -91,7 +92,7 @@ func (s *loadNIfTI) Run(ctx context.Context, job *pipeline.Job) error {
 		}
 		matchOf[id] = matches[row]
 	}
-	scans, err := readLattices(ctx, job, pickRows(s.sources, matches))
+	scans, err := readLattices(ctx, job, seq.Pick(s.sources, matches))
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"image"
 	"slices"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/sheet"
 	"github.com/dcid/dcid/pipeline"
@@ -33,17 +34,17 @@ func (exportsImages) Preview(a *pipeline.Artifact) (report.Preview, error) {
 		count = previewedVolumes
 	}
 	stored, values := set.Type().Element(), make([]float32, array.Len(set.Shape()))
-	raw, sampled := array.AsBytes(values), thin(allRows(len(values)), contrastSample)
+	raw, sampled := array.AsBytes(values), thin(seq.UpTo(len(values)), contrastSample)
 	if stored != array.Float32 {
 		raw = make([]byte, len(values))
 	}
-	for _, row := range thin(allRows(set.Len()), count) {
+	for _, row := range thin(seq.UpTo(set.Len()), count) {
 		if err := set.Read(row, raw); err != nil {
 			return report.Preview{}, err
 		}
 		view := sheet.View{Shape: set.Shape(), High: 255, Across: axial}
 		if stored == array.Float32 {
-			sample := pickRows(values, sampled)
+			sample := seq.Pick(values, sampled)
 			view.Low, view.High = slices.Min(sample), sheet.Peak(sample)
 		} else {
 			array.Decode(values, raw, stored)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/io/volume"
@@ -75,7 +76,7 @@ func matchFields(t *table.Table, pattern pipeline.Pattern) [][]int {
 	}
 	byKey := map[string][]int{}
 	for m, match := range pattern.Matches {
-		key := strings.Join(pickRows(match.Values, fields), "/")
+		key := strings.Join(seq.Pick(match.Values, fields), "/")
 		byKey[key] = append(byKey[key], m)
 	}
 	matches, values := make([][]int, t.Len()), make([]string, len(columns))

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -59,7 +60,7 @@ func (f *sharedFit) outputs(a, b *mat.Dense) []table.Column {
 func (f *sharedFit) apply(ctx context.Context, features *pairedFeatures) (z, outputs *table.Table, err error) {
 	const block = 2048
 	var zs, rest []*table.Table
-	for rows := range slices.Chunk(allRows(len(features.ids)), block) {
+	for rows := range slices.Chunk(seq.UpTo(len(features.ids)), block) {
 		if err := ctx.Err(); err != nil {
 			return nil, nil, err
 		}
@@ -77,7 +78,7 @@ func (f *sharedFit) apply(ctx context.Context, features *pairedFeatures) (z, out
 // heldOutRows keeps, of a table like sharedRowsFile, the test rows that have both traits.
 func heldOutRows(t *table.Table) *table.Table {
 	part, y1, y2 := columnOf(t, "part"), columnOf(t, "y1"), columnOf(t, "y2")
-	return t.Take(slices.DeleteFunc(allRows(t.Len()), func(row int) bool {
+	return t.Take(slices.DeleteFunc(seq.UpTo(t.Len()), func(row int) bool {
 		return part.String(row) != partTest || y1.IsNull(row) || y2.IsNull(row)
 	}))
 }

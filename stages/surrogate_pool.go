@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -116,7 +117,7 @@ func (p *fitPool) surrogates() *table.Table {
 	for _, rows := range p.rows {
 		t, part := table.New(columnOf(rows, table.ID), columnOf(rows, "psi1"), columnOf(rows, "psi2")), columnOf(rows, "part")
 		all = append(all, t)
-		held = append(held, t.Take(slices.DeleteFunc(allRows(t.Len()), func(row int) bool { return part.String(row) != partTest })))
+		held = append(held, t.Take(slices.DeleteFunc(seq.UpTo(t.Len()), func(row int) bool { return part.String(row) != partTest })))
 	}
 	everywhere, heldOut := meanByID(all, "psi1", "psi2"), meanByID(held, "psi1", "psi2")
 	rows, flags := table.Lookup(everywhere.IDs(), heldOut.IDs()), make([]bool, everywhere.Len())

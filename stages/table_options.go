@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dcid/dcid/formula"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/suggest"
@@ -171,7 +172,7 @@ func (o *tableOptions) checkWhere(columns []string) (err error) {
 // filterRows keeps the rows of t that meet `where`, and tells which they were.
 func (o *tableOptions) filterRows(job *pipeline.Job, t *table.Table) (*table.Table, []int, error) {
 	if o.filter == nil {
-		return t, allRows(t.Len()), nil
+		return t, seq.UpTo(t.Len()), nil
 	}
 	rows, err := filterBy(job, o.filter, t, nil)
 	if err != nil {
@@ -191,14 +192,6 @@ func filterBy(job *pipeline.Job, filter *formula.Formula, t *table.Table, fitRow
 	}
 	warnLeftOut(job, idsOutside(t.IDs(), rows), fmt.Sprint("values that do not meet ", filter))
 	return rows, nil
-}
-
-func allRows(n int) []int {
-	rows := make([]int, n)
-	for i := range rows {
-		rows[i] = i
-	}
-	return rows
 }
 
 // idsOutside is the ids of all but the given rows, which are in rising order.

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
@@ -191,7 +192,7 @@ func TestStratifiedFoldsTestEachRowOnce(t *testing.T) {
 				t.Errorf("fold %d tests %d rows of men and trains on %d; want 12 and 180", fold, men, training)
 			}
 		}
-		if slices.Sort(tested); !slices.Equal(tested, allRows(300)) {
+		if slices.Sort(tested); !slices.Equal(tested, seq.UpTo(300)) {
 			t.Errorf("the folds from %d test the rows %v", first, tested)
 		}
 	}
@@ -218,7 +219,7 @@ func TestTargetLearnsNothingFromHeldOutRows(t *testing.T) {
 		}
 		return strings.Join(strings.Split(line, ",")[:3], ",") + ",M,1000,-5"
 	}).Run(traitManifest, sets...))
-	training := func(y *storedTarget) []float64 { return pickRows(y.Values, parts.rowsIn(partTrain, y.IDs)) }
+	training := func(y *storedTarget) []float64 { return seq.Pick(y.Values, parts.rowsIn(partTrain, y.IDs)) }
 	if before.Mean != after.Mean || before.SD != after.SD || !floats.Equal(training(before), training(after)) {
 		t.Errorf("held-out rows changed the fit from %+v to %+v", before.targetFit, after.targetFit)
 	}

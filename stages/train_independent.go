@@ -8,6 +8,7 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/formula"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
@@ -147,7 +148,7 @@ func (s *trainIndependent) readNuisances(ctx context.Context, job *pipeline.Job,
 		if err != nil {
 			return nil, err
 		}
-		values, err := other.layerValues(ctx, device, s.tap(), e.imageSet, allRows(e.Len()), job.Progress(int64(e.Len()), "images"))
+		values, err := other.layerValues(ctx, device, s.tap(), e.imageSet, seq.UpTo(e.Len()), job.Progress(int64(e.Len()), "images"))
 		return []nuisance{{"network", len(values) / e.Len(), values}}, err
 	}
 	if s.formulas == nil {

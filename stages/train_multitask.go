@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
@@ -118,7 +119,7 @@ func (f *multitaskFit) write(job *pipeline.Job, e *examples, rows []int, results
 		job.Summarize(row...)
 		fits = append(fits, oneRow(row...))
 	}
-	validation, err := analysis.Condense(analysis.TakeRows(analysis.SideBySide(features, analysis.FromColumns(traits[:]...)), allRows(firstTest)))
+	validation, err := analysis.Condense(analysis.TakeRows(analysis.SideBySide(features, analysis.FromColumns(traits[:]...)), seq.UpTo(firstTest)))
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
 )
@@ -19,7 +20,7 @@ const brief = "data: scenes, split: split, width: 0.25, features: 16, decay: 0, 
 // valueWhere is a column's value in the one row whose other columns have the "name=value" words.
 func valueWhere(t *testing.T, rows *table.Table, column string, words ...string) float64 {
 	t.Helper()
-	found := slices.DeleteFunc(allRows(rows.Len()), func(row int) bool {
+	found := slices.DeleteFunc(seq.UpTo(rows.Len()), func(row int) bool {
 		return slices.ContainsFunc(words, func(word string) bool {
 			name, value, _ := strings.Cut(word, "=")
 			return columnOf(rows, name).String(row) != value

@@ -6,6 +6,8 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/autodiff"
 	"github.com/gomlx/gomlx/core/graph"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // A Readout is a number for each image: the inner product of a layer's values
@@ -41,7 +43,7 @@ func (d *Device) GradCAM(ctx context.Context, r Readout, layer string, baseline 
 	}
 	return d.Apply(ctx, &r.Weights, data, rows, func(s Scope, x, direction *Node) *Node {
 		gradient := r.gradient(s, x, direction, func() *Node { return s.Layer(layer) })
-		weights := graph.ReduceAndKeep(gradient, graph.ReduceMean, count(1, gradient.Rank()-2)...)
+		weights := graph.ReduceAndKeep(gradient, graph.ReduceMean, seq.From(1, gradient.Rank()-2)...)
 		usual := graph.Reshape(graph.Const(s.graph, baseline), append([]int{1}, gradient.Shape().Dimensions[1:]...)...)
 		return graph.ReduceSum(graph.Mul(graph.Sub(s.Layer(layer), usual), weights), gradient.Rank()-1)
 	}, emit)

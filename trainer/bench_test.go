@@ -6,6 +6,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/scenes"
@@ -38,7 +39,7 @@ func (s *noise) Read(row int, dst []byte) error {
 func regression(model string, width float64, set images.Set, batch int) (Spec, *Training) {
 	spec := Spec{Model: model, Input: set.Shape(), Width: width, Features: 16, Outputs: 1}
 	return spec, &Training{
-		Data: Data{Images: set, Values: newNoise(set.Len(), 1).values, Columns: 1}, Rows: count(0, set.Len()),
+		Data: Data{Images: set, Values: newNoise(set.Len(), 1).values, Columns: 1}, Rows: seq.UpTo(set.Len()),
 		Loss: spec.Regression, Epochs: 1, Batch: batch, Rate: 1e-3, Seed: 1,
 	}
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/gomlx/core/graph"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // A filter is a convolution's shape along each spatial axis.
@@ -23,9 +25,9 @@ func centred(size int, strides ...int) filter {
 func (f filter) axes() compute.ConvolveAxesConfig {
 	n := len(f.strides)
 	return compute.ConvolveAxesConfig{
-		InputSpatial: count(1, n), InputChannels: n + 1,
-		KernelSpatial: count(0, n), KernelInputChannels: n, KernelOutputChannels: n + 1,
-		OutputSpatial: count(1, n), OutputChannels: n + 1,
+		InputSpatial: seq.From(1, n), InputChannels: n + 1,
+		KernelSpatial: seq.UpTo(n), KernelInputChannels: n, KernelOutputChannels: n + 1,
+		OutputSpatial: seq.From(1, n), OutputChannels: n + 1,
 	}
 }
 
@@ -74,7 +76,7 @@ func (f filter) toKernel(x, dy *Node, groups int) *Node {
 	}
 	axes, n := f.axes(), len(f.strides)
 	axes.InputBatch, axes.InputChannels = n+1, 0
-	axes.KernelSpatial, axes.KernelInputChannels = count(1, n), 0
-	axes.OutputSpatial, axes.OutputBatch = count(0, n), n
+	axes.KernelSpatial, axes.KernelInputChannels = seq.From(1, n), 0
+	axes.OutputSpatial, axes.OutputBatch = seq.UpTo(n), n
 	return graph.ConvGeneral(x, dy, axes, nil, pads, nil, f.strides, 1, groups)
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // depthwiseByTaps writes a depthwise convolution and its gradients as sums of
@@ -16,10 +18,10 @@ func (f filter) depthwiseByTaps(x, kernel *Node) *Node {
 	taps := f.taps(x, still)
 	return withGradient(weighTaps(taps, kernel), []*Node{x, kernel}, func(dy *Node) []*Node {
 		back := filter{f.size, still, f.backPads(x)}
-		dx := weighTaps(back.taps(dy, f.strides), graph.Reverse(kernel, count(0, len(still))...))
+		dx := weighTaps(back.taps(dy, f.strides), graph.Reverse(kernel, seq.UpTo(len(still))...))
 		sums := make([]*Node, len(taps))
 		for i, tap := range taps {
-			sums[i] = graph.ReduceSum(graph.Mul(tap, graph.ConvertDType(dy, dtypes.Float32)), count(0, dy.Rank()-1)...)
+			sums[i] = graph.ReduceSum(graph.Mul(tap, graph.ConvertDType(dy, dtypes.Float32)), seq.UpTo(dy.Rank()-1)...)
 		}
 		return []*Node{dx, graph.ConvertDType(graph.Reshape(flatten(sums), kernel.Shape().Dimensions...), kernel.DType())}
 	})

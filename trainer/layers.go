@@ -6,6 +6,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 )
 
@@ -16,15 +17,6 @@ func channels(x *Node) int { return x.Shape().Dimensions[x.Rank()-1] }
 func rowCount(x *Node) int { return x.Shape().Dimensions[0] }
 
 func spatialDims(x *Node) []int { return x.Shape().Dimensions[1 : x.Rank()-1] }
-
-// count is the numbers from first, n of them.
-func count(first, n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = first + i
-	}
-	return numbers
-}
 
 func (s Scope) kernel(f filter, in, out int) *Node {
 	dims := append(slices.Repeat([]int{f.size}, len(f.strides)), in, out)
@@ -63,4 +55,4 @@ func (s Scope) Linear(x *Node, out int) *Node {
 func perChannel(vector, x *Node) *Node { return graph.ExpandLeftToRank(vector, x.Rank()) }
 
 // averagePool takes the mean over the spatial axes.
-func averagePool(x *Node) *Node { return graph.ReduceMean(x, count(1, x.Rank()-2)...) }
+func averagePool(x *Node) *Node { return graph.ReduceMean(x, seq.From(1, x.Rank()-2)...) }

@@ -2,6 +2,8 @@ package trainer
 
 import (
 	"github.com/gomlx/gomlx/core/graph"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // normEpsilon is added to batch norm's variance, as in PyTorch.
@@ -71,7 +73,7 @@ func (s Scope) normWith(x, gain, bias *Node, act activation) *Node {
 	}
 
 	n := float64(x.Shape().Size() / channels(x))
-	sum := func(x *Node) *Node { return graph.ReduceSum(x, count(0, x.Rank()-1)...) }
+	sum := func(x *Node) *Node { return graph.ReduceSum(x, seq.UpTo(x.Rank()-1)...) }
 	batchMean := graph.MulScalar(sum(x), 1/n)
 	batchVariance := graph.MaxScalar(graph.Sub(graph.MulScalar(sum(graph.Square(x)), 1/n), graph.Square(batchMean)), 0)
 	s.track("mean", mean, batchMean)

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 )
@@ -141,7 +142,7 @@ func (z *Signal) gradients(ctx context.Context, set images.Set) (*images.Floats,
 	sum := &images.Floats{Dims: set.Shape(), Values: make([]float32, set.Len()*array.Len(set.Shape()))}
 	for i, readout := range z.Readouts {
 		data, rest := Data{Images: set}.With(slices.Repeat(z.Weights[i], set.Len())), sum.Values
-		err := z.Device.inputGradients(ctx, readout, data, count(0, set.Len()), func(gradients []float32) error {
+		err := z.Device.inputGradients(ctx, readout, data, seq.UpTo(set.Len()), func(gradients []float32) error {
 			for k, g := range gradients {
 				rest[k] += g
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"pgregory.net/rapid"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/scenes"
 	"github.com/dcid/dcid/trainer/cpu"
 )
@@ -150,7 +151,7 @@ func TestNaNLossIsAnError(t *testing.T) {
 
 func TestEveryRowIsInOneBatchAnEpoch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		training := &Training{Rows: count(5, rapid.IntRange(2, 50).Draw(t, "rows")), Batch: rapid.IntRange(2, 20).Draw(t, "batch"), Epochs: 2}
+		training := &Training{Rows: seq.From(5, rapid.IntRange(2, 50).Draw(t, "rows")), Batch: rapid.IntRange(2, 20).Draw(t, "batch"), Epochs: 2}
 		steps := training.stepsPerEpoch()
 		from, to, batchAt := training.batches(steps, rapid.IntRange(1, 8).Draw(t, "burst"))
 		var seen []int
@@ -206,7 +207,7 @@ func TestFeaturesDoNotDependOnTheBatch(t *testing.T) {
 
 func TestMobileNetHasThePapersSize(t *testing.T) {
 	_, training := regression("mobilenet3d", 2, &noise{shape: []int{96, 96, 96, 1}}, 12)
-	training.Rows = count(0, 12)
+	training.Rows = seq.UpTo(12)
 	w, err := training.declare(&feed{Data: training.Data}, nil)
 	check(t, err)
 	if millions := float64(w.Trained.Size()) / 1e6; math.Abs(millions-7.3) > 0.05 {

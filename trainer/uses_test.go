@@ -9,6 +9,7 @@ import (
 	"github.com/gomlx/gomlx/core/autodiff"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 )
@@ -151,7 +152,7 @@ func TestInputGradientsMatchFiniteDifferences(t *testing.T) {
 	}
 	var outputs, want []float32
 	readout := Readout{n, Tap{Layer: OutputLayer}}
-	check(t, open(t, "cpu", 1).Extract(t.Context(), n, readout.Tap, moved, count(0, moved.Len()), collect(&outputs)))
+	check(t, open(t, "cpu", 1).Extract(t.Context(), n, readout.Tap, moved, seq.UpTo(moved.Len()), collect(&outputs)))
 	for pair := range slices.Chunk(outputs, 6) {
 		want = append(want, float32(dot(pair[:3], direction)-dot(pair[3:], direction))/(2*step))
 	}
@@ -233,7 +234,7 @@ func TestPGDStaysInBoundsAndBeatsFGM(t *testing.T) {
 		examples, err := d.Perturb(t.Context(), n, training.Data, rows, a)
 		check(t, err)
 		var losses []float32
-		check(t, d.Apply(t.Context(), &n.Weights, Data{examples, training.Data.Values, 1}, count(0, len(rows)), training.Loss, collect(&losses)))
+		check(t, d.Apply(t.Context(), &n.Weights, Data{examples, training.Data.Values, 1}, seq.UpTo(len(rows)), training.Loss, collect(&losses)))
 		return dot(losses, slices.Repeat([]float32{1}, len(rows))), examples
 	}
 	attack := Attack{Step: 0.03, Steps: 40, RandomStart: true, Seed: 1}

@@ -5,6 +5,7 @@ package covariates
 import (
 	"slices"
 
+	"github.com/dcid/dcid/internal/seq"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
@@ -32,7 +33,7 @@ const dependence = 1e-9
 func NewDesign(terms []Term, fitRows []int) *Design {
 	d := &Design{fitRows: fitRows}
 	for _, term := range terms {
-		all, fitted := slices.Clone(term.Values), gather(term.Values, fitRows)
+		all, fitted := slices.Clone(term.Values), seq.Pick(term.Values, fitRows)
 		before := stat.PopStdDev(fitted, nil)
 		d.subtractFit(all, fitted)
 		d.subtractFit(all, fitted) // removes what rounding left of the first
@@ -48,7 +49,7 @@ func NewDesign(terms []Term, fitRows []int) *Design {
 // Adjust is y less what the terms predict of it. Its mean over the fitting rows
 // stays, so that it keeps the trait's units and level.
 func (d *Design) Adjust(y []float64) []float64 {
-	all, fitted := slices.Clone(y), gather(y, d.fitRows)
+	all, fitted := slices.Clone(y), seq.Pick(y, d.fitRows)
 	mean := stat.Mean(fitted, nil)
 	d.subtractFit(all, fitted)
 	floats.AddConst(mean, all)
@@ -66,12 +67,4 @@ func (d *Design) subtractFit(all, fitted []float64) {
 		floats.AddScaled(all, -weight, term.Values)
 		floats.AddScaled(fitted, -weight, d.fitted[i])
 	}
-}
-
-func gather(values []float64, rows []int) []float64 {
-	out := make([]float64, len(rows))
-	for i, row := range rows {
-		out[i] = values[row]
-	}
-	return out
 }

@@ -8,16 +8,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/internal/testenv"
 )
-
-func firstRows(n int) []int {
-	rows := make([]int, n)
-	for i := range rows {
-		rows[i] = i
-	}
-	return rows
-}
 
 // The oracle spans the same curves with B-splines, and the sites with indicators.
 const oracle = `
@@ -39,7 +32,7 @@ func TestAdjustAgreesWithScikitLearn(t *testing.T) {
 	if err := json.Unmarshal(testenv.Python(t, oracle), &want); err != nil {
 		t.Fatal(err)
 	}
-	fit := firstRows(1000)
+	fit := seq.UpTo(1000)
 	icv := Curve("icv", want.ICV, fit)
 	design := NewDesign(slices.Concat(icv, Curve("site", want.Site, fit), icv), fit)
 	if len(design.Terms) != 7+4 {
@@ -51,7 +44,7 @@ func TestAdjustAgreesWithScikitLearn(t *testing.T) {
 }
 
 func TestOtherRowsTeachNothing(t *testing.T) {
-	x, y, fit := make([]float64, 200), make([]float64, 200), firstRows(150)
+	x, y, fit := make([]float64, 200), make([]float64, 200), seq.UpTo(150)
 	for i := range x {
 		x[i], y[i] = math.Sin(float64(i)), math.Cos(float64(i*i))
 	}

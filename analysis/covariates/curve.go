@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 // 1,000 and 12 from 17,576. Outside the range of the fitting rows it goes on in
 // a straight line. An x with few distinct values gets a broken line through them.
 func Curve(name string, x []float64, fitRows []int) []Term {
-	sorted := gather(x, fitRows)
+	sorted := seq.Pick(x, fitRows)
 	slices.Sort(sorted)
 	levels := slices.Compact(slices.Clone(sorted))
 	if len(levels) < 2 {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 func TestPermutedStatisticsAgree(t *testing.T) {
@@ -22,10 +24,7 @@ func TestPermutedStatisticsAgree(t *testing.T) {
 	}
 	left, right := c.remainder(0), c.remainder(1)
 	sorted := scalarStatistic(scalars, left, right)
-	identity, shuffled := make([]int, 300), rand.New(rand.NewPCG(1, 1)).Perm(300)
-	for k := range identity {
-		identity[k] = k
-	}
+	identity, shuffled := seq.UpTo(300), rand.New(rand.NewPCG(1, 1)).Perm(300)
 	for name, other := range map[string]statistic{
 		"stored": storedStatistic([]*packed{pack(v[0], nil), pack(v[1], nil), pack(v[2], nil)}, left, right),
 		"tiled":  tiledStatistic(t.Context(), v, left, right),

@@ -1,6 +1,10 @@
 package partition
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/dcid/dcid/internal/seq"
+)
 
 // Link names each row's group. Rows that share a label in any of the columns are
 // in one group, and so are rows linked through others; an empty label links
@@ -55,13 +59,7 @@ func nameGroups(names []string, taken map[string]bool, sets sets, labels []strin
 // sets is a disjoint-set forest: each row's parent.
 type sets []int
 
-func newSets(n int) sets {
-	s := make(sets, n)
-	for i := range s {
-		s[i] = i
-	}
-	return s
-}
+func newSets(n int) sets { return seq.UpTo(n) }
 
 func (s sets) find(i int) int {
 	for s[i] != i {

@@ -6,6 +6,8 @@ package scenes
 import (
 	"math/rand/v2"
 	"slices"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // Total is the number of scenes: every combination of the factors' values.
@@ -48,10 +50,7 @@ func Sample(count int, seed uint64) []int { return SampleOf(Total, count, seed) 
 
 // SampleOf is [Sample] among the first total scenes.
 func SampleOf(total, count int, seed uint64) []int {
-	all := make([]int, total)
-	for i := range all {
-		all[i] = i
-	}
+	all := seq.UpTo(total)
 	if count >= total {
 		return all
 	}

@@ -3,6 +3,8 @@ package volume
 import (
 	"slices"
 	"sync"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // slabValues is how much of a source is asked for at once: little enough to stay in the processor's cache.
@@ -74,10 +76,7 @@ func separable(dst []float32, stride, shape [3]int, planes planeReader, taps [3]
 
 // inSourceOrder lists the taps by their first input.
 func inSourceOrder(taps []tap) []int {
-	order := make([]int, len(taps))
-	for i := range order {
-		order[i] = i
-	}
+	order := seq.UpTo(len(taps))
 	slices.SortFunc(order, func(a, b int) int { return taps[a].first - taps[b].first })
 	return order
 }

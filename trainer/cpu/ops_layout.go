@@ -7,6 +7,8 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapeinference"
 	"github.com/gomlx/compute/shapes"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // source sees x as a window on another value, looking through an earlier window.
@@ -39,11 +41,7 @@ func (f *function) pick(x value, w window) value {
 
 // stretch broadcasts a scalar, or the axes of size 1, to dims.
 func (f *function) stretch(x value, dims []int) value {
-	axes := make([]int, x.shape.Rank())
-	for i := range axes {
-		axes[i] = i
-	}
-	return f.broadcast(x, dims, axes)
+	return f.broadcast(x, dims, seq.UpTo(x.shape.Rank()))
 }
 
 func (f *function) broadcast(x value, dims, axes []int) value {

@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	_ "github.com/dcid/dcid/internal/seeded"
+	"github.com/dcid/dcid/internal/seq"
 )
 
 type (
@@ -174,7 +175,7 @@ func TestFusion(t *testing.T) {
 			r, made := rand.New(rand.NewPCG(plan, 0)), []*gnode{in[0], in[1], graph.BroadcastToDims(in[2], dims...)}
 			for range 30 {
 				a, b := made[r.IntN(len(made))], made[len(made)-1-r.IntN(3)]
-				axes := count(r.IntN(len(dims)) + 1)
+				axes := seq.UpTo(r.IntN(len(dims)) + 1)
 				made = append(made, []*gnode{
 					graph.MulScalar(graph.Add(a, b), 0.5), graph.Sub(a, graph.MulScalar(b, 0.25)), graph.Max(a, graph.Neg(b)),
 					graph.Div(graph.Mul(a, b), positive(b)), graph.Sub(a, graph.ReduceAndKeep(b, graph.ReduceMean, axes...)),
@@ -186,17 +187,10 @@ func TestFusion(t *testing.T) {
 	})
 }
 
-func count(n int) (numbers []int) {
-	for i := range n {
-		numbers = append(numbers, i)
-	}
-	return numbers
-}
-
 func TestLayoutAndReductions(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dims := drawDims(t)
-		order := rapid.Permutation(count(len(dims))).Draw(t, "order")
+		order := rapid.Permutation(seq.UpTo(len(dims))).Draw(t, "order")
 		axes := order[:rapid.IntRange(1, len(dims)).Draw(t, "axes")]
 		var ranges []graph.SliceAxisSpec
 		var pads []compute.PadAxis
@@ -223,7 +217,7 @@ func withGradients(y *gnode, inputs ...*gnode) []*gnode {
 	y = float(y)
 	weights := graph.Reshape(graph.Const(y.Graph(), tensors.MustCopyFlatData[float32](
 		randomTensor(rand.New(rand.NewPCG(1, 1)), y.Shape().Dimensions))), y.Shape().Dimensions...)
-	return append(autodiff.Gradient(graph.ReduceAllSum(graph.Mul(y, weights)), inputs...), y, graph.ReduceSum(y, count(y.Rank()-1)...))
+	return append(autodiff.Gradient(graph.ReduceAllSum(graph.Mul(y, weights)), inputs...), y, graph.ReduceSum(y, seq.UpTo(y.Rank()-1)...))
 }
 
 func TestMatrixProducts(t *testing.T) {
@@ -288,7 +282,7 @@ func TestConvolutions(t *testing.T) {
 				pads = append(pads, [2]int{c.kernel[axis] - 1 - pad[0], c.kernel[axis] - 1 + pad[1]})
 			}
 			dx := float(graph.ConvGeneral(y, graph.Reverse(kernel, back.KernelSpatial...), back, nil, pads, c.strides, nil, groups, 1))
-			return []*gnode{float(y), dx, graph.ReduceSum(graph.Abs(dx), count(dx.Rank()-1)...), c.weightSums(x, y, groups)}
+			return []*gnode{float(y), dx, graph.ReduceSum(graph.Abs(dx), seq.UpTo(dx.Rank()-1)...), c.weightSums(x, y, groups)}
 		}, c.x, c.kernel)
 	})
 }
