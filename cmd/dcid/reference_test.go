@@ -5,7 +5,6 @@ import (
 	"flag"
 	"io/fs"
 	"os"
-	"regexp"
 	"testing"
 
 	"github.com/goccy/go-yaml"
@@ -47,16 +46,21 @@ func TestEverySettingHasHelp(t *testing.T) {
 	}
 }
 
-func TestSchema(t *testing.T) {
+// newValidator checks manifests against the schema.
+func newValidator(t *testing.T) func(text string) error {
 	schema, err := jsonschema.NewCompiler().Compile(schemaFile)
 	must(t, err)
-	validate := func(text string) error {
+	return func(text string) error {
 		data, err := yaml.YAMLToJSON([]byte(text))
 		must(t, err)
 		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
 		must(t, err)
 		return schema.Validate(value)
 	}
+}
+
+func TestSchema(t *testing.T) {
+	validate := newValidator(t)
 	for _, name := range embeddedManifests() {
 		text, err := fs.ReadFile(manifests.FS, name+".yaml")
 		must(t, err)
@@ -76,10 +80,7 @@ func TestSchema(t *testing.T) {
 }
 
 func TestTheManualsExamplePlans(t *testing.T) {
-	page, err := os.ReadFile("../../docs/manifests.md")
-	must(t, err)
-	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(page)[1]
-	plan, err := pipelinetest.New(t, stages.Kinds).Plan(string(example))
+	plan, err := pipelinetest.New(t, stages.Kinds).Plan(readPage(t, "docs/manifests.md").manifests()[0])
 	if must(t, err); len(plan.Steps) != 1+2+4+4 {
 		t.Errorf("it has %d steps, unlike what the page says", len(plan.Steps))
 	}
