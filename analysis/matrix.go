@@ -39,6 +39,15 @@ func FromColumns(columns ...[]float64) *mat.Dense {
 	return x
 }
 
+// FromFloat32 makes a matrix of so many rows, at least one, from a network's values in row-major order.
+func FromFloat32(values []float32, rows int) *mat.Dense {
+	wide := make([]float64, len(values))
+	for i, v := range values {
+		wide[i] = float64(v)
+	}
+	return mat.NewDense(rows, len(values)/rows, wide)
+}
+
 // SideBySide joins the columns of matrices with the same rows.
 func SideBySide(matrices ...*mat.Dense) *mat.Dense {
 	var columns [][]float64

@@ -45,12 +45,10 @@ func writeTable(ctx context.Context, path string, output pipeline.Output, file, 
 
 // WriteTable writes one table as Parquet, Arrow or CSV, by the path's extension.
 func WriteTable(path string, t *table.Table) error {
-	f, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	w := newTableWriter(f, strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")))
-	return errors.Join(w.Write(t), w.Close(), f.Close())
+	return createFile(path, func(f *os.File) error {
+		w := newTableWriter(f, strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")))
+		return errors.Join(w.Write(t), w.Close())
+	})
 }
 
 func newTableWriter(f *os.File, format string) tableWriter {

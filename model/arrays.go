@@ -32,16 +32,22 @@ func (a *Arrays) stackOf(stored *array.Array) (images.Stack, images.Layout, erro
 			if err != nil || !slices.Equal(set.Shape(), a.Shape) {
 				continue
 			}
-			if (set.Type() == images.Uint8) != a.Pixels {
-				return stack, layout, fmt.Errorf("it holds %s, and the study's images %s; convert it, and scale it as they were",
-					stored.Type, map[bool]string{true: "were uint8", false: "were not uint8"}[a.Pixels])
-			}
-			return stack, layout, nil
+			return stack, layout, a.checkType(stored.Type, set.Type() == images.Uint8)
 		}
 	}
 	last := len(a.Shape) - 1
 	return images.Stack{}, images.Layout{}, fmt.Errorf("its shape is %s, and the model takes images of %s with %d channels",
 		array.FormatShape(stored.Shape), array.FormatShape(a.Shape[:last]), a.Shape[last])
+}
+
+func (a *Arrays) checkType(stored array.Type, pixels bool) error {
+	switch {
+	case a.Pixels && !pixels:
+		return fmt.Errorf("it holds %s, and the study's images were uint8; convert it, and scale it as they were", stored)
+	case pixels && !a.Pixels:
+		return fmt.Errorf("it holds %s, and the study's images did not; convert it to floats, and scale it as they were", stored)
+	}
+	return nil
 }
 
 // PredictArray gives a row for each image in an npy, npz or HDF5 file, with the

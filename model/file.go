@@ -8,13 +8,19 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/npy"
 	"github.com/dcid/dcid/io/volume"
 )
+
+// File is the name that a study exports its model under.
+const File = "model.dcid"
 
 // Format is the version of the file's layout: a zip archive of model.json and
 // one float32 npy vector for each of vectors.
@@ -74,6 +80,9 @@ func (m *Model) Write(w io.Writer) error {
 
 // Read reads a model's file.
 func Read(path string) (*Model, error) {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		return nil, noModel(path)
+	}
 	archive, err := zip.OpenReader(path)
 	if errors.Is(err, zip.ErrFormat) {
 		return nil, fmt.Errorf("%s is not a dcid model, or is cut short; a study that exports its shared stage writes one, as model.dcid", path)
@@ -86,6 +95,17 @@ func Read(path string) (*Model, error) {
 		return nil, fmt.Errorf("the model %s cannot be used: %w", path, err)
 	}
 	return m, nil
+}
+
+// noModel points to a model in or near a path that is no file, since a sweep has one in the folder of each cell.
+func noModel(path string) error {
+	dir := filepath.Clean(strings.TrimSuffix(path, File))
+	for _, pattern := range []string{File, "*/" + File, "*/*/" + File} {
+		if found, _ := fs.Glob(os.DirFS(dir), pattern); len(found) > 0 {
+			return fmt.Errorf("%s is not a model's file; name one, such as %s", path, filepath.Join(dir, found[0]))
+		}
+	}
+	return fmt.Errorf("there is no model at %s; a study writes %s if its shared stage is in `export`", path, File)
 }
 
 func decode(archive *zip.Reader) (*Model, error) {

@@ -7,8 +7,8 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/analysis"
@@ -43,24 +43,23 @@ type Side struct {
 }
 
 // chunkValues bounds the images that are held at once.
-const chunkValues = 1 << 25
+const chunkValues = 1 << 23
 
 // predict gives a row for each image of the set, which is as it was before the resizings.
 func (m *Model) predict(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (*table.Table, error) {
-	rows := seq.UpTo(len(ids))
 	var err error
 	for _, r := range m.Resizings {
 		if set, err = (images.Layout{Channels: images.ChannelsLast}).Set(images.Resized(set, r)); err != nil {
 			return nil, err
 		}
 	}
-	ready, err := images.Load(set, rows)
+	ready, err := images.Load(set, seq.UpTo(len(ids)))
 	if err != nil {
 		return nil, err
 	}
 	var features [2]*mat.Dense
 	for i := range m.Sides {
-		if features[i], err = m.Sides[i].features(ctx, device, ready, rows, ids); err != nil {
+		if features[i], err = m.Sides[i].features(ctx, device, ready, ids); err != nil {
 			return nil, err
 		}
 	}
@@ -72,20 +71,20 @@ func (m *Model) predict(ctx context.Context, device *trainer.Device, set images.
 	), nil
 }
 
-func (s *Side) features(ctx context.Context, device *trainer.Device, set images.Set, rows []int, ids []string) (*mat.Dense, error) {
-	var values []float64
-	err := device.Extract(ctx, &s.Network, s.Tap, set, rows, func(batch []float32) error {
-		for _, v := range batch {
-			values = append(values, float64(v))
-		}
+func (s *Side) features(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (*mat.Dense, error) {
+	var values []float32
+	err := device.Extract(ctx, &s.Network, s.Tap, set, seq.UpTo(len(ids)), func(batch []float32) error {
+		values = append(values, batch...)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	columns := len(values) / len(rows)
-	if at := slices.IndexFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }); at >= 0 {
-		return nil, fmt.Errorf("%s: the network gives %v; check that the image is scaled like the study's", ids[at/columns], values[at])
+	features := analysis.FromFloat32(values, len(ids))
+	for row, id := range ids {
+		if sum := floats.Sum(features.RawRowView(row)); math.IsNaN(sum) || math.IsInf(sum, 0) {
+			return nil, fmt.Errorf("%s: the network gives %v; check that the image is scaled like the study's", id, sum)
+		}
 	}
-	return mat.NewDense(len(rows), columns, values), nil
+	return features, nil
 }

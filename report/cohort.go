@@ -1,18 +1,8 @@
 package report
 
 import (
-	"bytes"
-	"fmt"
-	"html/template"
-	"image"
-	"image/jpeg"
-	"mime"
-	"os"
-	"path"
 	"slices"
 	"strings"
-
-	"golang.org/x/image/draw"
 
 	"github.com/dcid/dcid/pipeline"
 )
@@ -22,8 +12,6 @@ const (
 
 	mostWarnings = 20
 	mostIDs      = 500
-	// thumbnailSide is the longest side of a picture in a sheet, in pixels.
-	thumbnailSide = 64
 )
 
 // leftOut is the rows that a stage left out for one reason.
@@ -78,69 +66,4 @@ func (b *builder) warnings(o pipeline.Output) []string {
 		}
 	}
 	return warnings
-}
-
-// A sheet shows many images small, so that a bad one stands out.
-type sheet struct {
-	Caption string
-	Items   []sheetItem
-}
-
-type sheetItem struct {
-	ID     string
-	Source template.URL
-}
-
-func (b *builder) sheet(o pipeline.Output) *sheet {
-	previewer, ok := o.Kind.Settings.(Previewer)
-	if !ok {
-		return nil
-	}
-	preview, err := previewer.Preview(o.Cells[0].Artifact)
-	if !b.ok(err) || len(preview.IDs) == 0 {
-		return nil
-	}
-	caption := "The images."
-	if len(preview.Views[0]) > 1 {
-		caption = "The middle axial and sagittal slices of each volume. Look for one that is cut off, turned or empty."
-	}
-	s := &sheet{Caption: captioned(cellLabel(o, o.Cells[0]), caption) + sampled(len(preview.IDs), preview.Total, "images")}
-	for i, id := range preview.IDs {
-		var encoded bytes.Buffer
-		b.ok(jpeg.Encode(&encoded, thumbnail(preview.Views[i]), &jpeg.Options{Quality: 85}))
-		s.Items = append(s.Items, sheetItem{id, dataURL("image/jpeg", encoded.Bytes())})
-	}
-	return s
-}
-
-// thumbnail puts pictures side by side, each in a square.
-func thumbnail(views []image.Image) image.Image {
-	out := image.NewRGBA(image.Rect(0, 0, thumbnailSide*len(views), thumbnailSide))
-	for i, view := range views {
-		size := view.Bounds().Size()
-		size = size.Mul(thumbnailSide).Div(max(size.X, size.Y))
-		corner := image.Pt((2*i+1)*thumbnailSide-size.X, thumbnailSide-size.Y).Div(2)
-		draw.ApproxBiLinear.Scale(out, image.Rectangle{corner, corner.Add(size)}, view, view.Bounds(), draw.Src, nil)
-	}
-	return out
-}
-
-// storedPictures shows the pictures that a stage drew itself.
-func (b *builder) storedPictures(o pipeline.Output) []figure {
-	const cells, largest = 3, 2 << 20
-	var figures []figure
-	for _, cell := range spread(o.Cells, cells) {
-		for _, name := range cell.Artifact.Exports() {
-			if extension := path.Ext(name); extension != ".png" && extension != ".svg" {
-				continue
-			}
-			if data, err := os.ReadFile(cell.Artifact.Path(name)); b.ok(err) && len(data) <= largest {
-				figures = append(figures, figure{
-					Source: dataURL(mime.TypeByExtension(path.Ext(name)), data), Wide: true,
-					Caption: captioned(cellLabel(o, cell), fmt.Sprintf("%s of %s.", name, o.Stage)),
-				})
-			}
-		}
-	}
-	return figures
 }

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
 )
 
@@ -84,7 +85,7 @@ func (b *builder) heatFigure(name, caption, x, y string, h *heatMap) figure {
 // layerMaps draws how alike each layer of one network is to each of another.
 func (b *builder) layerMaps(o pipeline.Output) []figure {
 	var figures []figure
-	for _, cell := range spread(o.Cells, mostPanels) {
+	for _, cell := range seq.Thin(o.Cells, mostPanels) {
 		if t := b.read(cell.Artifact, "layers.parquet", "layer_a", "layer_b", "dcor"); t != nil {
 			h := newHeatMap(column(t, "layer_a").Strings(), column(t, "layer_b").Strings(), column(t, "dcor").Numbers())
 			caption := captioned(cellLabel(o, cell), "Distance correlation between the layers of two networks.")

@@ -33,7 +33,8 @@ func (b *builder) intervalFigure(name, caption, axis string, categories []string
 		ticks[i] = plot.Tick{Value: -float64(i), Label: label(category) + " "}
 	}
 	p.Add(line(plotter.XYs{{Y: 0.5}, {Y: 0.5 - float64(len(categories))}}, grey))
-	rowHeight, legendHeight := vg.Length(8+7*len(all)), vg.Length(0)
+	const leastHeight = 56 // of all rows together
+	rowHeight, legendHeight := vg.Length(max(8+7*len(all), leastHeight/max(1, len(categories)))), vg.Length(0)
 	for i, s := range all {
 		s.bars, s.height = bars, 0.7/float64(len(all))
 		s.offset = 0.35 - (float64(i)+0.5)*s.height

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -39,7 +40,7 @@ type curve struct{ column, name string }
 // addCurves draws a fitted and a held-out column against x for some of the cells, and counts those.
 func (b *builder) addCurves(p *plot.Plot, o pipeline.Output, file, x string, fitted, heldOut curve) (drawn int) {
 	const mostSteps, mostDotted = 100, 20
-	cells, named := spread(o.Cells, mostLines), map[curve]bool{}
+	cells, named := seq.Thin(o.Cells, mostLines), map[curve]bool{}
 	p.X.Tick.Marker, p.Y.Min = majorTicks{whole: true}, 0
 	for _, cell := range cells {
 		t := b.read(cell.Artifact, file, x, fitted.column, heldOut.column)
@@ -48,7 +49,7 @@ func (b *builder) addCurves(p *plot.Plot, o pipeline.Output, file, x string, fit
 		}
 		drawn++
 		for i, c := range []curve{fitted, heldOut} {
-			xys := spread(points(column(t, x).Numbers(), column(t, c.column).Numbers()), mostSteps)
+			xys := seq.Thin(points(column(t, x).Numbers(), column(t, c.column).Numbers()), mostSteps)
 			if len(xys) == 0 {
 				continue
 			}
@@ -78,7 +79,7 @@ func (b *builder) predictions(o pipeline.Output) []figure {
 		cells[trait] = append(cells[trait], cell)
 	}
 	var figures []figure
-	for _, trait := range spread(traits, mostPanels) {
+	for _, trait := range seq.Thin(traits, mostPanels) {
 		xys, networks := b.testPredictions(cells[trait])
 		if len(xys) == 0 {
 			continue

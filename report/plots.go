@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/dcid/dcid/internal/seq"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
@@ -120,7 +121,7 @@ func dots(xys plotter.XYs, c color.Color, radius vg.Length) *plotter.Scatter {
 
 // cloud is a scatter plot of a sample of the points.
 func cloud(xys plotter.XYs) *plotter.Scatter {
-	return dots(spread(xys, mostPoints), faded(blue, 0.45), 1.7)
+	return dots(seq.Thin(xys, mostPoints), faded(blue, 0.45), 1.7)
 }
 
 // slopeLine is y = slope × x, between the points' extremes.

@@ -11,7 +11,6 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
-	"image"
 	"slices"
 
 	"github.com/dcid/dcid/export"
@@ -27,20 +26,6 @@ const version = "1"
 
 //go:embed report.html
 var pageTemplate string
-
-// A Preview is a few of an artifact's images.
-type Preview struct {
-	IDs []string
-	// Views has one picture of a flat image, or some slices of a volume, for each id.
-	Views [][]image.Image
-	// Total is the number of images that there are.
-	Total int
-}
-
-// A Previewer is a kind's settings that can show its images. It is called on empty settings.
-type Previewer interface {
-	Preview(a *pipeline.Artifact) (Preview, error)
-}
 
 // Bundle is the report of a plan that has run, to be exported in the format.
 func Bundle(ctx context.Context, plan *pipeline.Plan, format string) export.Bundle {
@@ -100,6 +85,8 @@ func (b *builder) sections() []section {
 	sections := []section{
 		{ID: "signal", Title: "The shared signal", sorts: []string{"surrogate", "shared"},
 			Intro: "ψ1 is the part of the first trait, Y1, that comes from the signal it shares with the second, Y2. All figures are from held-out rows."},
+		{ID: "maps", Title: "Where the signal is", sorts: []string{"maps"},
+			Intro: "The maps run from red to yellow where a network reads the signal. Parts that carry it too, and that the network does without, stay dark."},
 		{ID: "scores", Title: "Scores"},
 		{ID: "cohort", Title: "Cohort", sorts: []string{"table", "images", "features", "split", "target"}},
 		{ID: "networks", Title: "Networks", sorts: []string{"network"},
@@ -107,7 +94,7 @@ func (b *builder) sections() []section {
 		{ID: "pairs", Title: "Canonical correlations", sorts: []string{"cca"},
 			Intro: "On the fitted rows these are high even for noise. Judge them by the held-out rows."},
 	}
-	const others = 1
+	others := slices.IndexFunc(sections, func(s section) bool { return s.sorts == nil })
 	for _, o := range b.outputs {
 		at := slices.IndexFunc(sections, func(s section) bool { return slices.ContainsFunc(s.sorts, o.Cells[0].Artifact.Is) })
 		if at < 0 {
@@ -122,7 +109,7 @@ func (b *builder) sections() []section {
 
 // block is all that is shown of one stage.
 func (b *builder) block(o pipeline.Output) block {
-	result := block{Stage: o.Stage, Kind: o.Kind.Name, Table: summaryGrid(o), Warnings: b.warnings(o), LeftOut: b.leftOut(o)}
+	result := block{Stage: o.Stage, Kind: o.Kind.Name, Table: newGrid(o.Summary(), len(o.Axes)), Warnings: b.warnings(o), LeftOut: b.leftOut(o)}
 	switch a := o.Cells[0].Artifact; {
 	case a.Is("network"):
 		result.Figures = slices.Concat(b.learningCurves(o), b.predictions(o))

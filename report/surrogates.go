@@ -1,13 +1,13 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/plot"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -24,7 +24,7 @@ type surrogate struct {
 // surrogates reads some of a stage's cells.
 func (b *builder) surrogates(o pipeline.Output) []surrogate {
 	var all []surrogate
-	for _, cell := range spread(o.Cells, mostCategories) {
+	for _, cell := range seq.Thin(o.Cells, mostCategories) {
 		t := b.read(cell.Artifact, "correlations.parquet", "surrogate")
 		if t == nil {
 			continue
@@ -34,7 +34,7 @@ func (b *builder) surrogates(o pipeline.Output) []surrogate {
 			cell: cell, own: column(t, "of").String(0), other: column(t, "with").String(0), withheld: column(t, "withheld").String(0) == "true",
 			raw: estimateIn(t, 0, "raw", "raw_low", "raw_high"), shared: estimateIn(t, 0, "correlation", "low", "high"),
 		}
-		s.label = cmp.Or(cellLabel(o, cell), s.other)
+		s.label = cellLabel(o, cell)
 		all = append(all, s)
 	}
 	return all
@@ -54,7 +54,7 @@ func (b *builder) surrogateFigures(o pipeline.Output) []figure {
 	if len(reported) > 0 {
 		figures = append(figures, b.varianceBars(o, reported))
 	}
-	for _, s := range spread(reported, mostPanels) {
+	for _, s := range seq.Thin(reported, mostPanels) {
 		figures = append(figures, b.scatterPair(o, s))
 	}
 	return figures

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/pipeline/console"
 )
 
 // mostAxes is the most axes of a sweep that get a plot.
@@ -111,12 +112,8 @@ func alongAxis(score, axis string, outputs []pipeline.Output) (levels []any, all
 func asNumbers(levels []any) ([]float64, bool) {
 	numbers := make([]float64, len(levels))
 	for i, level := range levels {
-		switch v := level.(type) {
-		case int64:
-			numbers[i] = float64(v)
-		case float64:
-			numbers[i] = v
-		default:
+		var ok bool
+		if numbers[i], ok = console.Number(level); !ok {
 			return nil, false
 		}
 	}

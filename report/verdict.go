@@ -9,6 +9,7 @@ import (
 	"github.com/dcid/dcid/export"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/pipeline/console"
 )
 
 const (
@@ -54,7 +55,7 @@ func (b *builder) verdict() verdict {
 	}
 	switch all := table.Stack(tables...); all.Len() {
 	case 0:
-		return verdict{Headline: "This run gives no verdict", Detail: "A verdict comes from a shared stage, and none has finished."}
+		return b.noVerdict()
 	case 1:
 		return oneVerdict(all)
 	default:
@@ -62,12 +63,19 @@ func (b *builder) verdict() verdict {
 	}
 }
 
+func (b *builder) noVerdict() verdict {
+	if slices.ContainsFunc(b.plan.Steps, func(step *pipeline.Step) bool { return slices.Contains(step.Kind.Exports, verdictFile) }) {
+		return verdict{Headline: "This run gives no verdict", Detail: "A verdict comes from a shared stage, and none has finished."}
+	}
+	return verdict{Headline: "The results of " + b.plan.Manifest.Name, Detail: "This run has no shared stage, so it gives no verdict on a shared signal."}
+}
+
 func oneVerdict(t *table.Table) verdict {
 	text := func(name string) string { return column(t, name).String(0) }
 	v := verdict{
 		Found:    text("found") == "true",
 		Headline: fmt.Sprintf("No shared signal was found between %s and %s", text("y1"), text("y2")),
-		Detail:   fmt.Sprintf("Why: %s (p = %s, with %s held-out rows).", text("reason"), number(column(t, "p").Numbers()[0]), text("held_out")),
+		Detail:   fmt.Sprintf("Why: %s (p = %s, with %s held-out rows).", text("reason"), console.Cell(column(t, "p").Numbers()[0], false), text("held_out")),
 	}
 	if v.Found {
 		v.Headline = fmt.Sprintf("%s and %s share a signal", text("y1"), text("y2"))

@@ -88,7 +88,7 @@ func (s *attack) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	defer e.Close()
-	a := &assault{examples: e, rows: thin(e.parts[partTest], s.Count)}
+	a := &assault{examples: e, rows: seq.Thin(e.parts[partTest], s.Count)}
 	if len(a.rows) == 0 {
 		return pipeline.Errorf("split", "no test row has both an image and a class; set the split's `test` above 0")
 	}
@@ -215,7 +215,7 @@ func (t *trial) label() string {
 }
 
 func (a *assault) draw(ctx context.Context, trials []*trial, path string) error {
-	rows := thin(a.rows, shownImages)
+	rows := seq.Thin(a.rows, shownImages)
 	g, err := newGallery(a.imageSet, rows)
 	if err != nil {
 		return err

@@ -6,7 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/analysis/dcor"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
@@ -89,7 +91,7 @@ func (s *compare) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	defer e.Close()
-	c := &comparison{examples: e, rows: thin(e.parts[partTest], s.Count)}
+	c := &comparison{examples: e, rows: seq.Thin(e.parts[partTest], s.Count)}
 	if len(c.rows) < dcor.FewestRows {
 		return pipeline.Errorf("split", "there are %d test rows, and distance correlation needs %d; raise the split's `test`", len(c.rows), dcor.FewestRows)
 	}
@@ -137,7 +139,7 @@ func (c *comparison) addLayers(ctx context.Context, job *pipeline.Job, a *pipeli
 		if err != nil {
 			return n, err
 		}
-		n.layers, c.variables = append(n.layers, layer.Name), append(c.variables, matrixOf(values, len(c.rows)))
+		n.layers, c.variables = append(n.layers, layer.Name), append(c.variables, analysis.FromFloat32(values, len(c.rows)))
 	}
 	return n, nil
 }
@@ -147,7 +149,7 @@ func (c *comparison) targetMatrix() *mat.Dense {
 	for _, row := range c.rows {
 		points = append(points, c.targets[0].point(c.own[0][row])...)
 	}
-	return matrixOf(points, len(c.rows))
+	return analysis.FromFloat32(points, len(c.rows))
 }
 
 func (c *comparison) layerTable(statistics *dcor.Comparison) *table.Table {

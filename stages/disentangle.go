@@ -87,7 +87,7 @@ func (s *disentangle) prepare(e *examples) (*disentangled, error) {
 	if err := e.checkPenalizable("split"); err != nil {
 		return nil, err
 	}
-	variance, err := pixelVariance(e.imageSet, thin(e.parts[partTrain], 64))
+	variance, err := pixelVariance(e.imageSet, seq.Thin(e.parts[partTrain], 64))
 	if err != nil {
 		return nil, err
 	}

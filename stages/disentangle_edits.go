@@ -20,7 +20,7 @@ const (
 // drawEdits shows held-out images, drawn again as they are and then with one attribute set to each of some values.
 func (d *disentangled) drawEdits(ctx context.Context, path string) error {
 	_, rows := d.lastPart()
-	g, err := newGallery(d.imageSet, thin(rows, shownImages))
+	g, err := newGallery(d.imageSet, seq.Thin(rows, shownImages))
 	if err != nil {
 		return err
 	}

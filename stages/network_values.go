@@ -75,16 +75,7 @@ func (n *storedNetwork) layerValues(ctx context.Context, device *trainer.Device,
 	return all, err
 }
 
-// matrixOf makes a matrix of so many rows, at least one, from a network's values.
-func matrixOf(values []float32, rows int) *mat.Dense {
-	wide := make([]float64, len(values))
-	for i, v := range values {
-		wide[i] = float64(v)
-	}
-	return mat.NewDense(rows, len(values)/rows, wide)
-}
-
-// floatsOf is the reverse of matrixOf.
+// floatsOf is the reverse of [analysis.FromFloat32].
 func floatsOf(m *mat.Dense) []float32 {
 	rows, columns := m.Dims()
 	values := make([]float32, 0, rows*columns)

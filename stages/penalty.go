@@ -6,7 +6,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/analysis/dcor"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
 )
@@ -62,7 +64,7 @@ func (e *examples) checkPenalizable(setting string) error {
 // lastPart is the test rows, or else the last part that has enough rows to measure.
 func (e *examples) lastPart() (part string, rows []int) {
 	for _, part = range []string{partTest, partValidation, partTrain} {
-		if rows = thin(e.parts[part], mostMeasured); len(rows) >= dcor.FewestRows {
+		if rows = seq.Thin(e.parts[part], mostMeasured); len(rows) >= dcor.FewestRows {
 			break
 		}
 	}
@@ -75,7 +77,7 @@ func measureDependence(ctx context.Context, job *pipeline.Job, rows int, x, y []
 	if rows < dcor.FewestRows {
 		return []any{"dcor", math.NaN(), "rstar", math.NaN(), "rows", rows}, nil
 	}
-	c, err := dcor.Compare(ctx, dcor.Options{Threads: job.Threads()}, matrixOf(x, rows), matrixOf(y, rows))
+	c, err := dcor.Compare(ctx, dcor.Options{Threads: job.Threads()}, analysis.FromFloat32(x, rows), analysis.FromFloat32(y, rows))
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func newGallery(set *imageSet, rows []int) (*gallery, error) {
 	const axial = 2
 	view := sheet.View{Shape: set.Shape(), Low: -0.5, High: 0.5, Across: axial}
 	if set.Type() == images.Float32 {
-		view.Low, view.High = slices.Min(loaded.Values), sheet.Peak(loaded.Values)
+		view.Low, view.High = sheet.Contrast(loaded.Values)
 	}
 	return &gallery{loaded, view, analysis.Take(set.IDs, rows)}, nil
 }

@@ -2,7 +2,6 @@ package stages
 
 import (
 	"image"
-	"slices"
 
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
@@ -16,9 +15,6 @@ const (
 	previewedVolumes  = 210
 	previewedPictures = 42
 )
-
-// contrastSample is how many of an image's values set its contrast.
-const contrastSample = 1000
 
 // Preview shows each image at its own contrast, and a volume in two planes.
 func (exportsImages) Preview(a *pipeline.Artifact) (report.Preview, error) {
@@ -34,18 +30,17 @@ func (exportsImages) Preview(a *pipeline.Artifact) (report.Preview, error) {
 		count = previewedVolumes
 	}
 	stored, values := set.Type().Element(), make([]float32, array.Len(set.Shape()))
-	raw, sampled := array.AsBytes(values), thin(seq.UpTo(len(values)), contrastSample)
+	raw := array.AsBytes(values)
 	if stored != array.Float32 {
 		raw = make([]byte, len(values))
 	}
-	for _, row := range thin(seq.UpTo(set.Len()), count) {
+	for _, row := range seq.Spread(set.Len(), count) {
 		if err := set.Read(row, raw); err != nil {
 			return report.Preview{}, err
 		}
 		view := sheet.View{Shape: set.Shape(), High: 255, Across: axial}
 		if stored == array.Float32 {
-			sample := seq.Pick(values, sampled)
-			view.Low, view.High = slices.Min(sample), sheet.Peak(sample)
+			view.Low, view.High = sheet.Contrast(values)
 		} else {
 			array.Decode(values, raw, stored)
 		}

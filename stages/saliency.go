@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
@@ -58,7 +59,8 @@ func (s *saliency) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	if m.averaged = slices.Clone(references); places != nil {
+	m.averaged = slices.Clone(references)
+	if places != nil {
 		if m.averaged = slices.DeleteFunc(m.averaged, places.isApart); len(m.averaged) == 0 {
 			job.Warnf("there is no mean map, since the scans share no space; register them to get one")
 		}
@@ -67,7 +69,8 @@ func (s *saliency) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	defer z.Device.Close()
-	if z.Images = set; m.plain {
+	z.Images = set
+	if m.plain {
 		err = m.differentiate(ctx, job, z)
 	} else {
 		err = m.integrate(ctx, job, z, references, s.Paths)
@@ -141,12 +144,8 @@ func (s *saliency) readSignal(ctx context.Context, job *pipeline.Job) (*trainer.
 		if !features.Has(tapFile) {
 			return nil, pipeline.Errorf("shared", "its features %s come from %s, and a map needs those of a network; use an extract stage", networkSettings[side], features.Kind())
 		}
-		network, err := readNetwork(ctx, features.Ref("network"))
+		readout, err := readReadout(ctx, features)
 		if err != nil {
-			return nil, err
-		}
-		readout := trainer.Readout{Network: &network.Network}
-		if err := features.ReadJSON(tapFile, &readout.Tap); err != nil {
 			return nil, err
 		}
 		z.Readouts, z.Weights = append(z.Readouts, readout), append(z.Weights, narrow(weights))
@@ -178,11 +177,11 @@ func (s *saliency) chooseRows(ids []string) (own, references []int, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if references = thin(split.rowsIn(partTest, ids), s.Count); len(references) == 0 {
+	if references = seq.Thin(split.rowsIn(partTest, ids), s.Count); len(references) == 0 {
 		return nil, nil, pipeline.Errorf("data", "has no image of a test row; give the study's own images")
 	}
 	if s.IDs == nil {
-		return thin(references, shownImages), references, nil
+		return seq.Thin(references, shownImages), references, nil
 	}
 	own = table.Lookup(s.IDs, ids)
 	if i := slices.Index(own, -1); i >= 0 {

@@ -48,6 +48,19 @@ func (m *saliencyMaps) heat(pixels []float32) []float32 {
 	return heat
 }
 
+// shape is a map's: an image's without its channels.
+func (m *saliencyMaps) shape() []int { return m.set.Shape()[:len(m.set.Shape())-1] }
+
+func (m *saliencyMaps) isVolume() bool { return len(m.shape()) == len(volume.Planes) }
+
+// smooth blurs a volume's map, since one slice of it would show mostly the pattern of the network's strides.
+func (m *saliencyMaps) smooth(values []float32) []float32 {
+	if m.isVolume() {
+		return sheet.Blur(values, m.shape())
+	}
+	return values
+}
+
 // draw shows the first maps and the mean; for volumes, in all three planes.
 func (m *saliencyMaps) draw(job *pipeline.Job) error {
 	g, err := newGallery(m.set, m.rows[:min(len(m.rows), shownImages)])
@@ -56,7 +69,7 @@ func (m *saliencyMaps) draw(job *pipeline.Job) error {
 	}
 	var maps [][]float32
 	for i := range g.Len() {
-		maps = append(maps, m.heat(m.maps[i]))
+		maps = append(maps, m.smooth(m.heat(m.maps[i])))
 	}
 	// The rows' maps have one scale, so that a row with little of the signal shows little.
 	peaks := slices.Repeat([]float32{sheet.Peak(slices.Concat(maps...))}, len(maps))
@@ -64,11 +77,12 @@ func (m *saliencyMaps) draw(job *pipeline.Job) error {
 		if err := g.addMean(m.set, m.averaged); err != nil {
 			return err
 		}
-		maps, peaks = append(maps, m.mean), append(peaks, sheet.Peak(m.mean))
+		mean := m.smooth(m.mean)
+		maps, peaks = append(maps, mean), append(peaks, sheet.Peak(mean))
 	}
 	page := sheet.Sheet{Columns: g.headings}
 	views := []string{"image"}
-	if len(g.Dims) == 4 {
+	if m.isVolume() {
 		views = volume.Planes[:]
 	}
 	for g.Across = range len(views) {
@@ -82,8 +96,7 @@ func (m *saliencyMaps) writeIndex(job *pipeline.Job, files []string) error {
 }
 
 func (m *saliencyMaps) writeArrays(job *pipeline.Job) error {
-	shape := m.set.Shape()
-	shape = shape[:len(shape)-1]
+	shape := m.shape()
 	if m.mean != nil {
 		if err := writeFloats(job.Path("mean.npy"), shape, m.mean); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/model"
 	"github.com/dcid/dcid/pipeline"
 )
 
@@ -17,7 +18,7 @@ var sharedKind = pipeline.Kind{
 	Name: "shared", Version: 1, Settings: &shared{},
 	Help: "Estimates Ẑ, the signal that two traits share, and says whether there is one. " +
 		"It is fitted on the rows that its `cca` was fitted on.",
-	Makes: []string{"shared"}, Exports: []string{sharedFile, verdictFile, modelExport},
+	Makes: []string{"shared"}, Exports: []string{sharedFile, verdictFile, model.File},
 }
 
 const (

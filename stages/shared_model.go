@@ -12,9 +12,8 @@ import (
 	"github.com/dcid/dcid/io/volume"
 	"github.com/dcid/dcid/model"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/trainer"
 )
-
-const modelExport = "model.dcid"
 
 // Export writes the model file, if both sides' features were extracted from the same images.
 func (*shared) Export(ctx context.Context, a *pipeline.Artifact, dir string) error {
@@ -30,7 +29,7 @@ func (*shared) Export(ctx context.Context, a *pipeline.Artifact, dir string) err
 	if err != nil {
 		return err
 	}
-	file, err := os.Create(filepath.Join(dir, modelExport))
+	file, err := os.Create(filepath.Join(dir, model.File))
 	if err != nil {
 		return err
 	}
@@ -54,16 +53,24 @@ func modelOf(ctx context.Context, a *pipeline.Artifact, features [2]*pipeline.Ar
 		},
 	}
 	for i, extracted := range features {
-		network, err := readNetwork(ctx, extracted.Ref("network"))
+		readout, err := readReadout(ctx, extracted)
 		if err != nil {
 			return nil, err
 		}
-		m.Sides[i].Network = network.Network
-		if err := extracted.ReadJSON(tapFile, &m.Sides[i].Tap); err != nil {
-			return nil, err
-		}
+		m.Sides[i].Network, m.Sides[i].Tap = *readout.Network, readout.Tap
 	}
 	return m, describeInput(m, features[0].Ref("data"))
+}
+
+// readReadout is the network and the layer that an extract stage took its features from.
+func readReadout(ctx context.Context, features *pipeline.Artifact) (readout trainer.Readout, err error) {
+	network, err := readNetwork(ctx, features.Ref("network"))
+	if err != nil {
+		return readout, err
+	}
+	readout.Network = &network.Network
+	err = features.ReadJSON(tapFile, &readout.Tap)
+	return readout, err
 }
 
 // describeInput follows the images back through their downsample stages, to scans or arrays.

@@ -89,7 +89,7 @@ func (s *trainMultitask) learnModel(ctx context.Context, job *pipeline.Job, devi
 	if err != nil {
 		return err
 	}
-	return fit.write(job, e, rows, matrixOf(values, len(rows)))
+	return fit.write(job, e, rows, analysis.FromFloat32(values, len(rows)))
 }
 
 func checkMultitask(e *examples) error {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
@@ -95,23 +96,9 @@ func (o *trainOptions) training(e *examples, loss trainer.Function) *trainer.Tra
 		Augment: trainer.Augmentation{Shift: *o.Shift, Flip: o.Flip}, Patience: o.Patience, Seed: e.seed(o.Seed),
 	}
 	if o.Patience == 0 {
-		t.Validation = thin(t.Validation, mostMonitored)
+		t.Validation = seq.Thin(t.Validation, mostMonitored)
 	}
 	return t
-}
-
-// thin keeps at most so many rows, spread evenly but out of step with any regular order that they have.
-func thin(rows []int, most int) []int {
-	if len(rows) <= most {
-		return rows
-	}
-	kept := make([]int, most)
-	for i := range kept {
-		from, to := i*len(rows)/most, (i+1)*len(rows)/most
-		_, along := math.Modf(float64(i) * math.Phi)
-		kept[i] = rows[from+int(along*float64(to-from))]
-	}
-	return kept
 }
 
 // runTraining trains with the step's checkpoints and progress, and stores the history.

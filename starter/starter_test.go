@@ -69,7 +69,7 @@ func TestEveryTemplatePlans(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		plan, err := study.Plan(string(manifest.Text))
+		plan, err := study.Plan(strings.Replace(string(manifest.Text), "# maps:", "maps:", 1))
 		if err != nil {
 			t.Fatalf("%s: %v\n%s", name, err, manifest.Text)
 		}

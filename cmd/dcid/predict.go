@@ -31,7 +31,7 @@ func predictCommand() *cobra.Command {
 		Use:     "predict MODEL FILE…",
 		Short:   "Give Ẑ, ψ1, ψ2 and both traits for new scans or arrays",
 		Long:    "Give Ẑ, ψ1, ψ2 and both traits for new scans or arrays.\n\nMODEL is the model.dcid that a study writes when it exports its shared stage.",
-		Example: "  dcid predict results/study/z/model.dcid new/*.nii.gz --out new.parquet",
+		Example: "  dcid predict results/study/z/seed=1,fold=1/model.dcid new/*.nii.gz --out new.parquet",
 		Args:    cobra.MinimumNArgs(2),
 		RunE:    func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0], args[1:]) },
 	}

@@ -41,8 +41,8 @@ func (f folder) takeModel(t *testing.T, head, exports string) *table.Table {
 
 func (f folder) wantPredictions(t *testing.T, want *table.Table, files ...string) {
 	t.Helper()
-	f.start(t, append([]string{"predict", "out/z/model.dcid", "--out", "new.parquet"}, files...)...).exits(t, 0)
-	got, err := table.ReadParquet(f.path("new.parquet"))
+	f.start(t, append([]string{"predict", "out/z/model.dcid", "--out", "later/new.parquet"}, files...)...).exits(t, 0)
+	got, err := table.ReadParquet(f.path("later/new.parquet"))
 	must(t, err)
 	if !want.Has("z1") || got.Len() != want.Len() || len(got.Names()) != len(want.Names()) {
 		t.Fatalf("got %d rows of %q, want %d of %q", got.Len(), got.Names(), want.Len(), want.Names())
@@ -117,6 +117,11 @@ func TestPredictRefusesOtherModels(t *testing.T) {
 	f := folder(t.TempDir())
 	f.write(t, "text", "not a model")
 	f.wantRefusal(t, 2, "is not a dcid model", "text", "x.npy")
+	f.write(t, "out/z/fold=1/model.dcid", "")
+	for _, path := range []string{"out", "out/z", "out/z/model.dcid"} {
+		f.wantRefusal(t, 2, "such as "+filepath.FromSlash("out/z/fold=1/model.dcid"), path, "x.npy")
+	}
+	f.wantRefusal(t, 2, "if its shared stage is in `export`", "model.dcid.bak", "x.npy")
 	for description, message := range map[string]string{`{"format": 2, "sides": 1}`: "use a newer dcid", `{"format": 1}`: "trained1.npy"} {
 		file, err := os.Create(f.path("m.dcid"))
 		must(t, err)

@@ -1,12 +1,15 @@
 package sheet
 
 import (
+	"fmt"
 	"image"
 	"image/color"
 	"image/png"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/dcid/dcid/internal/testenv"
 )
 
 func TestVolumesAreShownUpright(t *testing.T) {
@@ -45,4 +48,33 @@ func TestSheetHoldsPicturesAndHeat(t *testing.T) {
 			t.Errorf("pixel %d is %v, want %v", i, got, want)
 		}
 	}
+}
+
+func TestContrastIgnoresStrayPixels(t *testing.T) {
+	values := make([]float32, 64*64*64)
+	for i := range values {
+		values[i] = float32(i % 64) // in step with a sample of every 64th
+	}
+	values[0] = 1e6
+	if low, high := Contrast(values); low != 0 || high != 63 {
+		t.Errorf("the scale runs from %v to %v", low, high)
+	}
+	clear(values)
+	if values[1] = 5; Peak(values) != 5 {
+		t.Errorf("one bright pixel among zeros gives %v", Peak(values))
+	}
+}
+
+func TestBlurIsSciPys(t *testing.T) {
+	values := make([]float32, 3*4*5)
+	for i := range values {
+		values[i] = float32(i * i % 7)
+	}
+	testenv.Python(t, `
+import sys, numpy as np
+from scipy.ndimage import convolve1d
+want, got = (np.array(text.strip("[]").split(), float).reshape(3, 4, 5) for text in sys.argv[1:])
+for axis in range(3):
+    want = convolve1d(want, [0.25, 0.5, 0.25], axis, mode="reflect")
+np.testing.assert_allclose(got, want, rtol=1e-6)`, fmt.Sprint(values), fmt.Sprint(Blur(values, []int{3, 4, 5})))
 }

@@ -4,6 +4,8 @@ import (
 	"image"
 	"image/color"
 	"slices"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // A View says how to show row-major images of one shape.
@@ -23,14 +25,40 @@ func (v View) Picture(values []float32) image.Image {
 	return v.paint(func(pixel int) [3]float32 { return v.colour(values, pixel) })
 }
 
-// Peak is the value that the highest half per cent reach, or the highest if that
-// is not above 0. A scale that ends there is not set by a few stray pixels.
-func Peak(values []float32) float32 {
-	sorted := slices.Sorted(slices.Values(values))
-	if peak := sorted[len(sorted)*199/200]; peak > 0 {
-		return peak
+// Contrast gives the ends of a scale that is not set by a few stray pixels. Of an even sample, low is
+// the least value, and high is what the top half per cent reach, or the highest of all if that is not above 0.
+func Contrast(values []float32) (low, high float32) {
+	const mostSampled = 1 << 12
+	sample := seq.Pick(values, seq.Spread(len(values), mostSampled))
+	slices.Sort(sample)
+	if high = sample[len(sample)*199/200]; high <= 0 {
+		high = slices.Max(values)
 	}
-	return sorted[len(sorted)-1]
+	return sample[0], high
+}
+
+// Peak is the high end of [Contrast].
+func Peak(values []float32) float32 {
+	_, high := Contrast(values)
+	return high
+}
+
+// Blur weighs each value of a map with its neighbours as 1, 2, 1 along each axis. That keeps the
+// sum, and takes out the chequered pattern that convolutions of stride 2 leave in a gradient.
+func Blur(values []float32, shape []int) []float32 {
+	stride := len(values)
+	for _, size := range shape {
+		stride /= size
+		blurred := slices.Clone(values)
+		for i := range values {
+			if i/stride%size > 0 {
+				flow := (values[i] - values[i-stride]) / 4
+				blurred[i], blurred[i-stride] = blurred[i]-flow, blurred[i-stride]+flow
+			}
+		}
+		values = blurred
+	}
+	return values
 }
 
 // Overlay shows a heat map, with a value for each pixel, over a dim grey copy of

@@ -7,21 +7,19 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
-	"unicode"
 
 	"github.com/dcid/dcid/pipeline"
 )
 
-// The most rows shown of an exported stage, and of any other. A longer table of
-// a stage that is not exported is left out.
 const (
-	exportedRows = 60
-	otherRows    = 12
+	// A sweep's table of more than wholeRows is cut to its firstRows.
+	wholeRows, firstRows = 40, 10
+	// longText is the most bytes of a text that may stand in row after row.
+	longText = 48
 )
 
 // Results writes each stage's summary as a small table. A stage that is not
-// exported and has one row gets one line.
+// exported gets one line, unless it is a single step with a few rows.
 func Results(w io.Writer, outputs []pipeline.Output) {
 	var brief [][]string
 	flush := func() {
@@ -31,51 +29,98 @@ func Results(w io.Writer, outputs []pipeline.Output) {
 		brief = nil
 	}
 	for _, output := range outputs {
-		summary := output.Summary()
+		summary, axes := output.Summary(), len(output.Axes)
 		title := fmt.Sprintf("%s (%s)", output.Stage, output.Kind.Name)
 		switch rows := len(summary.Rows); {
-		case rows == 0 || !output.Exported && rows > otherRows:
-		case rows == 1 && !output.Exported:
-			brief = append(brief, []string{title, sentence(summary.Columns, cells(summary.Rows[0], len(output.Axes)))})
+		case rows == 0:
+		case !output.Exported && (rows == 1 || rows > firstRows || len(output.Cells) > 1):
+			brief = append(brief, []string{title, overview(summary, axes)})
+		case rows > wholeRows && len(output.Cells) > 1:
+			flush()
+			summaryTable(w, title, pipeline.Summary{Columns: summary.Columns, Rows: summary.Rows[:firstRows]}, axes)
+			Lines(w, fmt.Sprintf("  and %d more rows; see the exports, or --json\n  over all %s\n", rows-firstRows, overview(summary, axes)))
 		default:
 			flush()
-			fmt.Fprintln(w, title)
-			summaryTable(w, summary, len(output.Axes))
+			summaryTable(w, title, summary, axes)
+			fmt.Fprintln(w)
 		}
 	}
 	flush()
 }
 
-func sentence(names, values []string) string {
-	pairs := make([]string, len(names))
-	for i, name := range names {
-		pairs[i] = name + " " + values[i]
+// overview sums up each column but the axes, in one line.
+func overview(summary pipeline.Summary, axes int) string {
+	var parts []string
+	for column := axes; column < len(summary.Columns); column++ {
+		if text := extent(summary.Rows, column); text != "" && (len(text) <= longText || len(summary.Rows) == 1) {
+			parts = append(parts, summary.Columns[column]+" "+text)
+		}
 	}
-	return strings.Join(pairs, ", ")
+	if len(summary.Rows) == 1 {
+		return strings.Join(parts, ", ")
+	}
+	return fmt.Sprintf("%d rows: %s", len(summary.Rows), strings.Join(parts, ", "))
 }
 
-func summaryTable(w io.Writer, summary pipeline.Summary, axes int) {
-	rows := [][]string{summary.Columns}
-	for _, values := range summary.Rows[:min(len(summary.Rows), exportedRows)] {
-		rows = append(rows, cells(values, axes))
+// extent is the range of a column's numbers, or else its texts.
+func extent(rows [][]any, column int) string {
+	var least, most any
+	var texts []string
+	low, high := math.Inf(1), math.Inf(-1)
+	for _, row := range rows {
+		value := row[column]
+		x, isNumber := Number(value)
+		if isNumber && x < low {
+			low, least = x, value
+		}
+		if isNumber && x > high {
+			high, most = x, value
+		}
+		if !isNumber && value != nil {
+			texts = append(texts, Cell(value, false))
+		}
 	}
+	if least != nil && most != nil {
+		return strings.Join(slices.Compact([]string{Cell(least, false), Cell(most, false)}), " to ")
+	}
+	slices.Sort(texts)
+	return strings.Join(slices.Compact(texts), " or ")
+}
+
+// summaryTable puts the long texts of several rows in notes below them, each once.
+func summaryTable(w io.Writer, title string, summary pipeline.Summary, axes int) {
+	rows, notes := [][]string{summary.Columns}, []string{}
+	for _, values := range summary.Rows {
+		row := make([]string, len(values))
+		for i, value := range values {
+			if row[i] = Cell(value, i < axes); len(row[i]) <= longText || len(summary.Rows) == 1 {
+				continue
+			}
+			if !slices.Contains(notes, row[i]) {
+				notes = append(notes, row[i])
+			}
+			row[i] = fmt.Sprintf("[%d]", 1+slices.Index(notes, row[i]))
+		}
+		rows = append(rows, row)
+	}
+	fmt.Fprintln(w, title)
 	Table(w, "  ", rows)
-	if more := len(summary.Rows) - exportedRows; more > 0 {
-		fmt.Fprintf(w, "  and %d more rows; see the exports, or --json\n", more)
+	for i, note := range notes {
+		fmt.Fprintf(w, "  [%d] %s\n", i+1, printable(note))
 	}
-	fmt.Fprintln(w)
 }
 
-// cells writes a row, rounding all but the axes' values at its start.
-func cells(values []any, axes int) []string {
-	row := make([]string, len(values))
-	for i, value := range values {
-		row[i] = cell(value, i < axes)
+// Number is a summary's value as a float, if it is a number.
+func Number(value any) (x float64, ok bool) {
+	if n, isWhole := value.(int64); isWhole {
+		return float64(n), true
 	}
-	return row
+	x, ok = value.(float64)
+	return x, ok
 }
 
-func cell(value any, exact bool) string {
+// Cell writes a summary's value, rounded for reading unless it must be exact, as an axis's must.
+func Cell(value any, exact bool) string {
 	x, isReal := value.(float64)
 	switch size := math.Abs(x); {
 	case value == nil || math.IsNaN(x):
@@ -88,81 +133,4 @@ func cell(value any, exact bool) string {
 		return strconv.FormatFloat(x, 'f', 0, 64)
 	}
 	return strconv.FormatFloat(x, 'f', 3, 64)
-}
-
-// Table writes rows with their columns aligned.
-func Table(w io.Writer, indent string, rows [][]string) {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = printable(cell)
-		}
-		fmt.Fprintln(table, indent+strings.Join(cells, "\t"))
-	}
-	_ = table.Flush() // A strings.Builder takes everything.
-	var trimmed strings.Builder
-	for line := range strings.Lines(text.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	fmt.Fprint(w, trimmed.String())
-}
-
-// printable keeps text from users' files from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
-// Lines writes a message of any number of lines, safely.
-func Lines(w io.Writer, message string) {
-	for line := range strings.SplitSeq(message, "\n") {
-		fmt.Fprintln(w, printable(line))
-	}
-}
-
-// Warnings writes what the finished steps have to tell, each message once.
-func Warnings(w io.Writer, plan *pipeline.Plan) {
-	report(w, "warning", plan.Steps, func(step *pipeline.Step) []string {
-		if !step.Done() {
-			return nil
-		}
-		return step.Record.Warnings
-	})
-}
-
-// Failures writes why steps failed, each cause once.
-func Failures(w io.Writer, plan *pipeline.Plan) {
-	report(w, "error", plan.Failures(), func(step *pipeline.Step) []string { return []string{step.Err.Error()} })
-}
-
-func report(w io.Writer, heading string, steps []*pipeline.Step, messagesOf func(*pipeline.Step) []string) {
-	const shown = 30
-	var messages []string
-	tellers := map[string][]*pipeline.Step{}
-	for _, step := range steps {
-		for _, message := range messagesOf(step) {
-			if tellers[message] == nil {
-				messages = append(messages, message)
-			}
-			if told := tellers[message]; !slices.Contains(told[max(len(told)-1, 0):], step) {
-				tellers[message] = append(told, step)
-			}
-		}
-	}
-	for _, message := range messages[:min(len(messages), shown)] {
-		who := tellers[message][0].String()
-		if others := len(tellers[message]) - 1; others > 0 {
-			who += fmt.Sprintf(" and %d more", others)
-		}
-		Lines(w, fmt.Sprintf("%s: %s: %s", heading, who, message))
-	}
-	if len(messages) > shown {
-		fmt.Fprintf(w, "%s: %d more; provenance.json has them all\n", heading, len(messages)-shown)
-	}
 }

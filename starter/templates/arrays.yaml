@@ -19,4 +19,8 @@ stages:
 {{- template "shared"}}
   psi: {run: surrogate, shared: z}
 
+  # To see where in the images ψ1 is read, take away the next # and export maps.
+  # maps: {run: saliency, shared: z, data: cohort}
+
+# z has Ẑ, and the model for `dcid predict`.
 export: [z, psi]

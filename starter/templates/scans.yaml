@@ -34,4 +34,8 @@ stages:
 {{- template "shared"}}
   psi: {run: surrogate, shared: z, over: [seed{{if .CrossFit}}, fold{{end}}]}
 
-export: [cohort, psi]
+  # To see where in the scans ψ1 is read, take away the next # and export maps.
+  # maps: {run: saliency, shared: z, data: scans}
+
+# z has Ẑ, and the model for `dcid predict`.
+export: [cohort, z, psi]

@@ -1,0 +1,96 @@
+package report
+
+import (
+	"bytes"
+	"html/template"
+	"image"
+	"image/jpeg"
+	"os"
+	"path"
+
+	"golang.org/x/image/draw"
+
+	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/pipeline"
+)
+
+// thumbnailSide is the longest side of a picture in a sheet, in pixels.
+const thumbnailSide = 64
+
+// A Preview is a few of an artifact's images.
+type Preview struct {
+	IDs []string
+	// Views has one picture of a flat image, or some slices of a volume, for each id.
+	Views [][]image.Image
+	// Total is the number of images that there are.
+	Total int
+}
+
+// A Previewer is a kind's settings that can show its images. It is called on empty settings.
+type Previewer interface {
+	Preview(a *pipeline.Artifact) (Preview, error)
+}
+
+// A sheet shows many images small, so that a bad one stands out.
+type sheet struct {
+	Caption string
+	Items   []sheetItem
+}
+
+type sheetItem struct {
+	ID     string
+	Source template.URL
+}
+
+func (b *builder) sheet(o pipeline.Output) *sheet {
+	previewer, ok := o.Kind.Settings.(Previewer)
+	if !ok {
+		return nil
+	}
+	preview, err := previewer.Preview(o.Cells[0].Artifact)
+	if !b.ok(err) || len(preview.IDs) == 0 {
+		return nil
+	}
+	caption := "The images."
+	if len(preview.Views[0]) > 1 {
+		caption = "The middle axial and sagittal slices of each volume. Look for one that is cut off, turned or empty."
+	}
+	s := &sheet{Caption: captioned(cellLabel(o, o.Cells[0]), caption) + sampled(len(preview.IDs), preview.Total, "images")}
+	for i, id := range preview.IDs {
+		var encoded bytes.Buffer
+		b.ok(jpeg.Encode(&encoded, thumbnail(preview.Views[i]), &jpeg.Options{Quality: 85}))
+		s.Items = append(s.Items, sheetItem{id, dataURL("image/jpeg", encoded.Bytes())})
+	}
+	return s
+}
+
+// thumbnail puts pictures side by side, each in a square.
+func thumbnail(views []image.Image) image.Image {
+	out := image.NewRGBA(image.Rect(0, 0, thumbnailSide*len(views), thumbnailSide))
+	for i, view := range views {
+		size := view.Bounds().Size()
+		size = size.Mul(thumbnailSide).Div(max(size.X, size.Y))
+		corner := image.Pt((2*i+1)*thumbnailSide-size.X, thumbnailSide-size.Y).Div(2)
+		draw.ApproxBiLinear.Scale(out, image.Rectangle{corner, corner.Add(size)}, view, view.Bounds(), draw.Src, nil)
+	}
+	return out
+}
+
+// storedPictures shows the pictures that a stage drew itself, in a few of its cells. They are large.
+func (b *builder) storedPictures(o pipeline.Output) []figure {
+	const cells, largest = 2, 2 << 20
+	var figures []figure
+	shown := seq.Thin(o.Cells, cells)
+	for _, cell := range shown {
+		for _, name := range cell.Artifact.Exports() {
+			if path.Ext(name) != ".png" {
+				continue
+			}
+			if data, err := os.ReadFile(cell.Artifact.Path(name)); b.ok(err) && len(data) <= largest {
+				caption := captioned(cellLabel(o, cell), o.Stage+"/"+name+".") + sampled(len(shown), len(o.Cells), "cells")
+				figures = append(figures, figure{Source: dataURL("image/png", data), Caption: caption, Wide: true})
+			}
+		}
+	}
+	return figures
+}
