@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -192,8 +194,9 @@ func (e *evaluation) column(name string, v value, rows []int) table.Column {
 }
 
 // areWords reports whether a column of text names classes. It does not if most
-// cells start as numbers do, like 35-40 and >1700. Two spellings of one word
-// might be one class or two, which is an error.
+// cells start as numbers do, like 35-40 and >1700, or if it is many measurements
+// with a word for those not taken. Two spellings of one word might be one class
+// or two, which is an error.
 func (e *evaluation) areWords(name string, v value, rows []int) bool {
 	counts := map[string]int{}
 	var order []string
@@ -203,18 +206,22 @@ func (e *evaluation) areWords(name string, v value, rows []int) bool {
 			order = append(order, text)
 		}
 	}
-	balance := 0
+	var byRows, byValues int // words less numbers
 	for _, text := range order {
-		if rest := strings.TrimLeft(text, "<>=≤≥~+-−.,($€£ "); rest != "" && rest[0]-'0' < 10 {
-			balance -= counts[text]
-		} else if _, err := strconv.ParseFloat(text, 64); err != nil {
-			balance += counts[text]
+		_, err := strconv.ParseFloat(text, 64)
+		rest := strings.TrimLeft(text, "<>=≤≥~+-−.,($€£ ")
+		if first, _ := utf8.DecodeRuneInString(rest); unicode.IsDigit(first) {
+			byRows, byValues = byRows-counts[text], byValues-1
+		} else if err != nil {
+			byRows, byValues = byRows+counts[text], byValues+1
 		}
 	}
-	if balance > 0 {
-		e.checkSpellings(name, order)
+	const fewCodes = 5
+	if byRows <= 0 || byValues < -fewCodes {
+		return false
 	}
-	return balance > 0
+	e.checkSpellings(name, order)
+	return true
 }
 
 func (e *evaluation) checkSpellings(name string, words []string) {

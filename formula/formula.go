@@ -7,7 +7,6 @@
 package formula
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,15 +83,12 @@ func (f *Formula) Fits() bool {
 // classes. A column of words is classes. One that holds numbers with some words
 // among them, such as 89+, is an error that names the row.
 func (f *Formula) Eval(t *table.Table, fitRows []int) (table.Column, error) {
-	return f.EvalRows(t, nil, fitRows)
+	return f.EvalRows(t, seq.UpTo(t.Len()), fitRows)
 }
 
-// EvalRows is [Formula.Eval] for some rows only, or for all if rows is nil. The
+// EvalRows is [Formula.Eval] for some rows only. The
 // others are missing, and what they hold causes no error.
 func (f *Formula) EvalRows(t *table.Table, rows, fitRows []int) (table.Column, error) {
-	if rows == nil {
-		rows = seq.UpTo(t.Len())
-	}
 	if fitRows == nil {
 		fitRows = rows
 	}
@@ -101,25 +97,26 @@ func (f *Formula) EvalRows(t *table.Table, rows, fitRows []int) (table.Column, e
 	return c, e.err
 }
 
-// Filter lists the rows for which a condition is true, and so not those for
-// which it is missing. See [Formula.Eval] for fitRows.
-func (f *Formula) Filter(t *table.Table, fitRows []int) ([]int, error) {
-	c, err := f.Eval(t, fitRows)
+// Filter divides some rows into those for which a condition is true, and those
+// for which it is false or missing. See [Formula.Eval] for fitRows.
+func (f *Formula) Filter(t *table.Table, rows, fitRows []int) (passed, failed []int, err error) {
+	c, err := f.EvalRows(t, rows, fitRows)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if c.Kind() != table.KindBool {
-		return nil, errors.New(notCondition(f.text))
+		return nil, nil, notCondition(f.text)
 	}
-	rows := []int{}
-	for row := range c.Len() {
+	for _, row := range rows {
 		if v, _ := c.Float(row); v == 1 {
-			rows = append(rows, row)
+			passed = append(passed, row)
+		} else {
+			failed = append(failed, row)
 		}
 	}
-	return rows, nil
+	return passed, failed, nil
 }
 
-func notCondition(text string) string {
-	return fmt.Sprintf("%s is not a condition; compare it with something, as in %[1]s == 1", text)
+func notCondition(text string) error {
+	return fmt.Errorf("%s is not a condition; compare it with something, as in %[1]s == 1", text)
 }

@@ -36,6 +36,7 @@ var cohort = table.New(
 	table.Text("hand", []string{"Left", "left", "Right", "Right"}),
 	table.Text("seen", []string{"2023-12-30", "2024-02-03", "2024-11-04", "2024-01-15"}),
 	table.Text("born", []string{"30/12/1970", "03/02/1980", "04/11/1990", "15/01/1960"}),
+	table.Text("at", []string{"2024-01-30 23:00:00Z", "2024-01-31T00:00:00", "2024-01-31 09:30:00", "2024-02-01 00:00:00"}),
 	table.Bool("smokes", []bool{true, false, true, false}),
 )
 
@@ -76,6 +77,10 @@ func TestValues(t *testing.T) {
 		`b not in [10, 40]`:          "false true true false",
 		`10 < b <= 30`:               "false true true false",
 		`seen < "2024-02-01"`:        "true false false true",
+		`at <= "2024-01-31"`:         "true true true false",
+		`at > "2024-01-31 09:00"`:    "false false true true",
+		`class(hand) == "left"`:      "false true false false",
+		`b == 010`:                   "true false false false",
 		`b > "9"`:                    "true true true true",
 		`smokes == "TRUE"`:           "true false true false",
 		`id startsWith "s"`:          "false true true true",
@@ -100,6 +105,8 @@ func TestErrors(t *testing.T) {
 		"band":                `column "band", row 1 (id 007): "35-40"`,
 		"sex + 1":             `"F" is not a number`,
 		"hand":                `both "Left" and "left"`,
+		`hand != "left"`:      `"Left" and "left", which differ only in letter case`,
+		`sex in ["F", "m"]`:   "only in letter case",
 		"log(z)":              "log(z) has no finite value in row 1 (id 007)",
 		"b / z":               "no finite value",
 		"z(3)":                "needs values that vary",
@@ -125,6 +132,14 @@ func TestErrors(t *testing.T) {
 	_, err := evaluate("z(bb) + a", nil)
 	if missing, ok := errors.AsType[*table.NoColumnError](err); !ok || missing.Name != "bb" {
 		t.Errorf("got %v, want the missing column bb", err)
+	}
+}
+
+func TestMeasurementsAmongManyWordsAreNotClasses(t *testing.T) {
+	cells := append(slices.Repeat([]string{"not measured"}, 20), table.RowNumbers(10)...)
+	f, _ := formula.Compile("x", []string{"x"})
+	if _, err := f.Eval(table.New(table.Text("x", cells)), nil); err == nil || !strings.Contains(err.Error(), `"not measured" is not a number`) {
+		t.Errorf("got %v, want the word named", err)
 	}
 }
 

@@ -2,7 +2,6 @@ package formula
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -60,7 +59,7 @@ func (v value) missing(row int) bool {
 
 func (e *evaluation) condition(n *node, v value) func(row int) float64 {
 	if v.kind != truths {
-		e.fail(errors.New(notCondition(n.String())))
+		e.fail(notCondition(n.String()))
 	}
 	return v.number
 }
@@ -120,6 +119,9 @@ func (e *evaluation) compare(n *node, op string, a, b value) func(row int) float
 			if !ok && e.err == nil {
 				e.fail(fmt.Errorf("%v cannot compare %q with %q; use numbers, or dates written as 2024-01-31", n, x, y))
 			}
+			if equality && a.kind != b.kind && x != y && strings.EqualFold(x, y) && e.err == nil {
+				e.fail(fmt.Errorf("%v meets %q and %q, which differ only in letter case; compare lower(…) if they are the same, or class(…) if they are not", n, x, y))
+			}
 			return test(order)
 		})
 	case equality && (a.kind == labels || b.kind == labels):
@@ -154,6 +156,11 @@ func sameValue(x, y string) bool {
 // orderOf compares two texts. Any two can be equal, but only numbers and ISO
 // dates have an order, and a date in another spelling must not pass for unequal.
 func orderOf(x, y string, equality bool) (order int, ok bool) {
+	if isDate(x) && isDate(y) {
+		// A day stands for all its times.
+		n := min(len(x), len(y))
+		return strings.Compare(strings.Replace(x[:n], "T", " ", 1), strings.Replace(y[:n], "T", " ", 1)), true
+	}
 	if isDate(x) || isDate(y) || equality {
 		return strings.Compare(x, y), isDate(x) == isDate(y)
 	}

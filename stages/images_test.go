@@ -164,6 +164,8 @@ func TestLoadArraysMatchesRows(t *testing.T) {
 x = np.arange(10, 13, dtype="u1")[:, None, None] * np.ones((3, 5, 5), "u1")
 np.save("x.npy", x)
 h5py.File("named.h5", "w").update(images=x, ids=["007", "b", "c"], label=[4, 5, 6])
+np.savez("pickled.npz", images=x, ids=np.array(["a", "b", "c"], object))
+np.savez("names.npz", images=x, name=["a", "b", "c"])
 np.savez("dsprites.npz", metadata=np.array({"a": 1}), imgs=x % 2, latents_classes=np.ones((3, 6), int), latents_values=np.arange(18.).reshape(3, 6))`)
 	for _, c := range []struct{ settings, csv, want string }{
 		{"images: x.npy", "age\n30\n40\n50\n", "0,30 1,40 2,50 [10 11 12]"},
@@ -182,9 +184,17 @@ np.savez("dsprites.npz", metadata=np.array({"a": 1}), imgs=x % 2, latents_classe
 			t.Errorf("%s with %q gave %s, want %s", c.settings, c.csv, got, c.want)
 		}
 	}
-	for _, csv := range []string{"age\n30\n40\n", "id,age\na,30\nb,40\n"} {
-		study.Write("t.csv", csv)
-		failsSaying(t, study, oneStage("load_arrays, images: x.npy, tables: t.csv"), "2 rows for the 3 images")
+	for _, c := range []struct{ images, csv, want string }{
+		{"x.npy", "age\n30\n40\n", "2 rows for the 3 images"},
+		{"x.npy", "id,age\na,30\nb,40\n", "2 rows for the 3 images"},
+		{"x.npy", ",age\n1,30\n2,40\n", "2 rows for the 3 images"},
+		{"x.npy", ",age\n2,30\n0,40\n1,50\n", "is shuffled"},
+		{"pickled.npz", "id,age\nc,30\nb,40\na,50\n", "pickled"},
+		{"names.npz", "name,age\nc,30\nb,40\na,50\n", "name in another order"},
+		{"named.h5", "name,age\nc,30\nb,40\n007,50\n", `holds the images' ids, such as "007"`},
+	} {
+		study.Write("t.csv", c.csv)
+		failsSaying(t, study, oneStage("load_arrays, tables: t.csv, images: "+c.images), c.want)
 	}
 
 	sprites := study.Run(oneStage("load_arrays, images: dsprites.npz")).Artifact("data")

@@ -3,15 +3,12 @@ package stages
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/arrayfile"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
@@ -33,104 +30,6 @@ type loadArrays struct {
 	exportsImages
 }
 
-// maxLabelColumns is the widest array that is taken for columns of labels.
-const maxLabelColumns = 64
-
-// dSpritesFactors names the columns of dSprites' array latents_values.
-var dSpritesFactors = []string{"color", "shape", "scale", "orientation", "pos_x", "pos_y"}
-
-// An imageFile is an open file of images, with the arrays that line up with them.
-type imageFile struct {
-	array.File
-	images *array.Array
-	ids    *array.Array // or nil
-	labels []*array.Array
-}
-
-func (s *loadArrays) open() (*imageFile, error) {
-	file, err := arrayfile.Open(s.Images.Path)
-	if err != nil {
-		return nil, pipeline.Errorf("images", "%w", err)
-	}
-	f := &imageFile{File: file}
-	isImages := func(a *array.Array) bool { return len(a.Shape) >= 3 && a.Type.Numeric() && array.Len(a.Shape) > 0 }
-	if f.images, err = arrayfile.Pick(file, s.Array, isImages, "images", "imgs"); err != nil {
-		return nil, errors.Join(pipeline.Errorf("images", "%w", inFile(s.Images.Path, err)), file.Close())
-	}
-	if !isImages(f.images) {
-		file.Close()
-		return nil, pipeline.Errorf("images", "%s holds %s of shape %s; images need numbers, along a first axis that counts them and two or more others",
-			f.images.Name, f.images.Type, array.FormatShape(f.images.Shape))
-	}
-	for _, key := range file.Names() {
-		name, beside := f.relative(key)
-		a, err := file.Array(key)
-		switch {
-		case err != nil, !beside, len(a.Shape) == 0, a.Rows() != f.images.Rows():
-		case a.RowLen() == 1 && (name == s.ID || f.ids == nil && (name == table.ID || name == "ids")):
-			f.ids = a
-		case len(a.Shape) <= 2 && a.RowLen() <= maxLabelColumns && (a.Type.Numeric() || a.RowLen() == 1):
-			f.labels = append(f.labels, a)
-		}
-	}
-	return f, nil
-}
-
-// inFile names the file in an error that does not.
-func inFile(path string, err error) error {
-	if strings.HasPrefix(err.Error(), path) {
-		return err
-	}
-	return fmt.Errorf("%s: %w", path, err)
-}
-
-// relative is an array's name within the images' group, if it is in that group.
-func (f *imageFile) relative(key string) (string, bool) {
-	group, _ := path.Split(f.images.Key)
-	name, ok := strings.CutPrefix(key, group)
-	return strings.ReplaceAll(name, "/", "_"), ok
-}
-
-// columnNames names the columns that an array of labels gives.
-func (f *imageFile) columnNames(a *array.Array) []string {
-	name, _ := f.relative(a.Key)
-	if a.RowLen() == 1 {
-		return []string{name}
-	}
-	if name == "latents_values" && a.RowLen() == len(dSpritesFactors) {
-		return dSpritesFactors
-	}
-	names := make([]string, a.RowLen())
-	for k := range names {
-		names[k] = fmt.Sprint(name, k+1)
-	}
-	return names
-}
-
-func (f *imageFile) columns(ctx context.Context, a *array.Array) (columns []table.Column, err error) {
-	if a.Type.Numeric() {
-		columns, err = labelColumns(ctx, a)
-	} else {
-		var text []string
-		text, err = array.Strings(ctx, a)
-		columns = []table.Column{table.Text("", text)}
-	}
-	if err != nil {
-		return nil, err
-	}
-	for k, name := range f.columnNames(a) {
-		columns[k] = columns[k].Renamed(name)
-	}
-	return columns, nil
-}
-
-func labelColumns(ctx context.Context, a *array.Array) ([]table.Column, error) {
-	if a.Type.Kind != array.Float {
-		return columnsOf(ctx, a, table.Int[int64])
-	}
-	return featureColumns(ctx, a, false)
-}
-
 func (s *loadArrays) Check(c *pipeline.Check) error {
 	f, err := s.open()
 	if err != nil {
@@ -146,7 +45,7 @@ func (s *loadArrays) Check(c *pipeline.Check) error {
 		if c.Output.Columns, err = s.checkTables("tables", s.Tables); err != nil {
 			return err
 		}
-	} else if s.ID != "" && (f.ids == nil || path.Base(f.ids.Key) != s.ID) {
+	} else if s.ID != "" && (f.ids == nil || !strings.EqualFold(path.Base(f.ids.Key), s.ID)) {
 		return pipeline.Unknown("id", "array of ids", s.ID, f.Names())
 	}
 	for _, a := range f.labels {
@@ -169,16 +68,8 @@ func (s *loadArrays) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	for _, a := range f.labels {
-		columns, err := f.columns(ctx, a)
-		if err != nil {
-			return err
-		}
-		for _, c := range columns {
-			if !t.Has(c.Name()) { // A table's column wins.
-				t = t.With(c.Take(rows))
-			}
-		}
+	if t, err = f.addLabels(ctx, t, rows); err != nil {
+		return err
 	}
 	t, kept, err := s.filterRows(job, t)
 	if err != nil {
@@ -197,17 +88,28 @@ func (s *loadArrays) Run(ctx context.Context, job *pipeline.Job) error {
 }
 
 // matchRows gives the tables' rows that have an image, in the images' order, and which images those are.
-func (s *loadArrays) matchRows(ctx context.Context, job *pipeline.Job, f *imageFile) (*table.Table, []int, error) {
-	ids, err := s.imageIDs(ctx, f)
-	if err != nil {
-		return nil, nil, err
+func (s *loadArrays) matchRows(ctx context.Context, job *pipeline.Job, f *imageFile) (t *table.Table, rows []int, err error) {
+	ids := table.RowNumbers(f.images.Rows())
+	if f.ids != nil {
+		if ids, err = readIDs(ctx, f.ids, false); err != nil {
+			return nil, nil, err
+		}
 	}
 	if len(s.Tables) == 0 {
 		return table.New(table.Text(table.ID, ids)), seq.UpTo(len(ids)), nil
 	}
-	t, err := s.readTables("tables", s.Tables)
+	reader := s.reader("tables", false)
+	t, first, err := reader.join(s.Tables)
 	if err != nil {
 		return nil, nil, err
+	}
+	reader.warn(job)
+	if f.ids == nil {
+		if ids, err = idsFromTable(first, ids); err != nil {
+			return nil, nil, err
+		}
+	} else if first.counted && !slices.Equal(ids, first.rows.IDs()) {
+		return nil, nil, pipeline.Errorf("id", "name the column of %s that holds the images' ids, such as %q", first.path, ids[0])
 	}
 	common, err := table.Common(ids, t.IDs())
 	if err != nil {
@@ -219,26 +121,44 @@ func (s *loadArrays) matchRows(ctx context.Context, job *pipeline.Job, f *imageF
 	return t.Take(tableRows), rows, nil
 }
 
-// imageIDs are the file's own, or else its row numbers. A first table whose ids
-// are not such numbers names the images in order.
-func (s *loadArrays) imageIDs(ctx context.Context, f *imageFile) ([]string, error) {
-	if f.ids != nil {
-		return readIDs(ctx, f.ids, false)
-	}
-	numbers := table.RowNumbers(f.images.Rows())
-	if len(s.Tables) == 0 {
-		return numbers, nil
-	}
-	first, err := s.readOne("tables", s.Tables[0].Path, nil, false)
-	if err != nil {
-		return nil, err
-	}
-	switch ids := first.rows.IDs(); {
-	case len(ids) == len(numbers) && slices.Contains(table.Lookup(ids, numbers), -1):
+// idsFromTable names images that have only their numbers. A table whose ids are not such numbers names them in order.
+func idsFromTable(t *userTable, numbers []string) ([]string, error) {
+	ids := t.rows.IDs()
+	rowEach, areNumbers := len(ids) == len(numbers), !slices.Contains(table.Lookup(ids, numbers), -1)
+	switch {
+	case rowEach && !areNumbers:
 		return ids, nil
-	case len(ids) != len(numbers) && (first.id == "" || slices.Contains(table.Lookup(ids, numbers), -1)):
-		return nil, pipeline.Errorf("tables", "%s has %d rows for the %d images of %s; give a row for each in order, or ids that are the images' numbers from 0",
-			s.Tables[0].Path, len(ids), len(numbers), f.images.Name)
+	case rowEach && t.counted && !slices.Equal(ids, numbers):
+		return nil, pipeline.Errorf("id", "the index of %s is shuffled; set `id: %s` if it holds the images' numbers, or save the table without it if the rows are in the images' order",
+			t.path, t.id)
+	case !rowEach && (!areNumbers || t.counted && slices.Equal(ids, numbers[:len(ids)])):
+		return nil, pipeline.Errorf("tables", "%s has %d rows for the %d images; give a row for each in order, or an id column with the images' numbers from 0",
+			t.path, len(ids), len(numbers))
 	}
 	return numbers, nil
+}
+
+// addLabels adds the file's own columns at these rows. A table's column of the same name wins, but
+// where no ids tie the rows to the images, it must not show that they are in another order.
+func (f *imageFile) addLabels(ctx context.Context, t *table.Table, rows []int) (*table.Table, error) {
+	for _, a := range f.labels {
+		columns, err := f.columns(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range columns {
+			c = c.Take(rows)
+			if own, err := t.Strings(c.Name()); err != nil {
+				t = t.With(c)
+			} else if f.ids == nil && isShuffled(own, c.Strings()) {
+				return nil, pipeline.Errorf("id", "the tables have %s in another order than %s; name the column that identifies rows in both", c.Name(), a.Name)
+			}
+		}
+	}
+	return t, nil
+}
+
+// isShuffled reports whether two lists differ in their order alone.
+func isShuffled(a, b []string) bool {
+	return !slices.Equal(a, b) && slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 }

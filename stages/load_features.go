@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,19 +39,24 @@ func (s *loadFeatures) isArray() bool {
 }
 
 func (s *loadFeatures) Check(c *pipeline.Check) error {
-	t, err := s.read(context.Background(), true)
+	t, err := s.checkColumns(func(o *tableOptions) (*table.Table, error) { return s.read(context.Background(), s.readerFor(o, true)) })
 	if err != nil {
 		return err
+	}
+	if len(t.Columns()) == 1 {
+		return pipeline.Errorf("path", "%s has no column besides its ids", s.Path.Path)
 	}
 	c.Output.Columns = t.Names()
 	return s.checkWhere(t.Names())
 }
 
 func (s *loadFeatures) Run(ctx context.Context, job *pipeline.Job) error {
-	t, err := s.read(ctx, false)
+	reader := s.readerFor(&s.tableOptions, false)
+	t, err := s.read(ctx, reader)
 	if err != nil {
 		return err
 	}
+	reader.warn(job)
 	if t, _, err = s.filterRows(job, t); err != nil {
 		return err
 	}
@@ -68,26 +74,46 @@ func (s *loadFeatures) Run(ctx context.Context, job *pipeline.Job) error {
 	return writeRows(job, featuresFile, table.New(columns...))
 }
 
-// read gives the ids and the features.
-func (s *loadFeatures) read(ctx context.Context, headerOnly bool) (*table.Table, error) {
+// readerFor reads the stage's one table: the features, or an array's ids.
+func (s *loadFeatures) readerFor(o *tableOptions, headerOnly bool) *tableReader {
 	if s.isArray() {
-		return s.readArray(ctx, headerOnly)
+		return o.reader("ids", headerOnly)
+	}
+	return o.reader("path", headerOnly)
+}
+
+// read gives the ids and the features.
+func (s *loadFeatures) read(ctx context.Context, r *tableReader) (*table.Table, error) {
+	if s.isArray() {
+		return s.readArray(ctx, r)
 	}
 	if s.Array != "" || s.IDs.Path != "" {
 		return nil, pipeline.Errorf("path", "`array` and `ids` are for a file of arrays (%s), and this is a table", strings.Join(arrayExtensions, ", "))
 	}
-	one, err := s.readOne("path", s.Path.Path, nil, headerOnly)
+	one, err := r.one(s.Path.Path)
 	if err != nil {
 		return nil, err
 	}
 	t := one.rows.Without(one.rowLabels)
-	if len(t.Columns()) == 1 {
-		return nil, pipeline.Errorf("path", "%s has no column besides its ids", s.Path.Path)
+	if name, ok := findLabels(t.Names()); ok && s.Columns == nil {
+		return nil, pipeline.Errorf("path", "%s: the column %q labels rows, and would pass for a feature; name it in `id`, remove it, or list the features in `columns`",
+			s.Path.Path, name)
 	}
-	return t, nil
+	return t, one.checkGap()
 }
 
-func (s *loadFeatures) readArray(ctx context.Context, headerOnly bool) (*table.Table, error) {
+// leftoverIndex matches what an old index or id is called once pandas, R or dcid has read it as a column.
+var leftoverIndex = regexp.MustCompile(`^(Unnamed: 0(\.\d+)?|index|level_0|\.\.\.1|id_2)$`)
+
+// findLabels finds a column that numbers subjects or rows. Two sets of features that both had it would correlate perfectly.
+func findLabels(columns []string) (string, bool) {
+	if i := slices.IndexFunc(columns, leftoverIndex.MatchString); i >= 0 {
+		return columns[i], true
+	}
+	return findSubjects(columns)
+}
+
+func (s *loadFeatures) readArray(ctx context.Context, r *tableReader) (*table.Table, error) {
 	if s.Columns != nil {
 		return nil, pipeline.Errorf("columns", "is for tables; an array is read whole")
 	}
@@ -96,7 +122,6 @@ func (s *loadFeatures) readArray(ctx context.Context, headerOnly bool) (*table.T
 		return nil, pipeline.Errorf("path", "%w", err)
 	}
 	defer file.Close()
-	idArray := s.idArray(file)
 	isFeatures := func(a *array.Array) bool { return a.Type.Numeric() && len(a.Shape) >= 2 }
 	a, err := arrayfile.Pick(file, s.Array, isFeatures, "features")
 	if err != nil {
@@ -106,11 +131,11 @@ func (s *loadFeatures) readArray(ctx context.Context, headerOnly bool) (*table.T
 		return nil, pipeline.Errorf("path", "%s has the shape %s; features need a row for each scan, of 1 to %d values",
 			a.Name, array.FormatShape(a.Shape), table.MaxColumns)
 	}
-	columns, err := featureColumns(ctx, a, headerOnly)
+	columns, err := featureColumns(ctx, a, r.headerOnly)
 	if err != nil {
 		return nil, pipeline.Errorf("path", "%w", err)
 	}
-	ids, err := s.arrayIDs(ctx, file, idArray, a.Rows(), headerOnly)
+	ids, err := s.arrayIDs(ctx, r, file, a.Rows())
 	if err != nil {
 		return nil, err
 	}
@@ -139,31 +164,28 @@ func columnsOf[T array.Number](ctx context.Context, a *array.Array, column func(
 	return table.FromRows(values, a.RowLen(), featurePrefix, column), nil
 }
 
-// idArray names the array of ids, or is empty if they are not in the file.
-func (s *loadFeatures) idArray(file array.File) string {
-	if s.IDs.Path != "" {
-		return ""
-	}
-	for _, usual := range []string{"id", "ids"} {
-		if s.ID == "" && slices.Contains(file.Names(), usual) {
+// idArray is the array that the setting `id` names, or else the one with a usual name for ids, if any.
+func idArray(arrays []string, setting string) string {
+	for _, usual := range []string{table.ID, "ids", "participant_id"} {
+		if setting == "" && slices.Contains(arrays, usual) {
 			return usual
 		}
 	}
-	return s.ID
+	return setting
 }
 
-func (s *loadFeatures) arrayIDs(ctx context.Context, file array.File, name string, rows int, headerOnly bool) ([]string, error) {
-	if headerOnly {
+func (s *loadFeatures) arrayIDs(ctx context.Context, r *tableReader, file array.File, rows int) ([]string, error) {
+	if r.headerOnly {
 		rows = 0
 	}
 	ids, setting := table.RowNumbers(rows), "id"
-	switch {
+	switch name := idArray(file.Names(), s.ID); {
 	case s.IDs.Path != "":
-		one, err := s.readOne("ids", s.IDs.Path, nil, headerOnly)
+		one, err := r.one(s.IDs.Path)
 		if err != nil {
 			return nil, err
 		}
-		if one.id == "" {
+		if one.id == "" || one.counted {
 			return nil, pipeline.Errorf("id", "name the column of %s that holds the ids", s.IDs.Path)
 		}
 		ids, setting = one.rows.IDs(), "ids"
@@ -172,7 +194,7 @@ func (s *loadFeatures) arrayIDs(ctx context.Context, file array.File, name strin
 		if err != nil {
 			return nil, pipeline.Errorf("id", "%s: %w; ids from a table go in `ids`", s.Path.Path, err)
 		}
-		if ids, err = readIDs(ctx, a, headerOnly); err != nil {
+		if ids, err = readIDs(ctx, a, r.headerOnly); err != nil {
 			return nil, pipeline.Errorf("id", "%w", err)
 		}
 	}

@@ -42,7 +42,12 @@ func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
 	if len(s.Images.Fields) == 0 && len(s.sources) > 1 {
 		return pipeline.Errorf("images", "the pattern must say where a scan's id is in its path, as in t1/{id}_T1.nii.gz")
 	}
-	t, err := s.subjects(true)
+	if err := s.defaultID(); err != nil {
+		return err
+	}
+	t, err := s.checkColumns(func(o *tableOptions) (*table.Table, error) {
+		return s.subjects(o.reader("tables", true, s.Images.Fields...))
+	})
 	if err != nil {
 		return err
 	}

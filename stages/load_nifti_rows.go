@@ -10,10 +10,12 @@ import (
 
 // scanRows makes a row for each scan that the tables know, and tells which match each is.
 func (s *loadNIfTI) scanRows(job *pipeline.Job) (*table.Table, []int, error) {
-	subjects, err := s.subjects(false)
+	reader := s.reader("tables", false, s.Images.Fields...)
+	subjects, err := s.subjects(reader)
 	if err != nil {
 		return nil, nil, err
 	}
+	reader.warn(job)
 	var rows, matches []int
 	var noScan, noRow []string
 	used, subjectIDs := make([]bool, len(s.sources)), subjects.IDs()

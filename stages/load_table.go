@@ -26,10 +26,15 @@ func (s *loadTable) Check(c *pipeline.Check) (err error) {
 }
 
 func (s *loadTable) Run(_ context.Context, job *pipeline.Job) error {
-	t, err := s.readTables("path", s.Path)
+	reader := s.reader("path", false)
+	t, first, err := reader.join(s.Path)
 	if err != nil {
 		return err
 	}
+	if err := first.checkGap(); err != nil {
+		return err
+	}
+	reader.warn(job)
 	if t, _, err = s.filterRows(job, t); err != nil {
 		return err
 	}

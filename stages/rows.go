@@ -79,3 +79,16 @@ func warnLeftOut(job *pipeline.Job, ids []string, why string) {
 		job.Warnf("could not list them all: %v", errors.Join(err, os.Remove(job.Path(leftOutFile))))
 	}
 }
+
+// idsOutside is the ids of all but the given rows, which are in rising order.
+func idsOutside(ids []string, rows []int) []string {
+	var outside []string
+	for row, id := range ids {
+		if len(rows) > 0 && rows[0] == row {
+			rows = rows[1:]
+		} else {
+			outside = append(outside, id)
+		}
+	}
+	return outside
+}

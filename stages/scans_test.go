@@ -99,6 +99,7 @@ save("sub-01/ses-a/anat/sub-01_ses-a_T2w.nii.gz", 9)`)
 	study.Write("sessions.tsv", "participant_id\tsession_id\tage\nsub-02\tses-a\t50\nsub-01\tses-a\t30\nsub-01\tses-b\t32\n")
 	study.Write("sub-01/sub-01_sessions.tsv", "session_id\tage\nses-a\t30\nses-b\t32\n")
 	study.Write("sub-02/sub-02_sessions.tsv", "session_id\tage\nses-a\t50\n")
+	study.Write("scores.csv", "participant_id,session_id,score\nsub-01,ses-b,7\nTotal,,7\n")
 	const images = "images: '{participant_id}/{session_id}/anat/*_T1w.nii.gz'"
 
 	for tables, more := range map[string]string{"": "", ", sessions.tsv": "30 32 50", ", '{participant_id}/*_sessions.tsv'": "30 32 50"} {
@@ -114,6 +115,10 @@ save("sub-01/ses-a/anat/sub-01_ses-a_T2w.nii.gz", 9)`)
 		if got := result.Warnings("data"); !slices.Equal(got, want) {
 			t.Errorf("with %q the warnings are %q", tables, got)
 		}
+	}
+	three := study.Run(oneStage("load_nifti, " + images + ", tables: [participants.tsv, sessions.tsv, scores.csv]"))
+	if got := cellsOf(t, three.Artifact("data"), "age", "score"); got != "30, 32,7 50," || !strings.HasSuffix(three.Warnings("data")[0], ": Total") {
+		t.Errorf("two session tables gave %s, and the warnings %q", got, three.Warnings("data"))
 	}
 	leftOut, err := table.ReadParquet(study.Run(oneStage("load_nifti, " + images + ", tables: participants.tsv, where: sex == 'F'")).Artifact("data").Path(leftOutFile))
 	if err != nil || !slices.Equal(leftOut.IDs(), []string{"sub-09_ses-a", "sub-03", "sub-02_ses-a"}) {

@@ -33,7 +33,10 @@ const subjectColumn = "subject"
 
 // subjectColumns are the names by which a table's column of subjects is known,
 // in lower case and without separators.
-var subjectColumns = []string{subjectColumn, "participantid", "subjectid", "subjid", "subid", "participant", "patientid", "ptid", "eid"}
+var subjectColumns = []string{
+	subjectColumn, "participantid", "subjectid", "subjid", "subid", "participant", "patientid", "ptid", "eid",
+	"feid", "rid", "usubjid", "srcsubjectid", "subjectkey", "recordid", "subj", "patient",
+}
 
 var dropSeparators = strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
 

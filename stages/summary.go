@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -98,7 +99,7 @@ func (s *summary) halve() error {
 		if err != nil {
 			return err
 		}
-		if tuning, err = condition.Filter(axisTable(scenarios, s.Scenario), nil); err != nil {
+		if tuning, _, err = condition.Filter(axisTable(scenarios, s.Scenario), seq.UpTo(len(scenarios)), nil); err != nil {
 			return settingError("tune", err)
 		}
 		if len(tuning) == 0 || len(tuning) == len(scenarios) {

@@ -51,7 +51,7 @@ func TestLoadTableJoinsAndFilters(t *testing.T) {
 	if got := csvOf(t, result.Artifact("t"), tableFile); got != "id,MRID,GM\n007,007,1\n7,7,2\n" {
 		t.Errorf("filtered: got\n%s", got)
 	}
-	if warnings := result.Warnings("t"); len(warnings) != 1 || !strings.HasSuffix(warnings[0], ": 008, 009") {
+	if warnings := result.Warnings("t"); len(warnings) != 2 || !strings.HasSuffix(warnings[1], ": 008, 009") {
 		t.Errorf("got the warnings %q", warnings)
 	}
 
@@ -69,6 +69,56 @@ func TestLoadTableJoinsAndFilters(t *testing.T) {
 	} {
 		set = strings.NewReplacer("twice", study.Dir+"/twice", "a.csv,", study.Dir+"/a.csv, "+study.Dir+"/").Replace(set)
 		checkRefused(t, study, manifest, want, set)
+	}
+}
+
+func TestSkippedLinesAreNamed(t *testing.T) {
+	study := pipelinetest.New(t, Kinds)
+	study.Write("t.csv", "Wave 2\nid,a,b\nx,1,2\ny,3,4\nTotal,4,6\nMean,2,3\n")
+	for _, kind := range []string{"load_table", "load_features"} {
+		result := study.Run(oneStage(kind + ", path: t.csv"))
+		warnings := result.Warnings("data")
+		if len(warnings) != 2 || !strings.HasSuffix(warnings[0], `"Wave 2"`) || !strings.HasPrefix(warnings[1], "left out 2 ") {
+			t.Errorf("%s: got the warnings %q", kind, warnings)
+		}
+		if got := csvOf(t, result.Artifact("data"), leftOutFile); !strings.Contains(got, "\nTotal,") || !strings.Contains(got, "\nMean,") {
+			t.Errorf("%s left out\n%s", kind, got)
+		}
+	}
+}
+
+func TestRowsAreNeverMatchedByAGuess(t *testing.T) {
+	study := pipelinetest.New(t, Kinds)
+	for name, text := range map[string]string{
+		"a.csv": "MRID,a\nx,1\ny,2\n", "b.csv": "MRID,b\ny,3\nx,4\n",
+		"indexed_a.csv": ",MRID,a\n0,x,1\n1,y,2\n", "indexed_b.csv": ",MRID,b\n0,y,3\n1,x,4\n",
+		"gap.csv": "a,b\n1,2\n,\n3,4\n", "eid.csv": "eid,f1\n1001,0.5\n1002,0.7\n", "twice.csv": ",Unnamed: 0,f1\n0,0,0.5\n1,1,0.7\n",
+	} {
+		study.Write(name, text)
+	}
+	for settings, want := range map[string]string{
+		"load_table, path: [a.csv, b.csv]":                 "name the column by which to join",
+		"load_table, path: [indexed_a.csv, indexed_b.csv]": "name the column by which to join",
+		"load_table, path: gap.csv":                        "line 3 is empty",
+		"load_features, path: gap.csv":                     "line 3 is empty",
+		"load_features, path: eid.csv":                     `"eid" labels rows`,
+		"load_features, path: twice.csv":                   `"Unnamed: 0" labels rows`,
+		"load_features, path: twice.csv, columns: [f2]":    `no column "f2"`,
+	} {
+		failsSaying(t, study, oneStage(settings), want)
+	}
+}
+
+func TestFreeSurferTablesJoinByTheirSubjects(t *testing.T) {
+	study := pipelinetest.New(t, Kinds)
+	study.Write("participants.tsv", "participant_id\tage\nsub-01\t30\nsub-02\t40\n")
+	study.Write("aseg.txt", "Measure:volume\t3rd-Ventricle\nsub-02\t812.5\nsub-01\t901.2\n")
+	study.Write("aparc.txt", "lh.aparc.a2009s.thickness\tlh_G_cuneus_thickness\nsub-01\t1.812\nsub-02\t1.907\n")
+	for _, id := range []string{"", ", id: participant_id"} {
+		a := study.Run(oneStage("load_table, path: [participants.tsv, aseg.txt, aparc.txt]" + id)).Artifact("data")
+		if got := cellsOf(t, a, "id", "age", "3rd-Ventricle", "lh_G_cuneus_thickness"); got != "sub-01,30,901.2,1.812 sub-02,40,812.5,1.907" {
+			t.Errorf("with %q: %s", id, got)
+		}
 	}
 }
 
@@ -235,6 +285,23 @@ func TestTargetLeavesOutRowsWithoutAValue(t *testing.T) {
 	want := []string{"left out 1 with no value of y: scan3", "left out 1 with no value of sex: scan8"}
 	if y := targetOf(t, result); len(y.IDs) != 298 || !slices.Equal(result.Warnings("y"), want) {
 		t.Errorf("%d rows, and the warnings %q", len(y.IDs), result.Warnings("y"))
+	}
+}
+
+// Class X is in one training row, which has no age, so nothing is learned of it.
+func TestAClassThatOnlyALeftOutRowTeachesIsLeftOut(t *testing.T) {
+	parts := splitOf(t, cohortStudy(t, unedited).Run(traitManifest))
+	taught, tested := parts.IDs[slices.Index(parts.Parts, partTrain)], parts.IDs[slices.Index(parts.Parts, partTest)]
+	result := cohortStudy(t, func(id, line string) string {
+		rest, edited := map[string]string{taught: ",X,,1", tested: ",X,50,1"}[id]
+		if !edited {
+			return line
+		}
+		return strings.Join(strings.Split(line, ",")[:3], ",") + rest
+	}).Run(traitManifest, "y.adjust=[sex, sqrt(age)]")
+	want := []string{"left out 1 with no value of sqrt(age): " + taught, "left out 1 with a class of sex that no training row has: " + tested}
+	if !slices.Equal(result.Warnings("y"), want) {
+		t.Errorf("got the warnings %q", result.Warnings("y"))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dcid/dcid/analysis/covariates"
 	"github.com/dcid/dcid/formula"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -119,22 +120,30 @@ func (s *target) evaluate(job *pipeline.Job) (*targetRows, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &targetRows{}
+	r, ids := &targetRows{}, t.IDs()
+	settings := append([]string{"value"}, slices.Repeat([]string{"adjust"}, len(s.adjust))...)
 	for i, f := range formulas {
 		c, err := f.EvalRows(t, kept, training)
-		if err == nil {
-			kept, err = rowsWithValue(job, t.IDs(), c, kept, training)
-		}
 		if err != nil {
-			return nil, settingError([]string{"value", "adjust"}[min(i, 1)], err)
+			return nil, settingError(settings[i], err)
 		}
-		training = slices.DeleteFunc(training, c.IsNull)
+		before := len(training)
+		if training = slices.DeleteFunc(training, c.IsNull); len(training) == 0 {
+			return nil, pipeline.Errorf(settings[i], "none of the %d training rows has a value of %s", before, c.Name())
+		}
+		kept = leaveOut(job, ids, kept, c.IsNull, "no value of "+c.Name())
 		r.columns = append(r.columns, c.Renamed(termName(f)))
+	}
+	// Only now are the training rows settled, and with them the classes that they teach.
+	for i, c := range r.columns {
+		if kept, err = leaveOutUntaught(job, ids, kept, c, training); err != nil {
+			return nil, settingError(settings[i], err)
+		}
 	}
 	for i, c := range r.columns {
 		r.columns[i] = c.Take(kept)
 	}
-	r.ids = table.Text("", t.IDs()).Take(kept).Strings()
+	r.ids = seq.Pick(ids, kept)
 	r.training, r.leftOut = parts.rowsIn(partTrain, r.ids), t.Len()-len(kept)
 	return r, nil
 }
@@ -151,45 +160,36 @@ func (s *target) selectRows(job *pipeline.Job, t *table.Table, parts *storedSpli
 	if s.filter == nil {
 		return kept, training, nil
 	}
-	passed, err := filterBy(job, s.filter, t, training)
-	fails := func(row int) bool {
-		_, found := slices.BinarySearch(passed, row)
-		return !found
-	}
-	return slices.DeleteFunc(kept, fails), slices.DeleteFunc(training, fails), err
+	kept, err = filterBy(job, s.filter, t, kept, training)
+	return kept, slices.DeleteFunc(training, func(row int) bool {
+		_, passed := slices.BinarySearch(kept, row)
+		return !passed
+	}), err
 }
 
-// rowsWithValue leaves out the rows that have no value in c, or a class of which
-// the training rows teach nothing.
-func rowsWithValue(job *pipeline.Job, ids []string, c table.Column, rows, training []int) ([]int, error) {
-	if !slices.ContainsFunc(training, func(row int) bool { return !c.IsNull(row) }) {
-		return nil, fmt.Errorf("none of the %d training rows has a value of %s", len(training), c.Name())
-	}
-	known := map[string]bool{}
-	if c.Kind() == table.KindText {
-		classes, err := classesOf(c, training)
-		if err != nil {
-			return nil, err
-		}
-		for _, class := range classes {
-			known[class] = true
+// leaveOut removes the rows that fail, and reports them.
+func leaveOut(job *pipeline.Job, ids []string, rows []int, fails func(row int) bool, why string) []int {
+	var failed []string
+	for _, row := range rows {
+		if fails(row) {
+			failed = append(failed, ids[row])
 		}
 	}
-	var empty, unknown []string
-	rows = slices.DeleteFunc(rows, func(row int) bool {
-		switch {
-		case c.IsNull(row):
-			empty = append(empty, ids[row])
-		case c.Kind() == table.KindText && !known[c.String(row)]:
-			unknown = append(unknown, ids[row])
-		default:
-			return false
-		}
-		return true
-	})
-	warnLeftOut(job, empty, "no value of "+c.Name())
-	warnLeftOut(job, unknown, fmt.Sprintf("a class of %s that no training row has", c.Name()))
-	return rows, nil
+	warnLeftOut(job, failed, why)
+	return slices.DeleteFunc(rows, fails)
+}
+
+// leaveOutUntaught removes the rows with a class in c that no training row has.
+func leaveOutUntaught(job *pipeline.Job, ids []string, rows []int, c table.Column, training []int) ([]int, error) {
+	if !isText(c) {
+		return rows, nil
+	}
+	classes, err := classesOf(c, training)
+	if err != nil {
+		return nil, err
+	}
+	class := table.Lookup(c.Strings(), classes)
+	return leaveOut(job, ids, rows, func(row int) bool { return class[row] < 0 }, fmt.Sprintf("a class of %s that no training row has", c.Name())), nil
 }
 
 // fitNumbers adjusts a trait of numbers and learns its scale.

@@ -52,6 +52,9 @@ func (d dataFrame) read(options ReadOptions) (*Table, error) {
 	columns := make([]Column, len(kept))
 	err = eachInParallel(len(kept), func(i int) error {
 		c, err := d.column(kept[i], numbers, options.HeaderOnly)
+		if c.kind == KindText {
+			c = tidyText(c, options.isKey(names, names[kept[i]]))
+		}
 		columns[i] = c.Renamed(names[kept[i]])
 		return err
 	})
@@ -81,18 +84,16 @@ func (d dataFrame) column(field int, numbers *rangeIndex, headerOnly bool) (Colu
 	if rows != d.rows {
 		return Column{}, fmt.Errorf("column %q is damaged: it has %d of %d rows", d.fields[field].Name, rows, d.rows)
 	}
-	c := fromChunks(d.fields[field], chunks)
-	if c.kind == KindText {
-		c = tidyText(c)
-	}
-	return c, nil
+	return fromChunks(d.fields[field], chunks), nil
 }
 
 // tidyText treats text as it is treated in a CSV file: pandas leaves "n/a" and
-// stray spaces in a column that it was not told about.
-func tidyText(c Column) Column {
+// stray spaces in a column that it was not told about. An id may be any word.
+func tidyText(c Column, isID bool) Column {
 	texts := collect(c.Len(), func(row int) string { return strings.TrimSpace(c.texts[row]) })
-	return Text(c.name, texts).WithNulls(collect(c.Len(), func(row int) bool { return classify(texts[row]) == cellMissing }))
+	return Text(c.name, texts).WithNulls(collect(c.Len(), func(row int) bool {
+		return texts[row] == "" || !isID && classify(texts[row]) == cellMissing
+	}))
 }
 
 // index is the field that pandas made of a one-level index, or the numbers that

@@ -1,8 +1,6 @@
 package table
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // The values of [ReadOptions.Decimal].
 const (
@@ -53,7 +51,7 @@ func (d *delimited) ambiguous(c *textColumn) error {
 			return err
 		}
 		if cell := cells[c.cell]; classify(cell)&(cellEitherPoint|cellEitherComma) != 0 {
-			return d.errorAt(start, fmt.Errorf("column %q: the mark in %s may stand before decimals or between thousands; set `decimal` to %s or %s",
+			return errorAt(d.text, start, fmt.Errorf("column %q: the mark in %s may stand before decimals or between thousands; set `decimal` to %s or %s",
 				c.name, cell, DecimalPoint, DecimalComma))
 		}
 	}

@@ -66,7 +66,8 @@ func lookupInOrder(rows []int, want, have []string) bool {
 }
 
 // Common is the ids that are in every list, in the order of the first. No
-// overlap at all is an error that shows an id from each side.
+// overlap at all is an error that shows an id from each side. So is counting
+// the same rows from 0 on one side and from 1 on the other.
 func Common(first []string, others ...[]string) ([]string, error) {
 	for _, other := range others {
 		var kept []string
@@ -79,9 +80,19 @@ func Common(first []string, others ...[]string) ([]string, error) {
 			return nil, fmt.Errorf("no id is on both sides: one has %s, the other %s; check the `id` settings",
 				sampleID(first), sampleID(other))
 		}
+		if offByOne(first, other, kept) || offByOne(other, first, kept) {
+			return nil, fmt.Errorf("one side has row numbers from 0 and the other ids from 1 to %d, so each row would meet its neighbour; give both the same ids, an array through `ids`", len(first))
+		}
 		first = kept
 	}
 	return first, nil
+}
+
+// offByOne reports whether numbers are 0 to n−1 in order, and ids are 1 to n.
+func offByOne(numbers, ids, common []string) bool {
+	n := len(numbers)
+	return len(ids) == n && len(common) == n-1 && !slices.Contains(common, "0") &&
+		slices.Contains(ids, strconv.Itoa(n)) && slices.Equal(numbers, RowNumbers(n))
 }
 
 func sampleID(ids []string) string {

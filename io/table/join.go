@@ -6,32 +6,30 @@ import (
 	"strings"
 )
 
-// Keys is each row's values in the named columns, as one text. An empty value
-// is an error.
-func (t *Table) Keys(names ...string) ([]string, error) {
-	var keys []string
-	for _, name := range names {
-		values, err := t.Strings(name)
-		if err != nil {
-			return nil, err
-		}
-		if row := slices.Index(values, ""); row >= 0 {
-			return nil, fmt.Errorf("row %d has no %s; fill it in or remove the row", row+1, name)
-		}
-		if keys == nil {
-			keys = values
-			continue
-		}
-		keys = collect(len(keys), func(row int) string { return keys[row] + "\x00" + values[row] })
+// keys is each row's values in the named columns, as one text.
+func (t *Table) keys(names []string) ([]string, error) {
+	keys, err := t.Strings(names[0])
+	if err != nil || len(names) == 1 {
+		return keys, err
 	}
-	return keys, nil
+	rest, err := t.keys(names[1:])
+	if err != nil {
+		return nil, err
+	}
+	return collect(len(keys), func(row int) string { return keys[row] + "\x00" + rest[row] }), nil
 }
 
-// CheckUnique makes sure that the named columns tell all rows apart.
+// CheckUnique makes sure that the named columns are filled in, and tell all rows apart.
 func (t *Table) CheckUnique(names ...string) error {
-	keys, err := t.Keys(names...)
+	keys, err := t.keys(names)
 	if err != nil {
 		return err
+	}
+	for _, name := range names {
+		values, _ := t.Strings(name)
+		if row := slices.Index(values, ""); row >= 0 {
+			return fmt.Errorf("row %d has no %s; fill it in or remove the row", row+1, name)
+		}
 	}
 	first := make(map[string]int, len(keys))
 	for row, key := range keys {
@@ -48,11 +46,11 @@ func (t *Table) CheckUnique(names ...string) error {
 // both must have. A row that has no match is kept, with missing values; no match
 // at all is an error. A column of right whose name is taken becomes name_2.
 func Join(left, right *Table, on ...string) (*Table, error) {
-	leftKeys, err := left.Keys(on...)
+	leftKeys, err := left.keys(on)
 	if err != nil {
 		return nil, err
 	}
-	rightKeys, err := right.Keys(on...)
+	rightKeys, err := right.keys(on)
 	if err != nil {
 		return nil, err
 	}

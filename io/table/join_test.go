@@ -28,6 +28,18 @@ func TestJoin(t *testing.T) {
 	must(t, sessions.CheckUnique(ID, "age"))
 }
 
+func TestCountingFromZeroAndFromOneIsRefused(t *testing.T) {
+	numbers, ids := RowNumbers(3), []string{"3", "1", "2"}
+	for _, sides := range [][2][]string{{numbers, ids}, {ids, numbers}} {
+		if _, err := Common(sides[0], sides[1]); err == nil || !strings.Contains(err.Error(), "from 1 to 3") {
+			t.Errorf("%q: got %v", sides, err)
+		}
+	}
+	if got, err := Common(numbers, ids[1:]); err != nil || !slices.Equal(got, ids[1:]) {
+		t.Errorf("a subset gave %q, %v", got, err)
+	}
+}
+
 func TestLookup(t *testing.T) {
 	ids := rapid.SliceOfNDistinct(rapid.StringMatching(`[a-f]`), 0, 5, rapid.ID)
 	rapid.Check(t, func(t *rapid.T) {

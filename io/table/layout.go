@@ -1,8 +1,7 @@
 package table
 
 import (
-	"cmp"
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 )
@@ -13,13 +12,12 @@ const (
 	sampleBytes   = 4 << 20
 )
 
-var totalLabels = []string{"total", "totals", "grand total", "sum"}
-
 // A layout is how a text holds its table.
 type layout struct {
 	separator byte
 	header    []string // a cell for each column, empty where it has no name
 	body      int      // the position of the first row of values
+	titles    []string // the lines above the header
 }
 
 // A record is a line of cells, with the positions that it lies between.
@@ -30,31 +28,56 @@ type record struct {
 
 // detectLayout finds the separator and the header. The name of a column that is
 // expected, if any, tells the header from a title above it.
-func detectLayout(text, expected string) (layout, error) {
+func detectLayout(text, expected string) (l layout, err error) {
 	if len(text) >= sampleBytes {
 		text = text[:strings.LastIndexAny(text[:sampleBytes], "\r\n")+1]
 	}
-	separator, records := detectSeparator(text)
-	if len(records) == 0 {
-		s := scanner{text: text, separator: separator}
+	var records []record
+	if l.separator, records = detectSeparator(text); len(records) == 0 {
+		s := scanner{text: text, separator: l.separator}
 		if _, start, err := s.next(); err != nil {
-			return layout{}, fmt.Errorf("line %d: %w", lineAt(text, start), err)
+			return l, errorAt(text, start, err)
 		}
-		return layout{}, errEmpty
+		return l, errEmpty
 	}
-	records = records[findHeader(records, expected):]
-	first, rows := records[0], records[1:]
+	at := findHeader(text, records, expected)
+	if at > 0 && uncommentHeader(text, &records[at-1], records[at]) {
+		at--
+	}
+	for _, title := range records[:at] {
+		l.titles = append(l.titles, strings.Clone(strings.Trim(text[title.start:title.end], l.blanks())))
+	}
+	if err := l.readHeader(text, records[at], records[at+1:], expected); err != nil {
+		return l, errorAt(text, records[at].start, err)
+	}
+	return l, nil
+}
+
+// blanks are the characters of a line that holds no value.
+func (l *layout) blanks() string { return " \t\r\n\"" + string(l.separator) }
+
+// readHeader takes the first record for the columns' names, unless it is values.
+func (l *layout) readHeader(text string, first record, rows []record, expected string) error {
 	header := first.cells
-	if separator == ' ' {
+	if l.separator == ' ' {
 		header = header[:filledWidth(header)]
 	}
 	switch {
 	case isValues(header, rows) && !hasName(header, expected):
-		return layout{separator, make([]string, len(header)), first.start}, nil
+		l.header, l.body = make([]string, len(header)), first.start
+		return nil
+	case mayBeValues(header, rows):
+		return errors.New("it may be the columns' names or their first values; name the columns with words")
 	case hasRowNames(header, rows, text):
 		header = slices.Insert(header, 0, "")
 	}
-	return layout{separator, trimHeader(header, rows), first.end}, nil
+	l.header, l.body = trimHeader(header, rows), first.end
+	for _, name := range header {
+		if err := checkUTF8(name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // detectSeparator picks the separator that gives the most records of one width.
@@ -112,22 +135,41 @@ func usualWidth(records []record) (width, count int) {
 	return width, count
 }
 
-// findHeader skips titles and comments: lines that fill half the table's width or less.
-func findHeader(records []record, expected string) int {
+// findHeader skips comments and titles: words that fill half the table's width or less.
+func findHeader(text string, records []record, expected string) int {
 	widest := 0
 	for _, r := range records {
 		widest = max(widest, countFilled(r.cells))
 	}
 	usual, _ := usualWidth(records)
-	width := min(usual, widest)
-	isWide := func(r record) bool {
+	isTable := func(r record) bool {
 		// The first cell is empty above pandas' index, and absent above R's row names.
-		return 2*(1+countFilled(r.cells[1:])) > width && !strings.HasPrefix(r.cells[0], "# ")
+		isWide := 2*(1+countFilled(r.cells[1:])) > min(usual, widest)
+		return isWide && !r.isComment(text) || len(r.cells) == usual && allAre(r.cells, cellNumber|cellMissing)
 	}
-	if i := slices.IndexFunc(records, func(r record) bool { return isWide(r) && hasName(r.cells, expected) }); i >= 0 {
+	if i := slices.IndexFunc(records, func(r record) bool { return isTable(r) && hasName(r.cells, expected) }); i >= 0 {
 		return i
 	}
-	return max(0, slices.IndexFunc(records, isWide))
+	return max(0, slices.IndexFunc(records, isTable))
+}
+
+func (r record) isComment(text string) bool { return strings.HasPrefix(text[r.start:], "# ") }
+
+// uncommentHeader makes a header of a comment with a name for each of the values
+// below it, as numpy.savetxt writes. It reports whether the record was one.
+func uncommentHeader(text string, r *record, below record) bool {
+	if !r.isComment(text) || allAre(below.cells, ^cellNumber) {
+		return false
+	}
+	names := slices.Clone(r.cells)
+	if names[0] = strings.TrimSpace(names[0][1:]); names[0] == "" && len(names) > len(below.cells) {
+		names = names[1:]
+	}
+	if len(names) != len(below.cells) {
+		return false
+	}
+	r.cells = names
+	return true
 }
 
 func countFilled(cells []string) int {
@@ -149,34 +191,25 @@ func hasName(cells []string, name string) bool {
 // numbers are a header: 0, 1, 2, …, which pandas gives to a bare array, and
 // rising whole numbers above rows that have none.
 func isValues(cells []string, rows []record) bool {
-	if cells[0] == "" || !allAre(cells, cellNumber|cellMissing) {
+	if cells[0] == "" || !allAre(cells, cellNumber|cellMissing) || slices.Equal(cells, RowNumbers(len(cells))) {
 		return false
 	}
-	if slices.Equal(cells, RowNumbers(len(cells))) {
-		return false
+	rising := allAre(cells, cellInt) && len(cells) > 1
+	for i := 1; rising && i < len(cells); i++ {
+		rising = parseCell(cells[i-1], false) < parseCell(cells[i], false)
 	}
-	rising := allAre(cells, cellInt) && slices.IsSortedFunc(cells, func(a, b string) int {
-		return cmp.Compare(parseCell(a, false), parseCell(b, false))
-	})
-	return !rising || len(cells) == 1 || len(rows) == 0 || !allAre(rows[0].cells, ^cellInt)
+	return !rising || len(rows) == 0 || !allAre(rows[0].cells, ^cellInt)
+}
+
+// mayBeValues reports whether pandas' 0, 1, 2 could as well be a row of a narrow table of whole numbers.
+func mayBeValues(cells []string, rows []record) bool {
+	const narrow = 3
+	return len(cells) <= narrow && slices.Equal(cells, RowNumbers(len(cells))) &&
+		!slices.ContainsFunc(rows, func(r record) bool { return !allAre(r.cells, cellInt|cellMissing) })
 }
 
 func allAre(cells []string, types cellType) bool {
 	return !slices.ContainsFunc(cells, func(cell string) bool { return classify(cell)&types == 0 })
-}
-
-// withoutTotals cuts off a last line that sums up the others.
-func (l layout) withoutTotals(text string) string {
-	end := len(strings.TrimRight(text, " \t\r\n"+string(l.separator)))
-	start := strings.LastIndexAny(text[:end], "\r\n") + 1
-	s := scanner{text: text, pos: start, separator: l.separator}
-	cells, _, _ := s.next()
-	if i := slices.IndexFunc(cells, func(cell string) bool { return cell != "" }); start > l.body && i >= 0 {
-		if slices.Contains(totalLabels, strings.ToLower(strings.TrimSuffix(cells[i], ":"))) && allAre(cells[i+1:], cellNumber|cellMissing|cellPlaceholder) {
-			return text[:start]
-		}
-	}
-	return text
 }
 
 // hasRowNames reports whether the rows start with a label that the header has

@@ -25,7 +25,7 @@ func FindName(names []string, name string) (string, bool) {
 // is column1, column2, … by its position. Columns that share a name all lose
 // it, so that none is taken for the other: Age becomes Age_1 and Age_2.
 func columnNames(header []string) []string {
-	names := collect(len(header), func(i int) string { return keepText(strings.Join(strings.Fields(header[i]), " ")) })
+	names := collect(len(header), func(i int) string { return strings.Clone(strings.Join(strings.Fields(header[i]), " ")) })
 	counts, copies := map[string]int{}, map[string]int{}
 	for _, name := range names {
 		counts[name]++

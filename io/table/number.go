@@ -28,7 +28,7 @@ const (
 
 var cellWords = map[string]cellType{
 	"na": cellMissing, "n/a": cellMissing, "#n/a": cellMissing, "<na>": cellMissing, "n.a.": cellMissing,
-	"nan": cellMissing, "null": cellMissing, `\n`: cellMissing,
+	"nan": cellMissing, "null": cellMissing, "#null!": cellMissing, `\n`: cellMissing,
 	"none": cellPlaceholder, "-": cellPlaceholder, "--": cellPlaceholder, "–": cellPlaceholder,
 	"—": cellPlaceholder, ".": cellPlaceholder, "?": cellPlaceholder,
 	"true": cellBool, "false": cellBool,
@@ -36,7 +36,7 @@ var cellWords = map[string]cellType{
 }
 
 const (
-	longestWord = 5
+	longestWord = 6
 	mostDigits  = 18 // all fit in an int64
 )
 
@@ -78,7 +78,7 @@ func classify(cell string) cellType {
 			return t
 		}
 	}
-	if cell[0]|0x20-'a' < 26 || strings.LastIndexByte(cell, '-') > 0 && !strings.ContainsAny(cell, "eE") {
+	if dash := strings.LastIndexByte(cell, '-'); cell[0]|0x20-'a' < 26 || dash > 0 && cell[dash-1]|0x20 != 'e' {
 		return cellText // words and dates, without the cost of the patterns
 	}
 	switch point, comma := pointNumber.MatchString(cell), commaNumber.MatchString(cell); {

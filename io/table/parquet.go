@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow/go/v17/parquet/compress"
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
+	"github.com/dcid/dcid/internal/seq"
 )
 
 var errNoTable = errors.New("no table was written")
@@ -147,7 +148,7 @@ func openParquet(f *os.File) (dataFrame, error) {
 // selectFields is the positions of the named fields, each once.
 func selectFields(fields []arrow.Field, names []string) ([]int, error) {
 	if len(names) == 0 {
-		return collect(len(fields), func(i int) int { return i }), nil
+		return seq.UpTo(len(fields)), nil
 	}
 	have := collect(len(fields), func(i int) string { return fields[i].Name })
 	var selected []int

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -34,6 +35,8 @@ type ReadOptions struct {
 	Columns []string
 	// Decimal is DecimalPoint, DecimalComma, or empty to tell it from the file.
 	Decimal string
+	// Encoding is that of a text file with no byte-order mark. By default it is UTF-8.
+	Encoding string
 	// HeaderOnly reads the columns' names and no rows.
 	HeaderOnly bool
 }
@@ -60,9 +63,28 @@ func readPath(path string, read func(*os.File) (*Table, error)) (t *Table, err e
 	return read(f)
 }
 
-// RowLabels names the column that pandas or R wrote as the index of the file
-// that [ReadFile] read, or is empty.
+// RowLabels names the column that pandas, R or FreeSurfer wrote to label the rows
+// of the file that [ReadFile] read, or is empty.
 func (t *Table) RowLabels() string { return t.rowLabels }
+
+var freeSurferHeading = regexp.MustCompile(`^(Measure:\w+|[lr]h\.[\w.]+\.\w+)$`)
+
+// IsFreeSurferHeading reports whether a name is what asegstats2table or
+// aparcstats2table puts above its subjects, such as Measure:volume.
+func IsFreeSurferHeading(name string) bool { return freeSurferHeading.MatchString(name) }
+
+// Skipped is the lines of a text file that were not taken for rows.
+type Skipped struct {
+	// Titles are the lines above the header.
+	Titles []string
+	// Summaries are the labels of the last lines, such as Total or Mean.
+	Summaries []string
+	// Gap is the number of the first line among the rows that has cells and no value, or 0.
+	Gap int
+}
+
+// Skipped tells what [ReadFile] passed over.
+func (t *Table) Skipped() Skipped { return t.skipped }
 
 // decode maps the file, so that a few columns can be read from one that is larger than memory.
 func decode(f *os.File, options ReadOptions) (*Table, error) {

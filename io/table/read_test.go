@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -39,13 +40,11 @@ func TestWaysToSaveOneTable(t *testing.T) {
 	want := New(Text("id", []string{"007", "008"}), Float64("âge", []float64{38.78, -4.5}), Text("site", []string{"Zürich", "Guy's"}),
 		Int("icv", []int{1652136, 0}).WithNulls([]bool{false, true}))
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
-	windows, _ := charmap.Windows1252.NewEncoder().String(clean)
 	semicolons := strings.NewReplacer(",", ";", ".", ",").Replace(clean)
 	for name, content := range map[string]string{
 		"clean":              clean,
 		"byte-order mark":    "\ufeff" + clean,
 		"UTF-16":             utf16,
-		"Windows-1252":       windows,
 		"late accents":       strings.Repeat("\n", 2000) + clean,
 		"gzip":               gzipped(clean),
 		"CRLF":               strings.ReplaceAll(clean, "\n", "\r\n"),
@@ -61,6 +60,8 @@ func TestWaysToSaveOneTable(t *testing.T) {
 		"empty rows":         strings.ReplaceAll(clean, "\n", "\n,,,\n  \n"),
 		"empty columns":      strings.ReplaceAll(clean, "\n", ",,\n"),
 		"totals":             clean + "Total,34.28,,1652136\n,,,\n",
+		"summaries":          clean + "\nMean,17.14,,\nSD,30.6,,\n",
+		"NumPy's header":     "# " + clean,
 		"header twice":       strings.Replace(clean, "008", "id,âge,site,icv\n008", 1),
 		"spaces and quotes":  "\"id\" , \"âge\",site ,icv\n 007,\"38,78\", \"Zürich\" ,1652136\u00a0\n008,\"−4,5\",Guy's , N/A\n",
 		"aligned":            "id   âge  site  icv\n 007  38.78 Zürich 1652136\n 008  -4.5 Guy's -\n",
@@ -108,6 +109,12 @@ func TestCells(t *testing.T) {
 		"\"a\",\"b\"\n\"r1\",1,2\n":            "column1 text r1; a int 1; b int 2",
 		"400,410\n2.5,3.5\n":                   "400 float64 2.5; 410 float64 3.5",
 		"1.5,,3\n2,4,6\n":                      "column1 float64 1.5|2; column2 int |4; column3 int 3|6",
+		"0,0\n2.5,3.5\n":                       "column1 float64 0|2.5; column2 float64 0|3.5",
+		"1.5,,,,\n1,2,3,4,5\n":                 "column1 float64 1.5|1; column2 int |2; column3 int |3; column4 int |4; column5 int |5",
+		"# a b\n1.5 2\n":                       "a float64 1.5; b int 2",
+		"a,b\n#NULL!,1\n2,1\n":                 "a int |2; b int 1|1",
+		"a,b\ntotal,1\nverbal,2\ntotal,3\n":    "a text total|verbal|total; b int 1|2|3",
+		"a,b\nAda,1\nMax,2\nTotal,3\n":         "a text Ada|Max; b int 1|2",
 		"0,1\n2.5,3.5\n":                       "0 float64 2.5; 1 float64 3.5",
 		"1.5e+00 2.0e+00\n3.0e+00 -4.0e-01\n":  "column1 float64 1.5|3; column2 float64 2|-0.4",
 		"a,b\n2024-01-02,1.2.3\n02.01.2024,\n": "a text 2024-01-02|02.01.2024; b text 1.2.3|",
@@ -131,6 +138,52 @@ func TestDecimalOption(t *testing.T) {
 	}
 }
 
+func TestEncodingOption(t *testing.T) {
+	windows, _ := charmap.Windows1252.NewEncoder().String("âge,site\n1,Zürich\n")
+	got, err := readContent(t, windows, ReadOptions{Encoding: "windows-1252"})
+	must(t, err)
+	if want := "âge int 1; site text Zürich"; summary(got) != want {
+		t.Errorf("got %q, want %q", summary(got), want)
+	}
+	if _, err := readContent(t, windows, ReadOptions{Encoding: "windows"}); err == nil || !strings.Contains(err.Error(), `no encoding "windows"`) {
+		t.Errorf("got %v, want the unknown name", err)
+	}
+}
+
+func TestSkippedLinesAreTold(t *testing.T) {
+	for content, want := range map[string]Skipped{
+		"a,b,c\r\nx,1,2\r\n\r\ny,3,4\r\n,,\r\n":                  {},
+		"Wave 2,,\na,b,c\nx,1,2\n,,\ny,3,4\nTotal:,4,6\nn,2,2\n": {Titles: []string{"Wave 2"}, Summaries: []string{"Total:", "n"}, Gap: 4},
+		"age\n30\n\n50\n\n":           {Gap: 3},
+		"age\r\n30\r\n\"\"\r\n50\r\n": {Gap: 3},
+	} {
+		got, err := readContent(t, content, ReadOptions{})
+		must(t, err)
+		if fmt.Sprint(got.Skipped()) != fmt.Sprint(want) || got.Len() != 2 {
+			t.Errorf("%q: %d rows and %+v, want 2 and %+v", content, got.Len(), got.Skipped(), want)
+		}
+	}
+}
+
+// The scanner has a quick way for plain lines and a general one, and encoding/csv is the oracle of both.
+func TestScannerAgreesWithEncodingCSV(t *testing.T) {
+	cell := rapid.StringMatching(`([a-c0-9]([a-c0-9," \n]{0,3}[a-c0-9"])?)?`)
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.SliceOfN(rapid.SliceOfN(cell, 2, 4), 1, 6).Draw(t, "records")
+		var text strings.Builder
+		w := csv.NewWriter(&text)
+		w.UseCRLF = rapid.Bool().Draw(t, "CRLF")
+		must(t, w.WriteAll(want))
+		s := scanner{text: text.String(), separator: ','}
+		for _, record := range want {
+			must(t, s.record())
+			if !slices.EqualFunc(s.cells, record, func(got, want string) bool { return strings.ReplaceAll(got, "\r", "") == want }) {
+				t.Fatalf("got %q, want %q", s.cells, record)
+			}
+		}
+	})
+}
+
 func TestRefusals(t *testing.T) {
 	var parquet bytes.Buffer
 	w := NewParquetWriter(&parquet)
@@ -143,6 +196,9 @@ func TestRefusals(t *testing.T) {
 		"a,b\n1,2\n\"3,4\n5,6\n":           "line 3: a cell opens with \"",
 		"a;b\nx;1.234\n":                   `line 2: column "b": the mark in 1.234`,
 		"a\tb\nx\t1,234\n":                 "set `decimal`",
+		"0\n1\n1\n":                        "line 1: it may be the columns' names or their first values",
+		"a,b\n1,x\n2,Z\xfcrich\n":          `line 3: "Z\xfcrich" is not UTF-8`,
+		"a,\xe2ge\n1,2\n":                  "name its `encoding`",
 		"PK\x03\x04":                       "save the sheet as CSV",
 		"\x93NUMPY\x01\x00":                "not a table",
 		"ARROW1\x00\x00":                   "not a whole Arrow file",

@@ -2,6 +2,9 @@ package table
 
 import (
 	"errors"
+	"fmt"
+	"math"
+	"slices"
 	"strings"
 )
 
@@ -14,7 +17,9 @@ type scanner struct {
 	text      string
 	pos       int
 	separator byte // a space stands for any run of spaces
+	endsInCR  bool // some line ends otherwise than in LF
 	cells     []string
+	ends      []int32 // of the cells of a plain line
 }
 
 // next reads the next record that is not empty, without the spaces around its
@@ -35,6 +40,10 @@ func (s *scanner) next() (cells []string, start int, err error) {
 
 func (s *scanner) record() error {
 	s.cells = s.cells[:0]
+	if line, ok := s.plainLine(); ok {
+		s.split(line)
+		return nil
+	}
 	for {
 		cell, err := s.cell()
 		if err != nil {
@@ -46,9 +55,48 @@ func (s *scanner) record() error {
 		}
 		s.pos++
 		if s.text[s.pos-1] != s.separator {
+			if strings.HasPrefix(s.text[s.pos-1:], "\r\n") {
+				s.pos++
+			}
 			return nil
 		}
 	}
+}
+
+// plainLine reads the next line if its separators alone cut it into cells, as they do in most.
+func (s *scanner) plainLine() (line string, ok bool) {
+	if s.separator == ' ' || s.endsInCR {
+		return "", false
+	}
+	whole, _, ends := strings.Cut(s.text[s.pos:], "\n")
+	line = strings.TrimSuffix(whole, "\r")
+	if !ends || strings.Contains(line, "\r") {
+		s.endsInCR = true // Each later line would search as far again.
+		return "", false
+	}
+	if len(line) > math.MaxInt32 || strings.Contains(line, `"`) {
+		return "", false
+	}
+	s.pos += len(whole) + 1
+	return line, true
+}
+
+// split finds the separators first, in a loop with no branch to mispredict.
+func (s *scanner) split(line string) {
+	s.ends = slices.Grow(s.ends[:0], len(line)+1)
+	ends, separator, n := s.ends[:len(line)+1], s.separator, 0
+	for i := range len(line) {
+		ends[n] = int32(i)
+		if line[i] == separator {
+			n++
+		}
+	}
+	ends[n] = int32(len(line))
+	cells, start := slices.Grow(s.cells, n+1)[:n+1], int32(0)
+	for i, end := range ends[:n+1] {
+		cells[i], start = trim(line[start:end]), end+1
+	}
+	s.cells = cells
 }
 
 // cell reads up to the next separator or line end.
@@ -94,15 +142,12 @@ func (s *scanner) quoted(start int) (string, error) {
 
 func endsCell(c, separator byte) bool { return c == separator || c == '\n' || c == '\r' }
 
-// skip passes over one record, faster than reading it if it has no quotes.
+// skip passes over one record, faster than reading it.
 func (s *scanner) skip() error {
-	rest := s.text[s.pos:]
-	line, _, _ := strings.Cut(rest[:min(len(rest), blockBytes)], "\n")
-	if len(line) == len(rest) || len(line) == blockBytes || strings.Contains(line, `"`) {
-		return s.record()
+	if _, ok := s.plainLine(); ok {
+		return nil
 	}
-	s.pos += len(line) + 1
-	return nil
+	return s.record()
 }
 
 // trim is [strings.TrimSpace], with the usual case small enough to be inlined.
@@ -126,4 +171,8 @@ func filledWidth(cells []string) int {
 func lineAt(text string, pos int) int {
 	before := text[:pos]
 	return 1 + strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n")
+}
+
+func errorAt(text string, pos int, err error) error {
+	return fmt.Errorf("line %d: %w", lineAt(text, pos), err)
 }

@@ -18,7 +18,9 @@ type Table struct {
 	columns []Column
 	index   map[string]int
 
+	// Of a table that [ReadFile] gave.
 	rowLabels string
+	skipped   Skipped
 }
 
 // New makes a table. It panics if two columns differ in length or share a name.

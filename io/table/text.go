@@ -2,11 +2,10 @@ package table
 
 import (
 	"bytes"
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
@@ -25,7 +24,7 @@ func readText(data []byte, options ReadOptions) (*Table, error) {
 	if options.HeaderOnly {
 		data = data[:min(len(data), headerBytes)]
 	}
-	text, err := decodeText(data)
+	text, err := decodeText(data, cmp.Or(options.Encoding, "utf-8"))
 	if err != nil {
 		return nil, err
 	}
@@ -51,27 +50,23 @@ func inflate(packed []byte, headerOnly bool) ([]byte, error) {
 	return data, err
 }
 
-// decodeText may share data's memory. The library looks at 1024 bytes only, so
-// it is shown them from the first that is not ASCII.
-func decodeText(data []byte) (_ string, err error) {
-	start := asciiPrefix(data)
-	window := slices.Concat(data[start:min(len(data), start+1024)], []byte(" "))
-	if encoding, name, _ := charset.DetermineEncoding(window, ""); name != "utf-8" && window[0] >= utf8.RuneSelf {
+// decodeText reads data in the named encoding, or in that of its byte-order mark.
+// UTF-8 is not copied, since the file may be larger than memory.
+func decodeText(data []byte, label string) (_ string, err error) {
+	encoding, name, known := charset.DetermineEncoding(data, "text/csv; charset="+label)
+	if !known {
+		return "", fmt.Errorf("there is no encoding %q; give a name such as utf-8, windows-1252, macintosh or shift_jis", label)
+	}
+	if name != "utf-8" {
 		data, err = encoding.NewDecoder().Bytes(data)
 	}
 	return strings.TrimPrefix(unsafe.String(unsafe.SliceData(data), len(data)), "\ufeff"), err
 }
 
-func asciiPrefix(data []byte) int {
-	n := 0
-	for n+8 <= len(data) && binary.LittleEndian.Uint64(data[n:])&0x8080808080808080 == 0 {
-		n += 8
+// checkUTF8 refuses a cell whose letters would be garbled.
+func checkUTF8(cell string) error {
+	if utf8.ValidString(cell) {
+		return nil
 	}
-	for n < len(data) && data[n] < utf8.RuneSelf {
-		n++
-	}
-	return n
+	return fmt.Errorf("%.40q is not UTF-8; save the file as CSV UTF-8, or name its `encoding`, which for Excel's plain CSV is mostly windows-1252", cell)
 }
-
-// keepText copies a cell out of the file's memory.
-func keepText(cell string) string { return strings.Clone(strings.ToValidUTF8(cell, "\ufffd")) }
