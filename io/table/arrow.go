@@ -21,8 +21,8 @@ var arrowTypes = [...]arrow.DataType{
 	KindBool:    arrow.FixedWidthTypes.Boolean,
 }
 
-// Record is the table as an Arrow record batch. It shares the numbers' storage.
-func (t *Table) Record() arrow.Record {
+// record is the table as an Arrow record batch. It shares the numbers' storage.
+func (t *Table) record() arrow.Record {
 	fields := make([]arrow.Field, len(t.columns))
 	arrays := make([]arrow.Array, len(t.columns))
 	for i, c := range t.columns {
@@ -43,22 +43,34 @@ func (c Column) array() arrow.Array {
 
 // validity is Arrow's bitmap of the rows that have a value, or nil if all do.
 func (c Column) validity() (bitmap *memory.Buffer, nulls int) {
-	n := c.Len()
-	if !c.isFloat() && c.nulls == nil {
+	var bits []byte
+	switch {
+	case c.kind == KindFloat64:
+		bits = packBits(c.float64s, func(v float64) bool { return !math.IsNaN(v) })
+	case c.kind == KindFloat32:
+		bits = packBits(c.float32s, func(v float32) bool { return !math.IsNaN(float64(v)) })
+	case c.nulls != nil:
+		bits = packBits(c.nulls, func(null bool) bool { return !null })
+	default:
 		return nil, 0
 	}
-	bits := make([]byte, bitutil.BytesForBits(int64(n)))
-	for row := range n {
-		if c.isNull(row) {
-			nulls++
-		} else {
-			bitutil.SetBit(bits, row)
-		}
-	}
-	if nulls == 0 {
+	if nulls = c.Len() - bitutil.CountSetBits(bits, 0, c.Len()); nulls == 0 {
 		return nil, 0
 	}
 	return memory.NewBufferBytes(bits), nulls
+}
+
+// packBits has a bit for each value, from the lowest of the first byte on.
+func packBits[T any](values []T, isSet func(T) bool) []byte {
+	bits := make([]byte, (len(values)+7)/8)
+	for i, v := range values {
+		var bit byte
+		if isSet(v) {
+			bit = 1
+		}
+		bits[i>>3] |= bit << (i & 7)
+	}
+	return bits
 }
 
 // buffers is the column's values in Arrow's layout.
@@ -71,11 +83,7 @@ func (c Column) buffers() [][]byte {
 	case KindInt:
 		return [][]byte{arrow.GetBytes(c.ints)}
 	case KindBool:
-		bits := make([]byte, bitutil.BytesForBits(int64(len(c.bools))))
-		for row, v := range c.bools {
-			bitutil.SetBitTo(bits, row, v)
-		}
-		return [][]byte{bits}
+		return [][]byte{packBits(c.bools, func(v bool) bool { return v })}
 	default:
 		offsets := make([]int32, len(c.texts)+1)
 		for row, text := range c.texts {

@@ -80,7 +80,7 @@ func NewIPCWriter(w io.WriteSeeker) *IPCWriter { return &IPCWriter{out: w} }
 
 // Write adds a table's rows as one record batch.
 func (w *IPCWriter) Write(t *Table) (err error) {
-	record := t.Record()
+	record := t.record()
 	if w.writer == nil {
 		if w.writer, err = ipc.NewFileWriter(w.out, ipc.WithSchema(record.Schema())); err != nil {
 			return err

@@ -36,7 +36,7 @@ func NewParquetWriter(w io.Writer) *ParquetWriter {
 // keep the file quick to read. The table's storage may be reused afterwards.
 func (w *ParquetWriter) Write(t *Table) (err error) {
 	defer recoverError(&err)
-	record := t.Record()
+	record := t.record()
 	if w.writer == nil {
 		w.writer, err = pqarrow.NewFileWriter(record.Schema(), w.out, parquetProperties(t), pqarrow.DefaultWriterProps())
 		if err != nil {
