@@ -3,7 +3,7 @@ package dcor
 import (
 	"cmp"
 	"context"
-	"math"
+	"math/bits"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -13,49 +13,48 @@ import (
 // when the two values have one sign and 0 otherwise, so that every sum splits
 // into the values below zero and those above.
 type scalar struct {
-	// sides lists the rows of either sign, by rising magnitude.
-	sides [2][]int
-	// places and norms say where each row is in sides, and its magnitude.
-	places []place
-	norms  []float64
-	rows   []float64
+	// sides lists the rows of either sign, by falling magnitude.
+	sides [2][]entry
+	// places, norms and rows are by row. The last two are as in [sums].
+	places      []place
+	norms, rows []float64
 }
 
-type place struct {
-	magnitude  float64
-	side, rank int32
+type entry struct {
+	magnitude float64
+	row       int
 }
+
+// A place is a value's magnitude, and its rank by rising magnitude among those of
+// its sign. The rank's bit signBit tells the sign.
+type place struct {
+	magnitude float64
+	rank      uint32
+}
+
+const signBit = 31
 
 func allScalar(variables []variable) bool {
 	return !slices.ContainsFunc(variables, func(x variable) bool { return x.RawMatrix().Cols > 1 })
 }
 
 func newScalar(column variable) *scalar {
-	x := mat.Col(nil, 0, column.Dense)
-	for row, raw := range x {
-		x[row] = column.value(raw, 0)
-	}
-	type entry struct {
-		magnitude float64
-		row       int
-	}
-	s := &scalar{places: make([]place, len(x)), norms: make([]float64, len(x)), rows: make([]float64, len(x))}
-	entries := make([]entry, 0, len(x))
-	for side := range s.sides {
-		entries = entries[:0]
-		for row, v := range x {
-			if (v < 0) == (side == 0) {
-				entries = append(entries, entry{math.Abs(v), row})
-			}
+	n := column.RawMatrix().Rows
+	s := &scalar{places: make([]place, n), norms: make([]float64, n), rows: make([]float64, n)}
+	for row := range n {
+		if v := column.value(column.At(row, 0), 0); v < 0 {
+			s.sides[0] = append(s.sides[0], entry{-v, row})
+		} else {
+			s.sides[1] = append(s.sides[1], entry{v, row})
 		}
-		slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.magnitude, b.magnitude) })
-		s.sides[side] = make([]int, len(entries))
+	}
+	for side, entries := range s.sides {
+		slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(b.magnitude, a.magnitude) })
 		below := 0.0
-		for rank, e := range entries {
-			s.sides[side][rank] = e.row
-			s.places[e.row] = place{e.magnitude, int32(side), int32(rank)}
+		for above, e := range slices.Backward(entries) {
+			s.places[e.row] = place{e.magnitude, uint32(side)<<signBit | uint32(len(entries)-1-above)}
 			s.norms[e.row] = e.magnitude
-			s.rows[e.row] = -2 * (below + e.magnitude*float64(len(entries)-1-rank))
+			s.rows[e.row] = -2 * (below + e.magnitude*float64(above))
 			below += e.magnitude
 		}
 	}
@@ -89,50 +88,65 @@ func sumScalars(ctx context.Context, options Options, variables []variable) (sum
 }
 
 // A sweep holds the buffers for summing the products of two scalars.
-type sweep struct {
-	visits []place
-	trees  [2]fenwick
+type sweep struct{ points, spare []point }
+
+// A point is a row's |x|, and the place of its y.
+type point struct {
+	x float64
+	y place
 }
 
-// products is Σ h_kl·h'_kl over k ≠ l, where row k of x goes with y's value at
-// places[k]. It visits the rows by falling |x|, so that each row holds the lower
-// |x| of its pairs with those before it, and a tree sums the lower |y|.
+// products is Σ h_kl·h'_kl over k ≠ l, where row k of x goes with y's value at places[k].
 func (w *sweep) products(x, y *scalar, places []place) float64 {
 	total := 0.0
-	for _, rows := range x.sides {
-		for side := range w.trees {
-			w.trees[side] = append(w.trees[side][:0], make(fenwick, len(y.sides[side])+1)...)
+	for _, entries := range x.sides {
+		points := slices.Grow(w.points[:0], len(entries))[:len(entries)]
+		w.points, w.spare = points, slices.Grow(w.spare[:0], len(entries))
+		for i, e := range entries {
+			points[i] = point{e.magnitude, places[e.row]}
 		}
-		// Gathering first lets the cache misses overlap.
-		w.visits = slices.Grow(w.visits[:0], len(rows))
-		for _, row := range rows {
-			w.visits = append(w.visits, places[row])
-		}
-		var seen [2]float64
-		for i, p := range slices.Backward(w.visits) {
-			count, sum := w.trees[p.side].below(int(p.rank))
-			total += x.norms[rows[i]] * (sum + p.magnitude*(seen[p.side]-count))
-			w.trees[p.side].add(int(p.rank), p.magnitude)
-			seen[p.side]++
-		}
+		_, negatives := w.divide(points, signBit)
+		total += w.minima(points[:negatives], bits.Len(uint(len(y.sides[0]))))
+		total += w.minima(points[negatives:], bits.Len(uint(len(y.sides[1]))))
 	}
 	return 8 * total // (−2)², and each pair in both orders
 }
 
-// A fenwick is a binary indexed tree of counts and sums, by rank from 0.
-type fenwick []struct{ count, sum float64 }
-
-func (f fenwick) add(rank int, value float64) {
-	for i := rank + 1; i < len(f); i += i & -i {
-		f[i].count++
-		f[i].sum += value
+// minima is Σ min|x|·min|y| over the pairs of points, which come by falling |x|
+// and whose ranks differ only in so many low bits.
+func (w *sweep) minima(points []point, lowBits int) float64 {
+	const few = 8
+	if len(points) <= few {
+		return minimaByPairs(points)
 	}
+	across, lows := w.divide(points, lowBits-1)
+	return across + w.minima(points[:lows], lowBits-1) + w.minima(points[lows:], lowBits-1)
 }
 
-func (f fenwick) below(rank int) (count, sum float64) {
-	for i := rank; i > 0; i &= i - 1 {
-		count += f[i].count
-		sum += f[i].sum
+// divide moves the points whose ranks lack the bit to the front, keeping the order
+// within each half, and sums the pairs across the halves. Of those, the low point
+// has the lower |y| and the later point the lower |x|.
+func (w *sweep) divide(points []point, bit int) (across float64, lows int) {
+	spare, highs := w.spare[:len(points)], 0
+	var lowSum, highCount float64
+	for _, p := range points { // without branches, which would be mispredicted half of the time
+		isHigh := int(p.y.rank>>bit) & 1
+		high := float64(isHigh)
+		lowY := p.y.magnitude - high*p.y.magnitude
+		across += p.x * (high*lowSum + lowY*highCount)
+		lowSum, highCount = lowSum+lowY, highCount+high
+		points[lows], spare[highs] = p, p
+		lows, highs = lows+1-isHigh, highs+isHigh
 	}
-	return count, sum
+	copy(points[lows:], spare[:highs])
+	return across, lows
+}
+
+func minimaByPairs(points []point) (total float64) {
+	for i, p := range points {
+		for _, earlier := range points[:i] {
+			total += p.x * min(p.y.magnitude, earlier.y.magnitude)
+		}
+	}
+	return total
 }

@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func squaresAVX512(dst *float64, src *float64, a *float64, b *float64, stride int, count int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·squaresAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
@@ -73,6 +73,9 @@ loop:
 	VFMADD231PD  Z16, Z16, Z14
 	VSUBPD       Z17, Z18, Z16
 	VFMADD231PD  Z16, Z16, Z15
+	PREFETCHT1   12288(DX)
+	PREFETCHT1   12288(BX)
+	PREFETCHT1   12288(BX)(SI*8)
 	ADDQ         $0x00000040, DX
 	ADDQ         $0x00000040, BX
 	DECQ         CX
@@ -502,7 +505,7 @@ loop:
 	RET
 
 // func squaresAVX2(dst *float64, src *float64, a *float64, b *float64, stride int, count int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·squaresAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
@@ -541,6 +544,9 @@ loop:
 	VFMADD231PD  Y8, Y8, Y6
 	VSUBPD       Y9, Y10, Y8
 	VFMADD231PD  Y8, Y8, Y7
+	PREFETCHT1   12288(DX)
+	PREFETCHT1   12288(BX)
+	PREFETCHT1   12320(BX)
 	ADDQ         $0x00000040, DX
 	ADDQ         $0x00000040, BX
 	DECQ         CX

@@ -8,10 +8,11 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// side and panel are as in package dcor. Offsets here are in bytes.
+// side, panel and depth are as in package dcor. Offsets here are in bytes.
 const (
 	side  = 128
 	panel = 8
+	depth = 192
 	word  = 8
 )
 
@@ -57,6 +58,10 @@ func (s isa) squares() {
 				build.VSUBPD(top[h], left, difference)
 				build.VFMADD231PD(difference, difference, sums[r][h])
 			}
+		}
+		// Wide rows do not fit in the cache, so the next pass's columns are sent for.
+		for _, next := range []operand.Mem{a, halves[0], halves[1]} {
+			build.PREFETCHT1(next.Offset(depth * panel * word))
 		}
 		advance(panel, a, b)
 	})
