@@ -20,9 +20,9 @@ var disentangleKind = pipeline.Kind{
 	Name: "disentangle", Version: 1, Settings: &disentangle{},
 	Help: "Trains an encoder that reads named attributes and a residual code from an image, and a generator that draws the image from them. " +
 		"A penalty keeps the residual independent of the attributes, so that one can be changed while the rest stays. " +
-		"Its features are the residual, as the columns r1, r2, …. " +
+		"Its features are the residual, as the columns r1, r2, …, and a redraw stage makes further edits. " +
 		"Unless told otherwise, it trains four times as long as train, and without weight decay.",
-	Makes: []string{"features"}, Exports: []string{historyFile, featuresFile, dependenceFile, editsPicture}, Heavy: true,
+	Makes: []string{"features", "disentangler"}, Exports: []string{historyFile, featuresFile, dependenceFile, editsPicture}, Heavy: true,
 }
 
 type disentangle struct {
@@ -38,7 +38,7 @@ type disentangle struct {
 
 func (s *disentangle) Check(c *pipeline.Check) (err error) {
 	s.Decay = cmp.Or(s.Decay, new(0.0))
-	if _, err := s.checkTraining(); err != nil {
+	if c.Output.Detail, err = s.checkTraining(); err != nil {
 		return err
 	}
 	s.defaults.images *= 4
@@ -52,13 +52,12 @@ func (s *disentangle) Check(c *pipeline.Check) (err error) {
 // Memory takes the generator for twice the encoder.
 func (s *disentangle) Memory() int64 { return s.trainingMemory(3) }
 
-// A disentangled is a trained encoder and generator, with what they were trained on.
+// A disentangled is a model with what it was trained on.
 type disentangled struct {
-	trainer.Disentangler
 	*examples
+	model      storedDisentangler
 	attributes []attribute
 	device     *trainer.Device
-	weights    *trainer.Weights
 }
 
 func (s *disentangle) Run(ctx context.Context, job *pipeline.Job) error {
@@ -66,40 +65,44 @@ func (s *disentangle) Run(ctx context.Context, job *pipeline.Job) error {
 }
 
 func (s *disentangle) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error {
-	d, err := s.prepare(e)
+	d := &disentangled{examples: e, device: device}
+	loss, err := s.prepare(d)
 	if err != nil {
 		return err
 	}
-	d.device = device
-	result, err := runTraining(ctx, job, d.device, mixValidation(s.training(e, d.Loss)))
+	result, err := runTraining(ctx, job, device, mixValidation(s.training(e, loss)))
 	if err != nil {
 		return err
 	}
-	d.weights = &result.Weights
+	d.model.Weights = result.Weights
 	if err := d.writeResidual(ctx, job); err != nil {
 		return err
 	}
-	return errors.Join(d.writeDependence(ctx, job), d.drawEdits(ctx, job.Path(editsPicture)))
+	_, heldOut := d.lastPart()
+	return errors.Join(d.model.write(job), d.writeDependence(ctx, job),
+		d.model.showEdits(ctx, device, d.imageSet, heldOut, d.model.edits(d.model.examples()), job.Path(editsPicture)))
 }
 
-// prepare makes the model, and gives the examples their labels.
-func (s *disentangle) prepare(e *examples) (*disentangled, error) {
-	if err := e.checkPenalizable("split"); err != nil {
+// prepare describes the model, gives the examples their labels, and returns the loss.
+func (s *disentangle) prepare(d *disentangled) (trainer.Function, error) {
+	if err := d.checkPenalizable("split"); err != nil {
 		return nil, err
 	}
-	variance, err := pixelVariance(e.imageSet, seq.Thin(e.parts[partTrain], 64))
+	variance, err := pixelVariance(d.imageSet, seq.Thin(d.parts[partTrain], 64))
 	if err != nil {
 		return nil, err
 	}
-	d := &disentangled{examples: e}
-	d.Spec, d.Penalty, d.Drawing = s.spec(e.Shape(), s.Residual), s.on(trainer.Tap{}), s.Drawing/cmp.Or(variance, 1)
-	if d.attributes, err = s.readAttributes(e); err != nil {
+	if d.attributes, err = s.readAttributes(d.examples); err != nil {
 		return nil, err
 	}
+	d.model.Spec = s.spec(d.Shape(), s.Residual)
 	for _, a := range d.attributes {
-		d.Classes, e.data = append(d.Classes, len(a.Classes)), e.data.With(a.labels(e.parts[partValidation]))
+		d.model.attributes = append(d.model.attributes, a.attributeScale)
+		d.data = d.data.With(a.labels(d.parts[partValidation]))
 	}
-	return d, nil
+	graphs := d.model.graphs()
+	graphs.Penalty, graphs.Drawing = s.on(trainer.Tap{}), s.Drawing/cmp.Or(variance, 1)
+	return graphs.Loss, nil
 }
 
 // pixelVariance is the variance of all values of the rows' images.
@@ -118,36 +121,28 @@ func pixelVariance(set images.Set, rows []int) (float64, error) {
 }
 
 func (d *disentangled) writeResidual(ctx context.Context, job *pipeline.Job) error {
-	return writeFeatures(job, d.IDs, "r", d.Spec.Outputs, func(emit func([]float32) error) error {
-		return d.device.Apply(ctx, d.weights, trainer.Data{Images: d.imageSet}, seq.UpTo(d.Len()), d.Residual, emit)
+	return writeFeatures(job, d.IDs, "r", d.model.Spec.Outputs, func(emit func([]float32) error) error {
+		return d.device.Apply(ctx, &d.model.Weights, trainer.Data{Images: d.imageSet}, seq.UpTo(d.Len()), d.model.graphs().Residual, emit)
 	})
-}
-
-// apply holds a function's results for the rows.
-func (d *disentangled) apply(ctx context.Context, data trainer.Data, rows []int, f trainer.Function) (all []float32, err error) {
-	err = d.device.Apply(ctx, d.weights, data, rows, f, func(values []float32) error {
-		all = append(all, values...)
-		return nil
-	})
-	return all, err
 }
 
 // writeDependence scores each attribute on the held-out rows that have it.
 func (d *disentangled) writeDependence(ctx context.Context, job *pipeline.Job) error {
 	part, rows := d.lastPart()
-	encoded, err := d.apply(ctx, trainer.Data{Images: d.imageSet}, rows, d.Encode)
+	encoded, err := d.model.apply(ctx, d.device, trainer.Data{Images: d.imageSet}, rows, d.model.graphs().Encode)
 	if err != nil {
 		return err
 	}
 	codes := slices.Collect(slices.Chunk(encoded, len(encoded)/len(rows)))
 	var scores []*table.Table
-	first := d.Spec.Outputs // of the attribute's outputs in a code
+	width := d.model.Spec.Outputs
+	first := width // of the attribute's outputs in a code
 	for _, a := range d.attributes {
 		var residual, outputs, truth []float32
 		var known []int
 		for i, row := range rows {
 			if !math.IsNaN(a.values[row]) {
-				residual, outputs = append(residual, codes[i][:d.Spec.Outputs]...), append(outputs, codes[i][first:][:a.outputs()]...)
+				residual, outputs = append(residual, codes[i][:width]...), append(outputs, codes[i][first:][:a.outputs()]...)
 				known, truth = append(known, row), append(truth, a.point(a.values[row])...)
 			}
 		}

@@ -6,14 +6,20 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats/scalar"
+
+	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/formula"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 )
 
+// shownEdits is the most values of one attribute that are shown unasked.
+const shownEdits = 4
+
 // An attribute is a trait that only some images are labelled with.
 type attribute struct {
-	targetFit
+	attributeScale
 	// values has each image's, in its own units or as a position in Classes, or NaN.
 	values []float64
 	// taught lists the training rows whose labels are used.
@@ -61,11 +67,26 @@ func newAttribute(f *formula.Formula, t *table.Table, chosen []int) (attribute, 
 	if !varies {
 		return a, fmt.Errorf("%s does not vary over the %d training rows that are labelled with it; label more rows", a.Label, len(a.taught))
 	}
+	a.Examples = a.spreadValues()
 	return a, nil
 }
 
+// spreadValues are a few values from all along the labels. Numbers keep the digits that tell them apart.
+func (a attribute) spreadValues() []float64 {
+	values := slices.Sorted(slices.Values(analysis.Take(a.values, a.taught)))
+	if a.hasClasses() {
+		values = slices.Compact(values)
+	}
+	digits := 1 - int(math.Floor(math.Log10(a.SD)))
+	var shown []float64
+	for i := range shownEdits {
+		shown = append(shown, scalar.Round(values[(2*i+1)*len(values)/(2*shownEdits)], digits))
+	}
+	return slices.Compact(shown)
+}
+
 // label is the two values with which a [trainer.Disentangler] is told of a value.
-func (a attribute) label(value float64) []float32 { return []float32{a.standardize(value), 1} }
+func (a attributeScale) label(value float64) []float32 { return []float32{a.standardize(value), 1} }
 
 // labels has those two values for each image. It labels the taught rows and the given ones.
 func (a attribute) labels(validation []int) []float32 {

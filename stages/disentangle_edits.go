@@ -5,64 +5,69 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/trainer"
 )
 
-const (
-	editsPicture = "edits.png"
-	// shownEdits is the most values of one attribute in the picture.
-	shownEdits = 4
-)
+const editsPicture = "edits.png"
 
-// drawEdits shows held-out images, drawn again as they are and then with one attribute set to each of some values.
-func (d *disentangled) drawEdits(ctx context.Context, path string) error {
-	_, rows := d.lastPart()
-	g, err := newGallery(d.imageSet, seq.Thin(rows, shownImages))
+// An edit is a way to draw an image again: with one attribute set to a value, or as it is.
+type edit struct {
+	name string
+	// labels are a row's values for [trainer.Disentangler.Redraw].
+	labels []float32
+}
+
+// edits are the image as it is, and then each attribute at each of its values.
+func (m *storedDisentangler) edits(values [][]float64) []edit {
+	width := 2 * len(m.attributes)
+	edits := []edit{{"drawn again", make([]float32, width)}}
+	for i, a := range m.attributes {
+		for _, value := range values[i] {
+			e := edit{a.describe(value), make([]float32, width)}
+			copy(e.labels[2*i:], a.label(value))
+			edits = append(edits, e)
+		}
+	}
+	return edits
+}
+
+// examples has a few values of each attribute.
+func (m *storedDisentangler) examples() (values [][]float64) {
+	for _, a := range m.attributes {
+		values = append(values, a.Examples)
+	}
+	return values
+}
+
+func (a attributeScale) describe(value float64) string {
+	if a.hasClasses() {
+		return a.Label + " = " + a.Classes[int(value)]
+	}
+	return fmt.Sprintf("%s = %.6g", a.Label, value)
+}
+
+// redraw makes one edit to all of a set's images.
+func (m *storedDisentangler) redraw(ctx context.Context, device *trainer.Device, set images.Set, e edit) (*images.Floats, error) {
+	data := trainer.Data{Images: set}.With(slices.Repeat(e.labels, set.Len()))
+	drawn, err := m.apply(ctx, device, data, seq.UpTo(set.Len()), m.graphs().Redraw)
+	return &images.Floats{Dims: set.Shape(), Values: drawn}, err
+}
+
+// showEdits writes a picture of some of the rows' images, with a line for each edit.
+func (m *storedDisentangler) showEdits(ctx context.Context, device *trainer.Device, set *imageSet, rows []int, edits []edit, path string) error {
+	g, err := newGallery(set, seq.Thin(rows, shownImages))
 	if err != nil {
 		return err
 	}
 	page := g.sheet()
-	addRow := func(name string, labels []float32) error {
-		drawn, err := d.apply(ctx, trainer.Data{Images: g.Floats}.With(slices.Repeat(labels, g.Len())), seq.UpTo(g.Len()), d.Redraw)
-		if err == nil {
-			page.Rows = append(page.Rows, g.row(name, &images.Floats{Dims: g.Dims, Values: drawn}))
+	for _, e := range edits {
+		drawn, err := m.redraw(ctx, device, g.Floats, e)
+		if err != nil {
+			return err
 		}
-		return err
-	}
-	if err := addRow("drawn again", make([]float32, 2*len(d.attributes))); err != nil {
-		return err
-	}
-	for i, a := range d.attributes {
-		for _, value := range a.examples() {
-			labels := make([]float32, 2*len(d.attributes))
-			copy(labels[2*i:], a.label(value))
-			if err := addRow(a.describe(value), labels); err != nil {
-				return err
-			}
-		}
+		page.Rows = append(page.Rows, g.row(e.name, drawn))
 	}
 	return page.Write(path)
-}
-
-// examples are a few values from all along the labels.
-func (a attribute) examples() []float64 {
-	values := slices.Sorted(slices.Values(analysis.Take(a.values, a.taught)))
-	if a.hasClasses() {
-		values = slices.Compact(values)
-	}
-	var shown []float64
-	for i := range shownEdits {
-		shown = append(shown, values[(2*i+1)*len(values)/(2*shownEdits)])
-	}
-	return slices.Compact(shown)
-}
-
-func (a attribute) describe(value float64) string {
-	if a.hasClasses() {
-		return a.Label + " = " + a.Classes[int(value)]
-	}
-	return fmt.Sprintf("%s = %.3g", a.Label, value)
 }

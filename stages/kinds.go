@@ -16,7 +16,7 @@ var Kinds = []pipeline.Kind{
 	trainKind, extractKind,
 
 	// Uses of distance correlation.
-	compareKind, trainIndependentKind, trainPairKind, pickKind, attackKind, disentangleKind,
+	compareKind, trainIndependentKind, trainPairKind, pickKind, attackKind, disentangleKind, redrawKind,
 
 	// Analysis.
 	ccaKind, sharedKind, icmKind, surrogateKind, saliencyKind, dcorKind,

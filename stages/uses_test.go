@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/npy"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
 )
@@ -177,6 +179,7 @@ func TestDisentangle(t *testing.T) {
 	result := pipelinetest.New(t, Kinds).Run(scenesStudy + `
   plain: {` + model + `, penalty: 0}
   apart: {` + model + `, penalty: 1}
+  again: {run: redraw, model: apart, data: scenes, count: 40, set: {wall_hue: [0.1, 0.7]}}
   left:  {run: dcor, x: apart, y: scenes, y_columns: class(floor_hue > 0.45), split: split, permutations: 0}
 `)
 	plain, apart := stageTable(t, result, "plain", dependenceFile), stageTable(t, result, "apart", dependenceFile)
@@ -192,11 +195,41 @@ func TestDisentangle(t *testing.T) {
 		t.Errorf("the attributes are read with an accuracy of %v and an R² of %v", accuracy, r2)
 	}
 	checkPicture(t, result, "apart", editsPicture, 2+2+shownEdits)
+	checkPicture(t, result, "again", editsPicture, 2+2)
+	checkRedrawn(t, result)
+}
+
+// checkRedrawn has the stored model draw scenes with the walls' hue at 0.1, which is orange, and at 0.7, which is blue.
+func checkRedrawn(t *testing.T, result *pipelinetest.Result) {
+	t.Helper()
+	file, err := npy.Open(result.Artifact("again").Path(editsArray))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	stored, err := file.Array("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	drawn, err := array.Values[float64](t.Context(), stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const rowsDown, red, blue = 20, 0, 2
+	redder := map[string]float64{} // the mean of red − blue at the left edge, where the wall is
+	for row, name := range columnOf(stageTable(t, result, "again", editsFile), "edit").Strings() {
+		pixel := drawn[(row*64+rowsDown)*64*3:]
+		redder[name] += (pixel[red] - pixel[blue]) / 40
+	}
+	if len(redder) != 3 || redder["wall_hue = 0.1"] < 20 || redder["wall_hue = 0.7"] > -20 {
+		t.Errorf("on the wall, red exceeds blue by %v", redder)
+	}
 }
 
 func TestUsesRefuseWhatCannotWork(t *testing.T) {
 	study := imageStudy(t, labelledArrays)
 	const independent, attack = "run: train_independent, <<: *net, target: bar, ", "run: attack, data: data, split: split, "
+	const redraw = "run: redraw, model: code, data: data, "
 	for stage, want := range map[string]string{
 		independent + "against: data":                                                                  "say which of its `columns`",
 		independent + "against: data, columns: sites":                                                  `did you mean "site"`,
@@ -208,11 +241,15 @@ func TestUsesRefuseWhatCannotWork(t *testing.T) {
 		attack + "source: first, target: site":                                                         "does not have the classes of site",
 		attack + "source: first, target: bar, networks: {source: first}":                               "choose another name",
 		"run: disentangle, <<: *net, attributes: one":                                                  "one does not vary",
+		redraw + "set: {bars: lying}":                                                                  `did you mean "bar"`,
+		redraw + "set: {bar: flat}":                                                                    "choose from lying, upright",
+		redraw + "ids: nobody":                                                                         `no image has the id "nobody"`,
 		"run: compare, a: first, b: first, data: data, split: split, target: bar, cam_layer: features": `no layer "features"`,
 	} {
 		failsSaying(t, study, arraysStudy+`
   site:   {run: target, data: data, split: split, value: site}
   number: {run: target, data: data, split: split, value: 'bar == "lying"'}
+  code:   {run: disentangle, <<: *net, attributes: bar, epochs: 1}
   wrong:  {`+stage+"}", want)
 	}
 }

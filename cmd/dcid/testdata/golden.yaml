@@ -33,6 +33,7 @@ stages:
   alike:    {run: compare, a: net, b: twin, data: small, split: split, target: y1}
   fooled:   {run: attack, source: guess, data: small, split: split, target: sign, epsilon: 0.01, steps: 2, count: 4}
   code:     {run: disentangle, <<: *brief, attributes: y1, residual: 2, width: 0.125}
+  edited:   {run: redraw, model: code, data: small, set: {y1: 1}, count: 2}
   second:   {run: extract, network: net2, data: small}
   seen:     {run: cca, a: features, b: second, split: split}
   common:   {run: shared, cca: seen, y1: y1, y2: y2, threshold: 0}
