@@ -2,7 +2,7 @@
 //
 //	DCID_PYTHON=$(../shared/peers/setup.sh) go run ./bench [-dir DIR] [NAME…]
 //
-// With no name it runs every benchmark.
+// With no name it runs every benchmark. A name such as kinds stands for all kinds-….
 package main
 
 import (
@@ -29,14 +29,8 @@ func main() {
 }
 
 func run(dir, dcid string, names []string) (err error) {
-	all := slices.Sorted(maps.Keys(benchmarks))
-	if len(names) == 0 {
-		names = all
-	}
-	for _, name := range names {
-		if benchmarks[name] == nil {
-			return fmt.Errorf("no benchmark %q; there are %s", name, strings.Join(all, ", "))
-		}
+	if names, err = choose(names); err != nil {
+		return err
 	}
 	if dir == "" {
 		if dir, err = os.MkdirTemp("", "dcid-bench"); err != nil {
@@ -55,4 +49,23 @@ func run(dir, dcid string, names []string) (err error) {
 		}
 	}
 	return err
+}
+
+// choose lists the benchmarks that the names stand for.
+func choose(names []string) (chosen []string, err error) {
+	all := slices.Sorted(maps.Keys(benchmarks))
+	if len(names) == 0 {
+		return all, nil
+	}
+	for _, name := range names {
+		area := []string{name}
+		if benchmarks[name] == nil {
+			area = slices.DeleteFunc(slices.Clone(all), func(other string) bool { return !strings.HasPrefix(other, name+"-") })
+		}
+		if len(area) == 0 {
+			return nil, fmt.Errorf("no benchmark %q; there are %s", name, strings.Join(all, ", "))
+		}
+		chosen = append(chosen, area...)
+	}
+	return chosen, nil
 }

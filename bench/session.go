@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dcid/dcid/internal/testenv"
+	"github.com/dcid/dcid/pipeline"
 )
 
 // A session runs dcid and its peers in a scratch folder. Like a test's, its
@@ -96,6 +97,14 @@ func (s *session) emptyStore() {
 func (s *session) dcid(manifest string, args ...string) measurement {
 	check(os.WriteFile(s.path("study.yaml"), []byte(manifest), 0o666))
 	return s.command(s.binary, append([]string{"run", "study.yaml", "--cache", "store", "--out", "results"}, args...)...)
+}
+
+// provenance is that of the last [session.dcid].
+func (s *session) provenance() (provenance pipeline.Provenance) {
+	text, err := os.ReadFile(s.path("results", "provenance.json"))
+	check(err)
+	check(json.Unmarshal(text, &provenance))
+	return provenance
 }
 
 // python runs the interpreter that has the peers' packages.

@@ -2,9 +2,7 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -90,14 +88,7 @@ func (s *session) train(n network) (perSecond float64, whole measurement) {
 
 // trainingRate sums the images a second of the last run's networks.
 func (s *session) trainingRate() (perSecond float64) {
-	var provenance struct {
-		Steps []struct {
-			Origin struct{ Notes map[string]string }
-		}
-	}
-	text, err := os.ReadFile(s.path("results", "provenance.json"))
-	check(cmp.Or(err, json.Unmarshal(text, &provenance)))
-	for _, step := range provenance.Steps {
+	for _, step := range s.provenance().Steps {
 		if note, ok := step.Origin.Notes["images/s"]; ok {
 			rate, err := strconv.ParseFloat(note, 64)
 			check(err)

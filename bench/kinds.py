@@ -1,0 +1,62 @@
+"""Writes a folder of inputs for the benchmarks of every kind. In each, y1 and y2 share the factor z."""
+import os
+import sys
+
+import numpy as np
+import pandas
+
+random = np.random.default_rng(1)
+
+
+def people(rows):
+    z, p1, p2, age = random.standard_normal((4, rows), "f4")
+    table = pandas.DataFrame({"id": range(rows), "z": z, "p1": p1, "p2": p2, "y1": z + p1, "y2": z + p2, "age": 60 + 8 * age})
+    table["site"] = random.choice(["north", "south", "west"], rows)
+    table["family"] = random.integers(rows, size=rows)
+    table.to_csv("people.csv", index=False, float_format="%.6g")
+    return table
+
+
+def mixed(factors, shape):
+    """Noise, with a pattern for each factor."""
+    patterns = random.standard_normal((factors.shape[1], np.prod(shape)), "f4")
+    for rows in np.array_split(factors.to_numpy("f4"), len(factors) // 1000 + 1):
+        yield (rows @ patterns + random.standard_normal((len(rows), patterns.shape[1]), "f4")).reshape(-1, *shape)
+
+
+def features(table):
+    for name, private in ("a", "p1"), ("b", "p2"):
+        np.save(name, np.concatenate(list(mixed(table[["z", private]], [48]))))
+
+
+def pictures(table):
+    blocks = mixed(table[["z", "p1", "p2"]], [28, 28])
+    np.save("pictures", np.concatenate([(128 + 25 * block).clip(0, 255).astype("u1") for block in blocks]))
+
+
+def shapes(table):
+    import h5py
+
+    with h5py.File("shapes.h5", "w") as file:
+        rows = len(table)
+        images = file.create_dataset("images", (rows, 64, 64, 3), "u1", chunks=(min(rows, 15000), 4, 4, 1), compression=1)
+        for first in range(0, rows, 15000):
+            shades = random.integers(256, size=(min(15000, rows - first), 1, 1, 3), dtype="u1")
+            images[first : first + 15000] = np.tile(shades, (1, 64, 64, 1))
+        file["labels"] = random.random((rows, 6))
+
+
+def scans(table):
+    import nibabel
+
+    os.mkdir("scans")
+    volumes = (volume for block in mixed(table[["z", "p1", "p2"]], [37, 45, 39]) for volume in block)
+    for row, volume in enumerate(volumes):
+        nibabel.save(nibabel.Nifti1Image((500 + 50 * volume).astype("i2"), np.diag([-4.0, 4, 4, 1])), f"scans/sub-{row}_T1w.nii")
+
+
+family, folder, rows = sys.argv[1:]
+os.mkdir(folder)
+os.chdir(folder)
+{"features": features, "pictures": pictures, "shapes": shapes, "scans": scans}[family](people(int(rows)))
+os.sync()

@@ -1,0 +1,17 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dcid/dcid/stages"
+)
+
+func TestEveryKindIsTimed(t *testing.T) {
+	for _, kind := range stages.Kinds {
+		if !slices.ContainsFunc(families, func(f family) bool { return strings.Contains(f.stages, "run: "+kind.Name+",") }) {
+			t.Errorf("no study in kinds_studies.go runs %s", kind.Name)
+		}
+	}
+}
