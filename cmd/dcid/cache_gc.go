@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/dcid/dcid/pipeline/slurm"
 	"github.com/dcid/dcid/pipeline/store"
 )
 
@@ -56,13 +57,16 @@ func (o *collectOptions) collect(ctx context.Context) error {
 	if o.dryRun {
 		verb = "Would remove"
 	}
+	if c.Jobs > 0 {
+		fmt.Printf("%s the logs of %d Slurm arrays\n", verb, c.Jobs)
+	}
 	fmt.Printf("%s %d artifacts and %d checkpoints (%s); %d artifacts stay (%s)\n",
 		verb, len(c.Removed), c.Checkpoints, humanize.Bytes(uint64(c.FreedBytes)), c.Kept, humanize.Bytes(uint64(c.KeptBytes)))
 	return nil
 }
 
 func (o *collectOptions) policy(ctx context.Context) (policy store.Policy, err error) {
-	policy.DryRun = o.dryRun
+	policy.DryRun, policy.JobEnded = o.dryRun, slurm.Ended
 	if o.olderThan != "" {
 		if policy.MaxAge, err = parseAge("--older-than", o.olderThan); err != nil {
 			return policy, err

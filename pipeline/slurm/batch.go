@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/dcid/dcid/pipeline/store"
 )
@@ -84,4 +87,30 @@ func (b *batch) logTail(task int) string {
 	}
 	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
 	return fmt.Sprintf("%s ends:\n    %s", path, strings.Join(lines[max(len(lines)-shown, 0):], "\n    "))
+}
+
+// Ended reports whether the job array that has this folder in the store is over.
+// Another user's may be hidden from squeue, so it goes by the tasks' reports. A
+// task that was cancelled leaves none, and is given up after a month of silence. A
+// folder with a file that dcid did not write never ends.
+func Ended(dir string, silent time.Duration) bool {
+	b, err := readBatch(dir)
+	if err != nil || holdsOthersFiles(dir) {
+		return false
+	}
+	for task := range b.Tasks {
+		if _, err := os.Stat(b.reportPath(task)); err != nil {
+			return silent > 30*24*time.Hour
+		}
+	}
+	return true
+}
+
+var taskFile = regexp.MustCompile(`^\d+\.(log|json)$`)
+
+func holdsOthersFiles(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return err != nil || slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		return !taskFile.MatchString(entry.Name()) && !slices.Contains([]string{batchFile, manifestFile, scriptFile}, entry.Name())
+	})
 }

@@ -93,18 +93,32 @@ func sbatch(ctx context.Context, b *batch, r pipeline.Resources, asArray bool, a
 		// Not afterok: one failed cell must not hold back the others.
 		args = append(args, "--dependency=afterany:"+strings.Join(after, ":"))
 	}
-	for _, option := range [][2]string{
-		{"--partition=", r.Partition}, {"--account=", r.Account}, {"--time=", r.Time},
-		{"--mem=", r.Memory}, {"--cpus-per-task=", strconv.Itoa(r.CPUs)}, {"--gres=gpu:", r.GPUs},
-	} {
-		if option[1] != "" && option[1] != "0" {
-			args = append(args, option[0]+option[1])
-		}
-	}
+	args = append(args, resourceOptions(r)...)
 	args = append(append(args, options.Extra...), "--job-name="+jobPrefix+b.id(), filepath.Join(b.dir, scriptFile))
 	args = append(append(args, options.Worker...), b.dir)
 	// An interrupt must not cut sbatch short, or there would be a job that nobody knows of.
 	out, err := command(context.WithoutCancel(ctx), "sbatch", args...)
 	job, _, _ := strings.Cut(strings.TrimSpace(out), ";")
 	return job, err
+}
+
+// resourceOptions asks for the resources that are set. To Slurm a time or a memory
+// of 0 means all that there is, and to a manifest 0 GPUs mean none.
+func resourceOptions(r pipeline.Resources) (options []string) {
+	add := func(option, value string) {
+		if value != "" {
+			options = append(options, option+value)
+		}
+	}
+	add("--partition=", r.Partition)
+	add("--account=", r.Account)
+	add("--time=", r.Time)
+	add("--mem=", r.Memory)
+	if r.CPUs > 0 {
+		add("--cpus-per-task=", strconv.Itoa(r.CPUs))
+	}
+	if r.GPUs != "0" {
+		add("--gres=gpu:", r.GPUs)
+	}
+	return options
 }

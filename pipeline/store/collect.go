@@ -22,6 +22,9 @@ type Policy struct {
 	// Keep names artifacts and checkpoints that must stay. If it is not nil and
 	// no other limit is set, it condemns all others.
 	Keep []Key
+	// JobEnded says whether the job with that folder in [Store.JobsDir], where nothing
+	// was written for so long, is over. If it is nil, all such folders stay.
+	JobEnded func(dir string, silent time.Duration) bool
 	// DryRun removes nothing.
 	DryRun bool
 }
@@ -31,9 +34,9 @@ type Collection struct {
 	Removed []Entry
 	// Kept counts the artifacts that stay.
 	Kept int
-	// Checkpoints counts the checkpoints removed.
-	Checkpoints int
-	// FreedBytes and KeptBytes take in items and checkpoints.
+	// Checkpoints and Jobs count the checkpoints and the jobs' folders removed.
+	Checkpoints, Jobs int
+	// FreedBytes and KeptBytes take in those, and items.
 	FreedBytes, KeptBytes int64
 
 	paths []string
@@ -71,6 +74,7 @@ func (s *Session) collect(policy Policy) (*Collection, error) {
 	}
 	m.mark()
 	c := m.sweep()
+	m.sweepJobs(c)
 	if policy.DryRun {
 		return c, nil
 	}

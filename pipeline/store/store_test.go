@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -186,6 +187,31 @@ func TestCollect(t *testing.T) {
 		}
 		if c.policy.DryRun && (len(collection.Removed) != 4 || collection.FreedBytes < 400_000) {
 			t.Errorf("a dry run would remove %d artifacts of %d bytes", len(collection.Removed), collection.FreedBytes)
+		}
+	}
+}
+
+func TestCollectRemovesTheLogsOfEndedJobs(t *testing.T) {
+	for _, c := range []struct {
+		policy Policy
+		want   string
+	}{
+		{Policy{}, "new old queued"},
+		{Policy{MaxAge: time.Hour}, "new queued"},
+		{Policy{MaxAge: time.Hour, DryRun: true}, "new old queued"},
+		{Policy{MaxBytes: new(int64(0))}, "queued"},
+		{Policy{Keep: []Key{}}, "queued"},
+	} {
+		s := begin(t, newStore(t)).Store
+		for name, age := range map[string]time.Duration{"new": 0, "old": 2 * time.Hour, "queued": 2 * time.Hour} {
+			log := s.path(jobsDir, name, "0.log")
+			must(t, os.Mkdir(filepath.Dir(log), 0o777), os.WriteFile(log, []byte("log"), 0o666), os.Chtimes(log, time.Time{}, time.Now().Add(-age)))
+		}
+		c.policy.JobEnded = func(dir string, _ time.Duration) bool { return filepath.Base(dir) != "queued" }
+		_, err := s.Collect(t.Context(), c.policy)
+		left, _ := fs.Glob(os.DirFS(s.JobsDir()), "*")
+		if got := strings.Join(left, " "); err != nil || got != c.want {
+			t.Errorf("%+v left %q, %v; want %q", c.policy, got, err, c.want)
 		}
 	}
 }
