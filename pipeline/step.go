@@ -128,18 +128,12 @@ func (p *Plan) withAncestors(targets []*Step) []*Step {
 	for _, step := range targets {
 		wanted[step] = true
 	}
-	for _, v := range slices.Backward(p.Steps) {
-		if step := v; wanted[step] {
+	for _, step := range slices.Backward(p.Steps) {
+		if wanted[step] {
 			for _, e := range step.edges {
 				wanted[e.from] = true
 			}
 		}
 	}
-	steps := make([]*Step, 0, len(wanted))
-	for _, step := range p.Steps {
-		if wanted[step] {
-			steps = append(steps, step)
-		}
-	}
-	return steps
+	return slices.DeleteFunc(slices.Clone(p.Steps), func(step *Step) bool { return !wanted[step] })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dcid/dcid/manifests"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/pipeline/console"
 	"github.com/dcid/dcid/pipeline/manifest"
 	"github.com/dcid/dcid/pipeline/store"
 	"github.com/dcid/dcid/pipeline/suggest"
@@ -42,6 +43,9 @@ func (s *study) plan(ctx context.Context, name string) (*pipeline.Plan, error) {
 	m, err := loadManifest(name, s.sets)
 	if err != nil {
 		return nil, err
+	}
+	for _, warning := range m.Warnings {
+		console.Lines(os.Stderr, "warning: "+warning)
 	}
 	if s.engine.Store, err = openStore(s.cache); err != nil {
 		return nil, err

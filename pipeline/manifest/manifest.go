@@ -33,6 +33,8 @@ type Manifest struct {
 	Stages    []Stage
 	// Export names the stages to export, or is nil for the default.
 	Export *Value
+	// Warnings tell of what is allowed, and is probably a mistake.
+	Warnings []string
 }
 
 // An Axis is a name that takes each of its values in turn.
@@ -113,10 +115,14 @@ func parseFile(name string, data []byte, folder string) (*Value, error) {
 	if err := checkSections(root); err != nil {
 		return nil, err
 	}
-	if other := root.Get("folder"); other != nil && other.Shape == Scalar {
+	switch other := section(root, "folder"); other.Shape {
+	case Null:
+		return root, nil
+	case Scalar:
 		return (&reader{source: file.source, folder: other.Absolute()}).parse(text)
+	default:
+		return nil, other.Place.Errorf("folder must be one path, and is %s", other.Describe())
 	}
-	return root, nil
 }
 
 func checkSections(root *Value) error {
@@ -170,7 +176,11 @@ func (m *Manifest) fill(root *Value) error {
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
-	return m.fillStages(section(root, "stages"), params)
+	if err := m.fillStages(section(root, "stages"), params); err != nil {
+		return err
+	}
+	m.Warnings = params.warnings(m)
+	return nil
 }
 
 func (m *Manifest) fillStages(stages *Value, params *params) error {

@@ -49,7 +49,7 @@ func TestValues(t *testing.T) {
 		{"$both", "name=a$n", "a$n-3"}, {"$axis-$name", "name=$$axis", "first-$$axis"}, {"$name", "name=a, b: #c", "a, b: #c"},
 		{"$name", "name={id}.nii", "{id}.nii"}, {"$list", "list=4,max(a,b)", []any{int64(4), "max(a,b)"}},
 		{"$none", "none=[1, 2]", []any{int64(1), int64(2)}}, {"$axis", "axis=x,y", "x"}, {"$axis", "axis=z", "z"},
-		{"${map.$name.y}", "name=x", 0.5},
+		{"$list", "list=4, 5,", []any{int64(4), int64(5)}}, {"${map.$name.y}", "name=x", 0.5},
 		{"1", "s.v=2", int64(2)}, {"{a: 1}", "s.v.b=2", map[string]any{"a": int64(1), "b": int64(2)}},
 		{"[&x {a: 1, b: 1}, {<<: *x, b: 2}]", "", []any{map[string]any{"a": int64(1), "b": int64(1)}, map[string]any{"a": int64(1), "b": int64(2)}}},
 	} {
@@ -118,6 +118,8 @@ func TestMistakes(t *testing.T) {
 		{"matrix: {seed: [1]}\nwhere: sed > 1" + stages, `m.yaml:2:8: where: no parameter or axis "sed"; did you mean "seed"?`},
 		{"matrix: {a: [1]}\nwhere: a + 1" + stages, "true or false"},
 		{"matrix: {a: [1]}\nwhere: a > 1" + stages, "drops every combination"},
+		{"params: {skip: x}\nmatrix: {a: [x, y]}\nwhere: a != \"$skip\"" + stages, "$skip in quotes is only text"},
+		{"folder: [a, b]" + stages, "folder must be one path"},
 		{aliases + stages, "aliases written out"},
 		{params + stages, "parameters written out"},
 		{text + stages, "longer than"},
@@ -135,6 +137,19 @@ func TestMistakes(t *testing.T) {
 		if _, err := setting(header+"1", override); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", override, err, want)
 		}
+	}
+}
+
+func TestWhatChangesNothingGetsAWarning(t *testing.T) {
+	const text = `
+params: {idle: 1, spare: 1, limit: 3, size: a, sizes: {a: 1, b: 2}}
+matrix: {seed: [1, 2], fold: [1, 2]}
+where: fold < limit
+stages: {s: {run: k, v: "$fold ${sizes.$size}"}}`
+	m, err := Parse("m.yaml", []byte(text), "/study", []string{"idle=2", "limit=2", "size=b"})
+	want := []string{"m.yaml:3:10: no stage uses $seed, so all its values give the same steps", "--set idle=2: nothing uses $idle, so this changes nothing"}
+	if err != nil || !reflect.DeepEqual(m.Warnings, want) {
+		t.Errorf("got %q, %v", m.Warnings, err)
 	}
 }
 

@@ -63,7 +63,7 @@ func (r *reader) override(text string, wantsList bool) (*Value, error) {
 	case wantsList && strings.Contains(text, ","):
 		list := &Value{Shape: List, Place: r.place(nil)}
 		for _, part := range splitAtCommas(text) {
-			item, err := r.override(strings.TrimSpace(part), false)
+			item, err := r.override(part, false)
 			if err != nil {
 				return nil, err
 			}
@@ -79,16 +79,22 @@ func enclosed(text string, pairs ...string) bool {
 }
 
 // splitAtCommas leaves alone the commas in brackets, as in max(a, b).
-func splitAtCommas(text string) []string {
-	depth := 0
-	return strings.FieldsFunc(text, func(r rune) bool {
-		if strings.ContainsRune("([{", r) {
+func splitAtCommas(text string) (parts []string) {
+	depth, start := 0, 0
+	for i, r := range text + "," {
+		switch {
+		case strings.ContainsRune("([{", r):
 			depth++
-		} else if strings.ContainsRune(")]}", r) {
+		case strings.ContainsRune(")]}", r):
 			depth--
+		case r == ',' && depth == 0 || i == len(text):
+			if part := strings.TrimSpace(text[start:i]); part != "" {
+				parts = append(parts, part)
+			}
+			start = i + 1
 		}
-		return r == ',' && depth == 0
-	})
+	}
+	return parts
 }
 
 // with is a copy of a mapping in which the field at the path has the value.

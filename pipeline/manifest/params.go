@@ -1,6 +1,10 @@
 package manifest
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // params writes out parameters, which may refer to each other in any order.
 type params struct {
@@ -8,6 +12,7 @@ type params struct {
 	resolved map[string]*Value
 	open     map[string]bool
 	axes     map[string]bool
+	used     map[string]bool
 	names    []string
 	// budget is the number of values that may still be written out.
 	budget int
@@ -15,7 +20,7 @@ type params struct {
 
 func newParams(written, matrix *Value) (*params, error) {
 	p := &params{
-		written: written, resolved: map[string]*Value{}, open: map[string]bool{}, axes: map[string]bool{},
+		written: written, resolved: map[string]*Value{}, open: map[string]bool{}, axes: map[string]bool{}, used: map[string]bool{},
 		names: slices.Concat(written.Names(), matrix.Names()), budget: MaxValues,
 	}
 	for _, f := range slices.Concat(written.Fields, matrix.Fields) {
@@ -79,11 +84,36 @@ func (p *params) constant(v *Value) (*Value, error) {
 }
 
 func (p *params) substitute(v *Value, keep map[string]bool) (*Value, error) {
-	out, err := (&Scope{Lookup: p.lookup, Names: p.names, Keep: keep}).Substitute(v)
+	use := func(name string) (*Value, error) {
+		p.used[name] = true
+		return p.lookup(name)
+	}
+	out, err := (&Scope{Lookup: use, Names: p.names, Keep: keep}).Substitute(v)
 	if err != nil {
 		return nil, err
 	}
-	return out, out.checkSize(0, &p.budget)
+	if err := out.checkSize(0, &p.budget); err != nil {
+		return nil, err
+	}
+	out.References(func(axis string, _ Place) { p.used[axis] = true })
+	return out, nil
+}
+
+// warnings names the axes and the overridden parameters that change nothing, since
+// their user expects them to.
+func (p *params) warnings(m *Manifest) (warnings []string) {
+	for _, axis := range m.Axes {
+		if !p.used[axis.Name] && len(axis.Values) > 1 {
+			warnings = append(warnings, fmt.Sprintf("%s: no stage uses $%s, so all its values give the same steps", axis.Place, axis.Name))
+		}
+	}
+	for _, f := range p.written.Fields {
+		overridden := f.Value.Place.Line == 0
+		if overridden && !p.used[f.Name] && (m.Where == nil || !strings.Contains(m.Where.Text, f.Name)) {
+			warnings = append(warnings, fmt.Sprintf("%s: nothing uses $%s, so this changes nothing", f.Value.Place, f.Name))
+		}
+	}
+	return warnings
 }
 
 func (p *params) axis(f Field) (Axis, error) {

@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -145,9 +146,17 @@ func (m *Manifest) filter(s *Sweep) (func(Combination) (bool, error), error) {
 	}, nil
 }
 
+// quotedText matches a string in an expression.
+var quotedText = regexp.MustCompile(`"[^"]*"|'[^']*'`)
+
 func compileWhere(where *Value, names []string) (*vm.Program, error) {
 	if where.Shape != Scalar {
 		return nil, where.Place.Errorf("`where` must be an expression such as a != b, and is %s", where.Describe())
+	}
+	for _, quoted := range quotedText.FindAllString(where.Text, -1) {
+		if name := reference.FindString(quoted); name != "" {
+			return nil, where.Place.Errorf("where: %s in quotes is only text; write it without them", name)
+		}
 	}
 	text := reference.ReplaceAllStringFunc(where.Text, func(written string) string { return strings.Trim(written, "${}") })
 	unknown := &unknownNames{known: names}
