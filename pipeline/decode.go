@@ -57,7 +57,11 @@ func checkNames(what string, v *manifest.Value, settings []*Setting) error {
 		for i, s := range settings {
 			names[i] = s.Name
 		}
-		return f.Place.Errorf("%s: %w", what, suggest.Unknown("setting", f.Name, names))
+		unknown := suggest.Unknown("setting", f.Name, names)
+		if f.Value.Shape == manifest.Null {
+			return f.Place.Errorf("%s: %w; if it belongs to the value before it, put a list in [brackets] and other commas in quotes", what, unknown)
+		}
+		return f.Place.Errorf("%s: %w", what, unknown)
 	}
 	return nil
 }

@@ -56,6 +56,8 @@ func TestMistakesAreLocated(t *testing.T) {
 		{`a: {run: text, value: x, times: 0}`, `study.yaml:2:35: times must be at least 1 and at most 1000000, and is 0`},
 		{`a: {run: text, value: x, times: 1.5}`, `times must be a whole number, and is "1.5"`},
 		{`a: {run: text, value: x, times: 64,000}`, `a stray 000; write numbers as`},
+		{`a: {run: text, value: max(x, y)}`, `put a list in [brackets] and other commas in quotes`},
+		{"a: {run: text, value: x}\nexport: a, b", `write a list as [a, b]`},
 		{`a: {run: text, value: [x, y]}`, `value must be a single value, and is a list`},
 		{`a: {run: text, value: x, case: uper}`, `case: no value "uper"; did you mean "upper"?`},
 		{`a: {run: text, value: $nope}`, `study.yaml:2:25: no parameter or axis "nope"`},

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
@@ -83,7 +84,7 @@ func TestAsEditorsSaveIt(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, text := range map[string]string{
 		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"), "BOM": "\ufeff" + clean, "UTF-16": utf16,
-		"markers": "%YAML 1.2\n---" + clean + "\n...\n", "comment": "# a\n---" + clean + "  # b\n\n", "no-break spaces": strings.ReplaceAll(clean, "  ", "\u00a0\u00a0"),
+		"markers": "%YAML 1.2\n---" + clean + "\n...\n", "comment": "# \xe4\n---" + clean + "  # b\n\n", "no-break spaces": strings.ReplaceAll(clean, "  ", "\u00a0\u00a0"),
 	} {
 		if v, err := setting(text); err != nil || v.Text != "Größe" {
 			t.Errorf("%s: got %v, %v", name, v, err)
@@ -119,6 +120,10 @@ func TestMistakes(t *testing.T) {
 		{"matrix: {a: [1]}\nwhere: a + 1" + stages, "true or false"},
 		{"matrix: {a: [1]}\nwhere: a > 1" + stages, "drops every combination"},
 		{"params: {skip: x}\nmatrix: {a: [x, y]}\nwhere: a != \"$skip\"" + stages, "$skip in quotes is only text"},
+		{"matrix: {a: [1]}\nwhere: a != 'Z\xfcrich'" + stages, "m.yaml:2:8: this text is not in UTF-8"},
+		{"matrix:\n  seed: 1, 2" + stages, "as a list, [1, 2]"},
+		{header + "1\n    w = 2", "with a colon and a space"},
+		{header + "a\n      w: 2", "indented too far"},
 		{"folder: [a, b]" + stages, "folder must be one path"},
 		{aliases + stages, "aliases written out"},
 		{params + stages, "parameters written out"},
@@ -156,7 +161,7 @@ stages: {s: {run: k, v: "$fold ${sizes.$size}"}}`
 func TestAnyTextSurvivesWriting(t *testing.T) {
 	awkward := rapid.StringOf(rapid.RuneFrom([]rune("ab1.0e-_ $${}[],:#'\"\\\n\t*&!|>%@`~é\u00a0")))
 	rapid.Check(t, func(t *rapid.T) {
-		v := Text(rapid.OneOf(awkward, rapid.String(), rapid.SampledFrom([]string{"null", "~", "-", "---", "...", ".inf", "<<"})).Draw(t, "text"))
+		v := Text(rapid.OneOf(awkward, rapid.String().Filter(func(s string) bool { return !strings.ContainsRune(s, utf8.RuneError) }), rapid.SampledFrom([]string{"null", "~", "-", "---", "...", ".inf", "<<"})).Draw(t, "text"))
 		v.Quoted = rapid.Bool().Draw(t, "quoted")
 		m := &Manifest{Folder: "/study", Stages: []Stage{{Name: "s", Run: Text("k"), Settings: &Value{Fields: []Field{{Name: "v", Value: v}}}}}}
 		if got, err := setting(string(m.YAML())); err != nil || got.Text != v.Text || got.Go() != v.Go() {

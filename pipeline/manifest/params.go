@@ -124,6 +124,9 @@ func (p *params) axis(f Field) (Axis, error) {
 	if list == nil || len(list.AsList()) == 0 {
 		return Axis{}, f.Place.Errorf("the axis %q has no values", f.Name)
 	}
+	if list.Shape == Scalar && !list.Quoted && len(splitAtCommas(list.Text)) > 1 {
+		return Axis{}, list.Place.Errorf("write the axis %q as a list, [%s], or put its one value in quotes", f.Name, list.Text)
+	}
 	seen := map[any]bool{}
 	for _, value := range list.AsList() {
 		identity := value.Label()

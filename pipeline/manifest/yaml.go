@@ -3,7 +3,6 @@ package manifest
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -48,13 +47,13 @@ type anchor struct {
 
 func (r *reader) parse(text string) (*Value, error) {
 	tokens := lexer.Tokenize(text)
-	if err := cmp.Or(r.checkNesting(tokens), r.checkBreadth(tokens)); err != nil {
+	if err := cmp.Or(r.checkEncoding(tokens), r.checkNesting(tokens), r.checkBreadth(tokens)); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		place := r.place(syntax.GetToken())
-		return nil, place.Errorf("%s%s", syntax.GetMessage(), r.advice(place))
+		return nil, place.Errorf("%s%s", syntax.GetMessage(), r.advice(place, syntax.GetMessage()))
 	} else if err != nil {
 		return nil, r.place(nil).Errorf("%w", err)
 	}
@@ -72,78 +71,6 @@ func (r *reader) parse(text string) (*Value, error) {
 		}
 	}
 	return root, nil
-}
-
-// checkNesting keeps deep nesting from the parser, whose cost grows with its
-// square. Block nesting over several lines is bounded by the size of the file.
-func (r *reader) checkNesting(tokens token.Tokens) error {
-	brackets, dashes, line := 0, 0, 0
-	for _, t := range tokens {
-		if t.Position.Line != line {
-			dashes, line = 0, t.Position.Line
-		}
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets = max(brackets-1, 0)
-		case token.SequenceEntryType, token.MappingKeyType, token.AnchorType, token.TagType:
-			dashes += 1 - min(brackets, 1)
-		default:
-		}
-		if brackets+dashes > MaxDepth {
-			return tooDeep(r.place(t))
-		}
-	}
-	return nil
-}
-
-// checkBreadth does the same for a long run of names at one indentation.
-func (r *reader) checkBreadth(tokens token.Tokens) error {
-	names, line := map[int]int{}, 0
-	for _, t := range tokens {
-		if t.Position.Line == line || t.Type == token.CommentType {
-			continue
-		}
-		line = t.Position.Line
-		maps.DeleteFunc(names, func(column, _ int) bool { return column > t.Position.Column })
-		if t.NextType() != token.MappingValueType {
-			continue
-		}
-		if names[t.Position.Column]++; names[t.Position.Column] > MaxNames {
-			return tooBroad(r.place(t))
-		}
-	}
-	return nil
-}
-
-func tooBroad(place Place) error {
-	return place.Errorf("a mapping may have at most %d names; a matrix can make many steps of one stage", MaxNames)
-}
-
-func tooDeep(place Place) error {
-	return place.Errorf("lists and mappings nest more than %d deep", MaxDepth)
-}
-
-// advice names the usual cause of a syntax error on a line.
-func (r *reader) advice(place Place) string {
-	if place.Line == 0 {
-		return ""
-	}
-	lines := strings.Split(r.source.text, "\n")
-	line := lines[min(place.Line, len(lines))-1]
-	indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
-	switch {
-	case strings.HasPrefix(line, "```"):
-		return "; remove the lines of ``` that came with the copied text"
-	case strings.Contains(indent, "\t"):
-		return "; indent with spaces, not tabs"
-	case strings.Contains(line, `"`) && strings.Contains(line, `\`):
-		return "; put a path with backslashes in single quotes"
-	case strings.ContainsAny(line, "{*`"):
-		return "; a value that starts with {, * or `, or has a { or a comma inside {…} or […], needs quotes"
-	}
-	return ""
 }
 
 func (r *reader) place(t *token.Token) Place {

@@ -3,15 +3,19 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // maxListed is how many valid names an error lists.
-const maxListed = 25
+const maxListed = 40
 
 // Unknown is the error for a name that is not among the known ones. It offers
 // the nearest, or lists them when none is near.
 func Unknown(noun, name string, known []string) error {
+	if names := strings.Split(name, ","); len(names) > 1 && slices.Contains(known, names[0]) {
+		return fmt.Errorf("no %s %q; write a list as [%s]", noun, name, name)
+	}
 	if near, ok := Nearest(name, known); ok {
 		return fmt.Errorf("no %s %q; did you mean %q?", noun, name, near)
 	}
