@@ -35,7 +35,7 @@ gpu-check python="python3":
 
 # Build release archives into dist/: for all targets, or those named, such as linux/amd64.
 release *targets:
-    scripts/release {{ targets }}
+    @scripts/release {{ targets }}
 
 # Do all that CI does.
 ci:

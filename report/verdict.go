@@ -72,15 +72,32 @@ func (b *builder) noVerdict() verdict {
 
 func oneVerdict(t *table.Table) verdict {
 	text := func(name string) string { return column(t, name).String(0) }
+	traits := setOff(text("y1")) + " and " + setOff(text("y2"))
 	v := verdict{
 		Found:    text("found") == "true",
-		Headline: fmt.Sprintf("No shared signal was found between %s and %s", text("y1"), text("y2")),
-		Detail:   fmt.Sprintf("Why: %s (p = %s, with %s held-out rows).", text("reason"), console.Cell(column(t, "p").Numbers()[0], false), text("held_out")),
+		Headline: "No shared signal was found between " + traits,
+		Detail:   fmt.Sprintf("Why: %s (%s, with %s held-out rows).", text("reason"), pValue(column(t, "p").Numbers()[0]), text("held_out")),
 	}
 	if v.Found {
-		v.Headline = fmt.Sprintf("%s and %s share a signal", text("y1"), text("y2"))
+		v.Headline = traits + " share a signal"
 	}
 	return v
+}
+
+// setOff quotes a trait of several words, so that a sentence shows where it ends.
+func setOff(trait string) string {
+	if strings.Contains(trait, " ") {
+		return "“" + trait + "”"
+	}
+	return trait
+}
+
+func pValue(p float64) string {
+	const tiny = 1e-16
+	if p < tiny {
+		return fmt.Sprint("p < ", tiny)
+	}
+	return "p = " + console.Cell(p, false)
 }
 
 // manyVerdicts lists the pairs of traits from the smallest p-value up.

@@ -2,9 +2,7 @@ package starter
 
 import (
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -16,12 +14,20 @@ import (
 // A finding is a pattern for the scans of a folder.
 type finding struct {
 	pattern, column string
-	// scans counts those that the pattern gives a row of their own, and files all of them.
-	scans, files int
+	// scans are those that the pattern gives a row of their own.
+	scans []string
+}
+
+// note says how many of the folder's scans are taken, and names one that is not.
+func (f finding) note(files []string) string {
+	note := fmt.Sprintf("%d of %d scans fit %s and have a row", len(f.scans), len(files), f.pattern)
+	if missed := slices.Index(table.Lookup(files, f.scans), -1); missed >= 0 {
+		note += fmt.Sprintf("\n%s is among the others; if it belongs, spell its %s in the table as in its path, leading zeros too", files[missed], f.column)
+	}
+	return note
 }
 
 var (
-	scanName = regexp.MustCompile(`(?i)^[^.].*\.(nii|nii\.gz|hdr)$`)
 	// A piece of a path is T1 or T2, a number, a word, or one other letter. An id is some pieces in a row.
 	piece = regexp.MustCompile(`[tT][12](?:w|\b)|\d+|\pL+|.`)
 	// Repeats of a subject's scan, as BIDS names them.
@@ -36,11 +42,7 @@ var (
 
 // findPattern finds the column whose values are in the scans' paths, and the
 // pattern that gives the most of them one scan each.
-func findPattern(dir string, t *table.Table, columns []string) (finding, error) {
-	files, err := listScans(dir)
-	if err != nil {
-		return finding{}, err
-	}
+func findPattern(files []string, t *table.Table, columns []string) (finding, error) {
 	var findings []finding
 	for _, name := range columns {
 		c, _ := t.Column(name)
@@ -52,10 +54,11 @@ func findPattern(dir string, t *table.Table, columns []string) (finding, error) 
 		return finding{}, fmt.Errorf("no column that the tables share has values that stand in the scans' paths, such as %s; "+
 			"add a column of ids that are spelt as they are there", files[0])
 	}
-	most := slices.MaxFunc(findings, func(a, b finding) int { return a.scans - b.scans }).scans
-	best := slices.MaxFunc(findings, func(a, b finding) int { return slices.Compare(a.merit(most), b.merit(most)) })
-	best.files = len(files)
-	return best, nil
+	most := 0
+	for _, f := range findings {
+		most = max(most, len(f.scans))
+	}
+	return slices.MaxFunc(findings, func(a, b finding) int { return slices.Compare(a.merit(most), b.merit(most)) }), nil
 }
 
 // merit ranks findings. Among those that cover much, an anatomical scan beats a more complete series of another sort.
@@ -67,26 +70,7 @@ func (f finding) merit(most int) []int {
 	if unwantedName.MatchString(f.pattern) {
 		sort -= 2
 	}
-	return []int{min(1, 2*f.scans/most), sort, f.scans, -strings.Count(f.pattern, "*"), -len(f.pattern)}
-}
-
-// listScans gives the paths of the scans below dir, with forward slashes.
-func listScans(dir string) (files []string, err error) {
-	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return fmt.Errorf("%s: %w", dir, err)
-		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
-			return fs.SkipDir
-		case !entry.IsDir() && scanName.MatchString(entry.Name()):
-			files = append(files, name)
-		}
-		return nil
-	})
-	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("%s holds no .nii, .nii.gz or .hdr file", dir)
-	}
-	return files, err
+	return []int{min(1, 2*len(f.scans)/most), sort, len(f.scans), -strings.Count(f.pattern, "*"), -len(f.pattern)}
 }
 
 // patternsFor lists the patterns that come of putting {column} for an id in a path.
@@ -96,22 +80,22 @@ func patternsFor(column string, ids, files []string) []finding {
 		known[id], longest = true, max(longest, len(id))
 	}
 	field := "{" + column + "}"
-	scansOf := map[string]map[string]int{} // by pattern, then by row
+	scans, rows := map[string][]string{}, map[string]map[string]bool{} // by pattern
 	for _, file := range files {
 		repeat := sessionEntity.FindString(file) + runEntity.FindString(file)
 		for id, exact := range replaceIDs(file, known, longest, field) {
 			for _, pattern := range widen(exact) {
-				if scansOf[pattern] == nil {
-					scansOf[pattern] = map[string]int{}
+				if rows[pattern] == nil {
+					rows[pattern] = map[string]bool{}
 				}
-				scansOf[pattern][id+" "+repeat]++
+				scans[pattern], rows[pattern][id+" "+repeat] = append(scans[pattern], file), true
 			}
 		}
 	}
 	var findings []finding
-	for _, pattern := range slices.Sorted(maps.Keys(scansOf)) {
-		if counts := slices.Collect(maps.Values(scansOf[pattern])); slices.Max(counts) == 1 && len(counts) >= min(2, len(files)) {
-			findings = append(findings, finding{pattern: pattern, column: column, scans: len(counts)})
+	for _, pattern := range slices.Sorted(maps.Keys(scans)) {
+		if n := len(scans[pattern]); n == len(rows[pattern]) && n >= min(2, len(files)) {
+			findings = append(findings, finding{pattern, column, scans[pattern]})
 		}
 	}
 	return findings

@@ -70,11 +70,7 @@ func New(r Request) (*Study, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := values{Images: "t1/{participant_id}_T1w.nii.gz", ID: cmp.Or(r.ID, "participant_id"), Tables: []string{"participants.csv"},
-		Traits: []string{"weight", "hippocampus"}, CrossFit: true}
-	if name != "scans" {
-		v.ID = r.ID
-	}
+	v := values{ID: r.ID, Tables: []string{"participants.csv"}, Traits: []string{"weight", "hippocampus"}, CrossFit: true}
 	study := &Study{Complete: name == "scenes" || r.Scans != ""}
 	if len(r.Tables) > 0 {
 		if study.Notes, err = v.fill(r); err != nil {
@@ -83,6 +79,10 @@ func New(r Request) (*Study, error) {
 	}
 	if r.Traits != nil {
 		v.Traits = r.Traits
+	}
+	if name == "scans" && r.Scans == "" {
+		v.ID = cmp.Or(v.ID, "participant_id")
+		v.Images = "t1/{" + v.ID + "}_T1w.nii.gz"
 	}
 	var text bytes.Buffer
 	templates := template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(templateFiles, "templates/*"))
@@ -100,7 +100,7 @@ func (r Request) template() (string, error) {
 	case !slices.Contains(Templates, name):
 		return "", suggest.Unknown("template", name, Templates)
 	case r.Traits != nil && len(r.Traits) != 2:
-		return "", fmt.Errorf("a study has two traits, not %d", len(r.Traits))
+		return "", fmt.Errorf("a study has two traits, not %d; name each by itself", len(r.Traits))
 	case r.Scans != "" && name != "scans":
 		return "", fmt.Errorf("the template %s takes no folder of scans", name)
 	case name == "scenes" && (len(r.Tables) > 0 || r.Traits != nil):
@@ -127,12 +127,11 @@ func (v *values) fill(r Request) (notes []string, err error) {
 		return nil, fmt.Errorf("%s: %w", strings.Join(r.Tables, ", "), suggest.Unknown("common column", r.ID, tables[0].Names()))
 	}
 	if r.Scans != "" {
-		found, err := findPattern(r.Scans, tables[0], candidates)
+		note, err := v.findScans(r, tables[0], candidates)
 		if err != nil {
 			return nil, err
 		}
-		v.Images, v.ID, v.CrossFit = r.relative(r.Scans)+"/"+found.pattern, found.column, found.scans < crossFitBelow
-		notes = append(notes, fmt.Sprintf("%d of %d scans fit %s and have a row", found.scans, found.files, found.pattern))
+		notes = append(notes, note)
 	} else if i := slices.IndexFunc(candidates, func(name string) bool { return looksLikeIDs(tables[0], name) }); i >= 0 {
 		v.ID = candidates[i]
 	}
@@ -143,6 +142,20 @@ func (v *values) fill(r Request) (notes []string, err error) {
 		notes = append(notes, fmt.Sprintf("the traits are %s and %s; edit y1 and y2 to choose others", v.Traits[0], v.Traits[1]))
 	}
 	return notes, nil
+}
+
+// findScans takes the pattern and the id from the folder of scans.
+func (v *values) findScans(r Request, t *table.Table, candidates []string) (note string, err error) {
+	files, err := listScans(r.Scans)
+	if err != nil {
+		return "", err
+	}
+	found, err := findPattern(files, t, candidates)
+	if err != nil {
+		return "", err
+	}
+	v.Images, v.ID, v.CrossFit = r.relative(r.Scans)+"/"+found.pattern, found.column, len(found.scans) < crossFitBelow
+	return found.note(files), nil
 }
 
 // relative is a path as the manifest has it: from its folder, unless it was absolute.

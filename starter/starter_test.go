@@ -1,7 +1,9 @@
 package starter
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -32,9 +34,34 @@ func TestFindPattern(t *testing.T) {
 		for file := range strings.FieldsSeq(files) {
 			study.Write(file, "")
 		}
-		if got, err := findPattern(study.Dir, cohort, cohort.Names()); got.pattern != want && !strings.Contains(fmt.Sprint(err), want) {
+		var got finding
+		listed, err := listScans(study.Dir)
+		if err == nil {
+			got, err = findPattern(listed, cohort, cohort.Names())
+		}
+		if got.pattern != want && !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %s, %v; want %s", got.pattern, err, want)
 		}
+	}
+}
+
+func TestLinkedScansAreFoundAndMissedOnesNamed(t *testing.T) {
+	study := pipelinetest.New(t, nil)
+	for _, name := range []string{"raw/s012.nii", "raw/s100.nii", "raw/s101.nii", "links/notes.txt"} {
+		study.Write(name, "")
+	}
+	links := filepath.Join(study.Dir, "links")
+	if err := errors.Join(os.Symlink("../raw", links+"/t1"), os.Symlink(".", links+"/loop")); err != nil {
+		t.Skip(err)
+	}
+	r := Request{Scans: links, Tables: []string{study.Write("t.csv", "id,a,b\n12,5,6\n100,7,8\n101,9,3\n")}}
+	got, err := New(r)
+	if err != nil || !strings.HasPrefix(got.Notes[0], "2 of 3 scans fit t1/s{id}.nii and have a row\nt1/s012.nii is among the others") {
+		t.Errorf("got %v, %v", got, err)
+	}
+	r.Scans += "/notes.txt"
+	if _, err := New(r); !strings.Contains(fmt.Sprint(err), "notes.txt is not a folder") {
+		t.Errorf("a file gives %v", err)
 	}
 }
 
