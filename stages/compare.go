@@ -124,6 +124,7 @@ func (s *compare) Run(ctx context.Context, job *pipeline.Job) error {
 	return s.drawGradCAM(ctx, c, job.Path(gradCAMPicture))
 }
 
+// addLayers makes a variable of each of a network's layers.
 func (c *comparison) addLayers(ctx context.Context, job *pipeline.Job, a *pipeline.Artifact, most int) (n comparedNetwork, err error) {
 	if n.storedNetwork, err = readNetwork(ctx, a); err != nil {
 		return n, err
@@ -132,16 +133,36 @@ func (c *comparison) addLayers(ctx context.Context, job *pipeline.Job, a *pipeli
 	if err != nil {
 		return n, err
 	}
-	n.first = len(c.variables)
-	progress := job.Progress(int64(len(layers)*len(c.rows)), "images")
-	for _, layer := range layers {
-		values, err := n.layerValues(ctx, c.device, trainer.Tap{Layer: layer.Name, Most: most}, c.imageSet, c.rows, progress)
+	taps, matrices := make([]trainer.Tap, len(layers)), make([]*mat.Dense, len(layers))
+	for i, layer := range layers {
+		taps[i] = trainer.Tap{Layer: layer.Name, Most: most}
+		columns, err := n.Spec.Columns(taps[i])
 		if err != nil {
 			return n, err
 		}
-		n.layers, c.variables = append(n.layers, layer.Name), append(c.variables, analysis.FromFloat32(values, len(c.rows)))
+		n.layers, matrices[i] = append(n.layers, layer.Name), mat.NewDense(len(c.rows), columns, nil)
 	}
-	return n, nil
+	n.first, c.variables = len(c.variables), append(c.variables, matrices...)
+	progress, row := job.Progress(int64(len(c.rows)), "images"), 0
+	return n, c.device.ExtractSeveral(ctx, &n.Network, taps, c.imageSet, c.rows, func(values []float32) error {
+		for ; len(values) > 0; row++ {
+			values = fillRow(matrices, row, values)
+			progress.Add(1)
+		}
+		return nil
+	})
+}
+
+// fillRow fills a row of each matrix in turn, and returns the values that are left.
+func fillRow(matrices []*mat.Dense, row int, values []float32) []float32 {
+	for _, m := range matrices {
+		own := m.RawRowView(row)
+		for j := range own {
+			own[j] = float64(values[j])
+		}
+		values = values[len(own):]
+	}
+	return values
 }
 
 func (c *comparison) targetMatrix() *mat.Dense {

@@ -57,6 +57,17 @@ func (s *distanceCorrelation) Check(*pipeline.Check) error {
 	return nil
 }
 
+// Memory counts the features, which can be wide. A table gives only a few columns.
+func (s *distanceCorrelation) Memory() int64 {
+	var features []*pipeline.Artifact
+	for _, v := range s.variables {
+		if v.input.Is("features") {
+			features = append(features, v.input.Artifact())
+		}
+	}
+	return pairedMemory(features...)
+}
+
 func (s *distanceCorrelation) Run(ctx context.Context, job *pipeline.Job) error {
 	var parts *storedSplit
 	var err error

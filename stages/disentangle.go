@@ -152,7 +152,7 @@ func (d *disentangled) writeDependence(ctx context.Context, job *pipeline.Job) e
 			return err
 		}
 		_, r2, accuracy := a.predict(outputs, analysis.Take(a.values, known))
-		line := slices.Concat([]any{"attribute", a.Label, "part", part, "r2", r2, "accuracy", accuracy}, measured)
+		line := measured.after("attribute", a.Label, "part", part, "r2", r2, "accuracy", accuracy)
 		job.Summarize(line...)
 		scores = append(scores, oneRow(line...))
 	}

@@ -47,9 +47,9 @@ func (f *pairedFeatures) matrices(rows []int) (a, b *mat.Dense, err error) {
 
 // pairedMemory estimates the peak of an analysis of two sets of features: the
 // tables, and several float64 copies of the fitted rows.
-func pairedMemory(a, b *pipeline.Artifact) (bytes int64) {
+func pairedMemory(sets ...*pipeline.Artifact) (bytes int64) {
 	const copies = 8
-	for _, features := range []*pipeline.Artifact{a, b} {
+	for _, features := range sets {
 		if info, err := os.Stat(features.Path(featuresFile)); err == nil {
 			bytes += copies * info.Size()
 		}

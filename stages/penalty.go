@@ -20,6 +20,8 @@ const (
 	mostPenalizedBatch = 4096
 	// mostMeasured bounds the rows behind dependenceFile.
 	mostMeasured = 20_000
+	// mostPenalized bounds the values that a penalised layer gives for an image.
+	mostPenalized = 1024
 )
 
 // penaltyOptions are the settings of every kind that trains with a distance correlation penalty.
@@ -41,6 +43,29 @@ func (p *penaltyOptions) on(tap trainer.Tap) trainer.Penalty {
 		penalty.Centring = trainer.DoubleCentred
 	}
 	return penalty
+}
+
+// layerPenalty is a penalty on a layer of the user's choice.
+type layerPenalty struct {
+	penaltyOptions
+	Layer string `yaml:"layer" default:"features" help:"the layer that is penalised, in both networks if there are two; an inner layer is summed over neighbouring pixels, down to 1,024 values"`
+}
+
+func (l *layerPenalty) tap() trainer.Tap { return trainer.Tap{Layer: l.Layer, Most: mostPenalized} }
+
+func (l *layerPenalty) penalty() trainer.Penalty { return l.on(l.tap()) }
+
+// checkPenalized checks a training, this layer of its network, and then its penalty.
+func (l *layerPenalty) checkPenalized(c *pipeline.Check, o *trainOptions) error {
+	spec, err := o.checkTraining()
+	if err != nil {
+		return err
+	}
+	c.Output.Detail = spec
+	if _, err := tapColumns(buildable(spec), l.tap()); err != nil {
+		return err
+	}
+	return l.checkPenalty(o)
 }
 
 // mixValidation shuffles the validation rows. The penalty is a statistic of a
@@ -71,15 +96,25 @@ func (e *examples) lastPart() (part string, rows []int) {
 	return part, rows
 }
 
-// measureDependence gives the names and values of a row of dependenceFile. x and
-// y have the same rows, of which there may be too few, or none.
-func measureDependence(ctx context.Context, job *pipeline.Job, rows int, x, y []float32) ([]any, error) {
+// A dependence is what a penalty has left.
+type dependence struct {
+	dcor, rstar float64
+	rows        int
+}
+
+// after gives a row of dependenceFile, from the names and values that begin it.
+func (d dependence) after(first ...any) []any {
+	return append(first, "dcor", d.dcor, "rstar", d.rstar, "rows", d.rows)
+}
+
+// measureDependence takes x and y with the same rows, of which there may be too few, or none.
+func measureDependence(ctx context.Context, job *pipeline.Job, rows int, x, y []float32) (dependence, error) {
 	if rows < dcor.FewestRows {
-		return []any{"dcor", math.NaN(), "rstar", math.NaN(), "rows", rows}, nil
+		return dependence{math.NaN(), math.NaN(), rows}, nil
 	}
 	c, err := dcor.Compare(ctx, dcor.Options{Threads: job.Threads()}, analysis.FromFloat32(x, rows), analysis.FromFloat32(y, rows))
 	if err != nil {
-		return nil, err
+		return dependence{}, err
 	}
-	return []any{"dcor", c.DCor(0, 1), "rstar", c.RStar(0, 1), "rows", rows}, nil
+	return dependence{c.DCor(0, 1), c.RStar(0, 1), rows}, nil
 }

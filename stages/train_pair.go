@@ -19,13 +19,12 @@ var trainPairKind = pipeline.Kind{
 
 type trainPair struct {
 	Target pipeline.Input `yaml:"target" accepts:"target" help:"the trait that both predict"`
-	penaltyOptions
-	penalizedLayer
+	layerPenalty
 	trainOptions
 }
 
 func (s *trainPair) Check(c *pipeline.Check) error {
-	return s.checkPenalized(c, &s.trainOptions, s.checkPenalty)
+	return s.checkPenalized(c, &s.trainOptions)
 }
 
 func (s *trainPair) Memory() int64 { return s.trainingMemory(2) }
@@ -39,7 +38,7 @@ func (s *trainPair) learn(ctx context.Context, job *pipeline.Job, device *traine
 		return err
 	}
 	network := s.newNetwork(e)
-	training := s.training(e, network.Spec.Pair(network.Target.criterion(), s.on(s.tap())))
+	training := s.training(e, network.Spec.Pair(network.Target.criterion(), s.penalty()))
 	training.Blocks = trainer.PairBlocks
 	result, err := runTraining(ctx, job, device, mixValidation(training))
 	if err != nil {
@@ -65,11 +64,10 @@ func (s *trainPair) learn(ctx context.Context, job *pipeline.Job, device *traine
 	if err != nil {
 		return err
 	}
-	left := oneRow(append([]any{"part", part}, measured...)...)
 	for i, member := range trainer.PairBlocks {
-		network.summarize(job, fits[i], "member", member, "R*", numbersOf(left, "rstar")[0])
+		network.summarize(job, fits[i], "member", member, "R*", measured.rstar)
 	}
-	return errors.Join(left.WriteParquet(job.Path(dependenceFile)),
+	return errors.Join(oneRow(measured.after("part", part)...).WriteParquet(job.Path(dependenceFile)),
 		byMember(fits).WriteParquet(job.Path(fitFile)), byMember(predictions).WriteParquet(job.Path(predictionsFile)))
 }
 
