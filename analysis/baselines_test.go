@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	_ "github.com/dcid/dcid/internal/seeded"
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // The oracle never forms D. It takes accelerated proximal gradient steps on the
@@ -63,7 +64,7 @@ func TestMultitaskKeepsWhatBothHeadsWeigh(t *testing.T) {
 	model := Multitask{Features: Identity(4), Heads: [2][]float64{{-4, 2, 1, 0}, {0.1, -0.05, 0, 0.1}}}
 	for threshold, want := range map[float64][]int{0: {0, 1, 2, 3}, 0.1: {0, 1}, 0.5: {0, 1}, 0.51: {0}, 1: {0}} {
 		z := must(model.Shared(x, threshold, 0.999)).Apply(x)
-		if r2 := must(RSquared(z, FromColumns(Take(columnsOf(x), want)...))); z.RawMatrix().Cols != len(want) || r2 < 1-1e-12 {
+		if r2 := must(RSquared(z, FromColumns(seq.Pick(columnsOf(x), want)...))); z.RawMatrix().Cols != len(want) || r2 < 1-1e-12 {
 			t.Errorf("T = %v: %d columns explain %v of the features %v", threshold, z.RawMatrix().Cols, r2, want)
 		}
 	}

@@ -38,7 +38,8 @@ func AutoRidge(a, b *mat.Dense) float64 {
 	width := 0
 	for _, x := range []*mat.Dense{a, b} {
 		_, centered := center(x)
-		width = max(width, len(distinctColumns(columnsOf(centered))))
+		kept, _ := distinctColumns(centered)
+		width = max(width, len(kept))
 	}
 	return max(0, float64(width)/float64(a.RawMatrix().Rows)-0.01)
 }

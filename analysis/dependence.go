@@ -35,25 +35,18 @@ const (
 // no permutation comes up to the traits' own order.
 func DependenceP(y1, y2 []float64, groups []int, covariates *mat.Dense) (float64, error) {
 	numbers, count := numberGroups(groups, len(y1))
-	covariates, err := withInteractions(covariates, count)
+	terms, err := withInteractions(covariates, count)
 	if err != nil {
 		return 0, err
 	}
 	var sides [2][][]float64
 	for i, y := range [2][]float64{y1, y2} {
-		scores, err := rankScores(y, covariates)
-		if err != nil {
-			return 0, err
-		}
-		for _, score := range scores {
+		for _, score := range rankScores(y, terms) {
 			sides[i] = append(sides[i], unit(sumGroups(score, numbers, count)))
 		}
 	}
 	// Two sets of residuals lie in the same smaller space, which inflates their products.
-	free := count - 1
-	if covariates != nil {
-		free -= covariates.RawMatrix().Cols
-	}
+	free := count - 1 - terms.Outputs()
 	if free < 2 || len(sides[0]) == 0 || len(sides[1]) == 0 {
 		return 1, nil
 	}
@@ -113,20 +106,15 @@ func studentize(u, v []float64) float64 {
 
 // rankScores are orthogonal polynomials of y's ranks, with the covariates
 // regressed out of y and again out of each. A trait of few values has fewer.
-func rankScores(y []float64, covariates *mat.Dense) ([][]float64, error) {
-	if covariates != nil {
-		left, err := residuals(covariates, FromColumns(y))
-		if err != nil {
-			return nil, err
-		}
-		y = left.RawMatrix().Data
+func rankScores(y []float64, covariates decomposition) [][]float64 {
+	if covariates.Outputs() == 0 {
+		return polynomials(ranks(y))
 	}
-	scores := polynomials(ranks(y))
-	if covariates == nil || len(scores) == 0 {
-		return scores, nil
+	scores := polynomials(ranks(covariates.residuals(FromColumns(y)).RawMatrix().Data))
+	if len(scores) == 0 {
+		return nil
 	}
-	left, err := residuals(covariates, FromColumns(scores...))
-	return columnsOf(left), err
+	return columnsOf(covariates.residuals(FromColumns(scores...)))
 }
 
 // ranks spreads the values evenly over (−1, 1). Ties share their mean.
@@ -175,25 +163,28 @@ func polynomials(x []float64) [][]float64 {
 // withInteractions adds the products of the covariates' columns where there are
 // rows to spare. A large cohort would otherwise detect the little that an
 // additive adjustment leaves behind, such as an effect of age that differs by sex.
-func withInteractions(covariates *mat.Dense, units int) (*mat.Dense, error) {
+func withInteractions(covariates *mat.Dense, units int) (decomposition, error) {
 	const rowsPerTerm, mostTerms = 10, 250
 	if covariates == nil {
-		return nil, nil
+		return decomposition{}, nil
 	}
 	// The two traits' terms are often the same, and count once.
-	basis, err := FitPCA(covariates, 1)
-	if err != nil {
-		return nil, err
+	basis, err := decompose(covariates, 1)
+	p := basis.Outputs()
+	all := p + p*(p+1)/2
+	if err != nil || p == 0 || all > min(units/rowsPerTerm, mostTerms) {
+		return basis, err
 	}
-	columns := columnsOf(basis.Apply(covariates))
-	p := len(columns)
-	if p+p*(p+1)/2 > min(units/rowsPerTerm, mostTerms) {
-		return FromColumns(columns...), nil
-	}
-	for j := range p {
-		for k := range j + 1 {
-			columns = append(columns, floats.MulTo(make([]float64, len(columns[j])), columns[j], columns[k]))
+	scores := basis.Apply(covariates)
+	terms := mat.NewDense(scores.RawMatrix().Rows, all, nil)
+	for i := range scores.RawMatrix().Rows {
+		own := scores.RawRowView(i)
+		row := append(terms.RawRowView(i)[:0], own...)
+		for j, u := range own {
+			for _, v := range own[:j+1] {
+				row = append(row, u*v)
+			}
 		}
 	}
-	return FromColumns(columns...), nil
+	return decompose(terms, 1)
 }

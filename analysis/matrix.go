@@ -1,10 +1,16 @@
 package analysis
 
 import (
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/dcid/dcid/internal/gemm"
 )
+
+// The products here, and those within gonum's factorisations, are most of an analysis's time.
+func init() { blas64.Use(gemm.BLAS{}) }
 
 // TakeRows copies the given rows of x, of which there must be at least one.
 func TakeRows(x *mat.Dense, rows []int) *mat.Dense {
@@ -14,15 +20,6 @@ func TakeRows(x *mat.Dense, rows []int) *mat.Dense {
 	out := mat.NewDense(len(rows), x.RawMatrix().Cols, nil)
 	for i, row := range rows {
 		out.SetRow(i, x.RawRowView(row))
-	}
-	return out
-}
-
-// Take copies the given members of a slice.
-func Take[T any](values []T, rows []int) []T {
-	out := make([]T, len(rows))
-	for i, row := range rows {
-		out[i] = values[row]
 	}
 	return out
 }
@@ -61,9 +58,18 @@ func columnsOf(x *mat.Dense) [][]float64 {
 	if x == nil {
 		return nil
 	}
-	columns := make([][]float64, x.RawMatrix().Cols)
+	const block = 64 // rows that stay in the cache while their columns are taken
+	n, p := x.Dims()
+	columns := make([][]float64, p)
 	for j := range columns {
-		columns[j] = mat.Col(nil, j, x)
+		columns[j] = make([]float64, n)
+	}
+	for first, raw := 0, x.RawMatrix(); first < n; first += block {
+		for j, column := range columns {
+			for i := first; i < min(n, first+block); i++ {
+				column[i] = raw.Data[i*raw.Stride+j]
+			}
+		}
 	}
 	return columns
 }

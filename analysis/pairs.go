@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dcid/dcid/internal/seq"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -249,7 +250,7 @@ func (p pairs) withTies(peers []int) (all []int) {
 // angle that matters, and beyond chance.
 func (p pairs) differ(among []int) bool {
 	const sine = 0.35 // of 20°
-	a, b := Take(p.linear[0], among), Take(p.linear[1], among)
+	a, b := seq.Pick(p.linear[0], among), seq.Pick(p.linear[1], among)
 	aa, ab, bb := floats.Dot(a, a), floats.Dot(a, b), floats.Dot(b, b)
 	area := aa*bb - ab*ab
 	if len(among) < 2 || area <= sine*sine*aa*bb {

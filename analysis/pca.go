@@ -32,43 +32,60 @@ type PCA struct {
 // are constant, or repeat an earlier one, get no weight, and a constant x has no
 // components. The largest weight of each component is positive.
 func FitPCA(x *mat.Dense, share float64) (PCA, error) {
-	means, centered := center(x)
+	d, err := decompose(x, share)
+	return d.PCA, err
+}
+
+// A decomposition is a PCA with the rows that it was fitted on.
+type decomposition struct {
+	PCA
+	// scaled is those rows, centred and perhaps standardised. Unused columns are zeros.
+	scaled *mat.Dense
+	// axes takes scaled to the components.
+	axes Map
+}
+
+func decompose(x *mat.Dense, share float64) (decomposition, error) {
 	n, p := x.Dims()
-	pca := PCA{Center: means}
-	columns := columnsOf(centered)
-	kept := distinctColumns(columns)
+	means, scaled := center(x)
+	d := decomposition{PCA: PCA{Center: means}, scaled: scaled, axes: Map{Center: make([]float64, p)}}
+	kept, norms := distinctColumns(scaled)
 	if len(kept) == 0 {
-		return pca, nil
+		return d, nil
 	}
-	scales := make([]float64, len(kept))
-	for i, j := range kept {
-		scales[i] = 1
-		if share == 1 {
-			scales[i] = math.Sqrt(float64(n-1)) / floats.Norm(columns[j], 2)
-			floats.Scale(scales[i], columns[j])
+	if sum := floats.Sum(norms); math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return decomposition{}, errNoComponents
+	}
+	scales := make([]float64, p)
+	for _, j := range kept {
+		if scales[j] = 1; share == 1 {
+			scales[j] = math.Sqrt(float64(n-1)) / norms[j]
 		}
 	}
-	variances, axes, err := principalAxes(FromColumns(Take(columns, kept)...))
+	for i := range n {
+		floats.Mul(scaled.RawRowView(i), scales)
+	}
+	variances, axes, err := principalAxes(scaled)
 	if err != nil {
-		return PCA{}, err
+		return decomposition{}, err
 	}
 	total, held := floats.Sum(variances), 0.0
-	pca.columnVariance = total / float64(len(kept))
+	d.columnVariance = total / float64(len(kept))
 	for k, variance := range variances {
 		if variance <= rankTolerance*variances[0] || share < 1 && held >= share*total {
 			break
 		}
 		held += variance
-		axis, weights := mat.Col(nil, len(variances)-1-k, axes), make([]float64, p)
-		unit := math.Copysign(1/floats.Norm(axis, 2), largest(axis))
-		for i, j := range kept {
-			weights[j] = unit * axis[i] * scales[i]
-		}
-		pca.Weights = append(pca.Weights, weights)
-		pca.Variances = append(pca.Variances, variance)
+		axis := mat.Col(nil, len(variances)-1-k, axes)
+		floats.Scale(math.Copysign(1/floats.Norm(axis, 2), largest(axis)), axis)
+		d.axes.Weights = append(d.axes.Weights, axis)
+		d.Weights = append(d.Weights, floats.MulTo(make([]float64, p), axis, scales))
+		d.Variances = append(d.Variances, variance)
 	}
-	return pca, nil
+	return d, nil
 }
+
+var errNoComponents = errors.New("the values have no principal components: check them for NaN or numbers beyond 1e150")
 
 // principalAxes decomposes the covariance of centred rows. The variances fall;
 // the axes are columns of any length, in the opposite order. With more columns
@@ -82,8 +99,8 @@ func principalAxes(x *mat.Dense) (variances []float64, axes *mat.Dense, err erro
 		products.Mul(x, x.T())
 	}
 	var eigen mat.EigenSym
-	if sum := mat.Trace(&products); math.IsNaN(sum) || math.IsInf(sum, 0) || !eigen.Factorize(symmetric(&products), true) {
-		return nil, nil, errors.New("the values have no principal components: check them for NaN or numbers beyond 1e150")
+	if !eigen.Factorize(symmetric(&products), true) {
+		return nil, nil, errNoComponents
 	}
 	variances, axes = eigen.Values(nil), new(mat.Dense)
 	slices.Reverse(variances)
@@ -98,36 +115,40 @@ func principalAxes(x *mat.Dense) (variances []float64, axes *mat.Dense, err erro
 }
 
 // distinctColumns lists the centred columns that are neither zero nor a multiple
-// of an earlier one. Multiples make the same angle with any vector, so sorting
-// by that angle brings them together.
-func distinctColumns(columns [][]float64) []int {
+// of an earlier one, and gives every column's length. Multiples make the same
+// angle with any vector, so sorting by that angle brings them together.
+func distinctColumns(x *mat.Dense) (kept []int, norms []float64) {
 	const sameAngle, parallel = 1e-6, 1 - 1e-12
-	random, probe := rand.New(rand.NewPCG(1, 1)), make([]float64, len(columns[0]))
-	for i := range probe {
-		probe[i] = random.NormFloat64()
+	n, p := x.Dims()
+	random, probeSquares := rand.New(rand.NewPCG(1, 1)), 0.0
+	norms, cosines := make([]float64, p), make([]float64, p)
+	for i := range n {
+		probe := random.NormFloat64()
+		probeSquares += probe * probe
+		for j, value := range x.RawRowView(i) {
+			norms[j] += value * value
+			cosines[j] += value * probe
+		}
 	}
-	floats.Scale(1/floats.Norm(probe, 2), probe)
-
 	var order []int
-	norms, cosines := make([]float64, len(columns)), make([]float64, len(columns))
-	for j, column := range columns {
-		if norms[j] = floats.Norm(column, 2); norms[j] != 0 {
-			cosines[j] = math.Abs(floats.Dot(column, probe)) / norms[j]
+	for j := range p {
+		if norms[j] = math.Sqrt(norms[j]); norms[j] != 0 {
+			cosines[j] = math.Abs(cosines[j]) / norms[j] / math.Sqrt(probeSquares)
 			order = append(order, j)
 		}
 	}
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(cosines[i], cosines[j]) })
-	repeats := make([]bool, len(columns))
+	repeats := make([]bool, p)
 	for at, i := range order {
 		for _, j := range order[at+1:] {
 			if repeats[i] || cosines[j]-cosines[i] > sameAngle {
 				break
 			}
-			if math.Abs(floats.Dot(columns[i], columns[j])) > parallel*norms[i]*norms[j] {
+			if math.Abs(mat.Dot(x.ColView(i), x.ColView(j))) > parallel*norms[i]*norms[j] {
 				repeats[max(i, j)] = true
 			}
 		}
 	}
 	slices.Sort(order)
-	return slices.DeleteFunc(order, func(j int) bool { return repeats[j] })
+	return slices.DeleteFunc(order, func(j int) bool { return repeats[j] }), norms
 }

@@ -10,9 +10,7 @@ import (
 
 // Regress fits the columns of the n×k matrix y from the n×p matrix x by least
 // squares, with an intercept. x may have constant or dependent columns.
-func Regress(x, y *mat.Dense) (Map, error) {
-	return regress(x, y, func(_, _ []float64, _ float64, _ int) float64 { return 0 })
-}
+func Regress(x, y *mat.Dense) (Map, error) { return regress(x, y, noRidge) }
 
 // FitReadout is [Regress] of one column with the ridge that has the highest
 // marginal likelihood. It suits few rows, and is least squares for many.
@@ -24,26 +22,39 @@ func FitReadout(x *mat.Dense, y []float64) (Map, error) {
 // their covariances with a column of y, that column's variance and the rows.
 type ridgeRule func(variances, covariances []float64, total float64, n int) float64
 
+func noRidge(_, _ []float64, _ float64, _ int) float64 { return 0 }
+
 func regress(x, y *mat.Dense, rule ridgeRule) (Map, error) {
-	pca, err := FitPCA(x, 1)
+	d, err := decompose(x, 1)
 	if err != nil {
 		return Map{}, err
 	}
+	return d.Then(d.regress(y, rule)), nil
+}
+
+// regress fits y from the components.
+func (d decomposition) regress(y *mat.Dense, rule ridgeRule) Map {
 	means, centered := center(y)
-	fit := Map{Center: make([]float64, pca.Outputs()), Weights: make([][]float64, len(means)), Offset: means}
-	if pca.Outputs() == 0 {
-		return pca.Then(fit), nil
+	fit := Map{Center: make([]float64, d.Outputs()), Weights: make([][]float64, len(means)), Offset: means}
+	if d.Outputs() == 0 {
+		return fit
 	}
-	_, inputs := center(x)
-	covariances := Map{Center: make([]float64, pca.Inputs()), Weights: pca.Weights}.Apply(crossCovariance(centered, inputs))
+	covariances := d.axes.Apply(crossCovariance(centered, d.scaled))
 	for j, column := range columnsOf(centered) {
 		fit.Weights[j] = covariances.RawRowView(j)
-		ridge := rule(pca.Variances, fit.Weights[j], stat.Variance(column, nil), len(column))
-		for k, variance := range pca.Variances {
+		ridge := rule(d.Variances, fit.Weights[j], stat.Variance(column, nil), len(column))
+		for k, variance := range d.Variances {
 			fit.Weights[j][k] /= variance + ridge
 		}
 	}
-	return pca.Then(fit), nil
+	return fit
+}
+
+// residuals is what is left of y's columns once the components and the mean are regressed out.
+func (d decomposition) residuals(y *mat.Dense) *mat.Dense {
+	_, left := center(y)
+	left.Sub(left, d.axes.Then(d.regress(left, noRidge)).Apply(d.scaled))
+	return left
 }
 
 func likeliestRidge(variances, covariances []float64, total float64, n int) float64 {
@@ -86,19 +97,4 @@ func Explained(predicted, y []float64) float64 {
 		return 0
 	}
 	return stat.RSquaredFrom(predicted, y, nil)
-}
-
-// residuals is what is left of y's columns once x, which may be nil, and the
-// mean are regressed out.
-func residuals(x, y *mat.Dense) (*mat.Dense, error) {
-	_, left := center(y)
-	if x == nil {
-		return left, nil
-	}
-	fit, err := Regress(x, left)
-	if err != nil {
-		return nil, err
-	}
-	left.Sub(left, fit.Apply(x))
-	return left, nil
 }

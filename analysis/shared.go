@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dcid/dcid/internal/seq"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
@@ -22,9 +23,9 @@ type Sample struct {
 
 // Take copies the given rows, of which there must be at least one.
 func (s Sample) Take(rows []int) Sample {
-	out := Sample{A: TakeRows(s.A, rows), B: TakeRows(s.B, rows), Y1: Take(s.Y1, rows), Y2: Take(s.Y2, rows)}
+	out := Sample{A: TakeRows(s.A, rows), B: TakeRows(s.B, rows), Y1: seq.Pick(s.Y1, rows), Y2: seq.Pick(s.Y2, rows)}
 	if s.Groups != nil {
-		out.Groups = Take(s.Groups, rows)
+		out.Groups = seq.Pick(s.Groups, rows)
 	}
 	return out
 }

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/internal/testenv"
 )
 
@@ -57,7 +58,7 @@ func (w world) features(width int, noise float64, factors ...[]float64) *mat.Den
 
 // halves cuts a sample into rows to fit on and rows to hold out.
 func halves(s Sample) (fit, held Sample) {
-	rows, n := numberGroups(nil, len(s.Y1))
+	rows, n := seq.UpTo(len(s.Y1)), len(s.Y1)
 	return s.Take(rows[:n/2]), s.Take(rows[n/2:])
 }
 

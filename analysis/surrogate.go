@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dcid/dcid/internal/seq"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
@@ -103,7 +104,7 @@ func newScorer(repeats []HeldOut) scorer {
 	for _, h := range repeats {
 		groups := h.Groups
 		if groups == nil {
-			groups, _ = numberGroups(nil, len(h.Psi))
+			groups = seq.UpTo(len(h.Psi))
 		}
 		all = append(all, groups...)
 	}

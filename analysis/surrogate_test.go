@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dcid/dcid/internal/seq"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -138,9 +139,9 @@ func TestIntervalCountsSubjectsOnceAndRetrainingToo(t *testing.T) {
 	one := with(z)
 	wantNear(t, "three equal repeats", []float64{width(one, one, one)}, []float64{width(one)}, 1e-9)
 
-	rows, _ := numberGroups(nil, w.n)
+	rows := seq.UpTo(w.n)
 	rows = append(rows, rows...)
-	twice := HeldOut{Psi: Take(z, rows), Twin: Take(z, rows), Own: Take(z, rows), Other: Take(one.Other, rows), Groups: rows}
+	twice := HeldOut{Psi: seq.Pick(z, rows), Twin: seq.Pick(z, rows), Own: seq.Pick(z, rows), Other: seq.Pick(one.Other, rows), Groups: rows}
 	wantNear(t, "each subject twice", []float64{width(twice)}, []float64{width(one)}, 1e-9)
 
 	if varied := width(one, with(sum(1.0, z, 0.5, w.normal())), with(sum(1.0, z, 1.0, w.normal()))); varied < 3*width(one) {

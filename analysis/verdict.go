@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // Level is the significance level of a verdict. Intervals cover 1 − Level.
@@ -68,7 +70,7 @@ func Judge(dependenceP float64, first, second Prediction) Verdict {
 // Holm adjusts a family of p-values, so that rejecting those at or under a level
 // makes any false rejection at most that likely.
 func Holm(p []float64) []float64 {
-	order, _ := numberGroups(nil, len(p))
+	order := seq.UpTo(len(p))
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(p[i], p[j]) })
 	adjusted, highest := make([]float64, len(p)), 0.0
 	for rank, i := range order {

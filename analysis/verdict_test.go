@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/table"
 )
@@ -40,7 +41,7 @@ func (w world) families() traits {
 			c.groups[row] = family
 		}
 	}
-	alike := func() []float64 { return sum(1.0, Take(w.normal(), c.groups), 0.3, w.normal()) }
+	alike := func() []float64 { return sum(1.0, seq.Pick(w.normal(), c.groups), 0.3, w.normal()) }
 	c.y1, c.y2 = alike(), alike()
 	return c
 }
@@ -96,7 +97,7 @@ func TestShuffledIXITraitsAreNotFound(t *testing.T) {
 	for seed := range 240 { // 5% is 12, with a standard deviation of 3.4
 		trait := must(people.Floats([]string{"Weight", "Age", "Height"}[seed%3]))
 		region := must(regions.Floats([]string{"GM", "Ventricles", "BrainStem", "Hippocampus"}[seed%4]))
-		if (traits{y1: Take(trait, newWorld(uint64(seed), 0).Perm(len(trait))), y2: region}).p() <= Level {
+		if (traits{y1: seq.Pick(trait, newWorld(uint64(seed), 0).Perm(len(trait))), y2: region}).p() <= Level {
 			found++
 		}
 	}
@@ -115,7 +116,7 @@ func TestNullCasesNeedTheirGroupsAndCovariates(t *testing.T) {
 		}
 	}
 	c := newWorld(1, 10_000).confounded()
-	adjusted := columnsOf(must(residuals(c.covariates, FromColumns(c.y1, c.y2))))
+	adjusted := columnsOf(must(decompose(c.covariates, 1)).residuals(FromColumns(c.y1, c.y2)))
 	if p := (traits{y1: adjusted[0], y2: adjusted[1]}).p(); related < 8 || p > 1e-6 {
 		t.Errorf("related rows were found %d times of 20, and residuals alone have p = %v", related, p)
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/sheet"
@@ -184,7 +183,7 @@ func (a *assault) run(ctx context.Context, t *trial, progress *pipeline.Progress
 			if err != nil {
 				return err
 			}
-			_, right := n.Target.predictClasses(logits, analysis.Take(a.own[0], rows))
+			_, right := n.Target.predictClasses(logits, seq.Pick(a.own[0], rows))
 			t.right[k] += right
 		}
 		progress.Add(int64(len(rows) * t.attack.Steps))

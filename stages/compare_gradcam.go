@@ -40,9 +40,9 @@ func (s *compare) camLayer(side int, spec trainer.Spec) (trainer.Layer, error) {
 // drawGradCAM shows, for each network, where its R* with the target comes from: by itself, and given the other.
 func (s *compare) drawGradCAM(ctx context.Context, c *comparison, path string) error {
 	sample := seq.Spread(len(c.rows), mostDifferentiated)
-	rows := analysis.Take(c.rows, sample)
+	rows := seq.Pick(c.rows, sample)
 	e := explanation{device: c.device, set: images.Take(c.imageSet, rows), shown: seq.Spread(len(rows), shownImages)}
-	g, err := newGallery(c.imageSet, analysis.Take(rows, e.shown))
+	g, err := newGallery(c.imageSet, seq.Pick(rows, e.shown))
 	if err != nil {
 		return err
 	}

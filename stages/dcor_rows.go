@@ -60,7 +60,7 @@ func (v *dcorVariable) completeIDs() []string {
 	for _, c := range v.table.Columns() {
 		rows = slices.DeleteFunc(rows, c.IsNull)
 	}
-	return analysis.Take(v.table.IDs(), rows)
+	return seq.Pick(v.table.IDs(), rows)
 }
 
 // readMatched gives the variables on the same rows.
@@ -132,7 +132,7 @@ func oneRowPerGroup(parts *storedSplit, ids []string) (rows []int) {
 	if parts == nil {
 		return nil
 	}
-	groups, _ := analysis.Number(analysis.Take(parts.Groups, table.Lookup(ids, parts.IDs)))
+	groups, _ := analysis.Number(seq.Pick(parts.Groups, table.Lookup(ids, parts.IDs)))
 	for row, group := range groups {
 		if group == len(rows) {
 			rows = append(rows, row)

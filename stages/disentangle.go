@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/formula"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/images"
@@ -151,7 +150,7 @@ func (d *disentangled) writeDependence(ctx context.Context, job *pipeline.Job) e
 		if err != nil {
 			return err
 		}
-		_, r2, accuracy := a.predict(outputs, analysis.Take(a.values, known))
+		_, r2, accuracy := a.predict(outputs, seq.Pick(a.values, known))
 		line := measured.after("attribute", a.Label, "part", part, "r2", r2, "accuracy", accuracy)
 		job.Summarize(line...)
 		scores = append(scores, oneRow(line...))

@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/floats/scalar"
 
-	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/formula"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
@@ -73,7 +72,7 @@ func newAttribute(f *formula.Formula, t *table.Table, chosen []int) (attribute, 
 
 // spreadValues are a few values from all along the labels. Numbers keep the digits that tell them apart.
 func (a attribute) spreadValues() []float64 {
-	values := slices.Sorted(slices.Values(analysis.Take(a.values, a.taught)))
+	values := slices.Sorted(slices.Values(seq.Pick(a.values, a.taught)))
 	if a.hasClasses() {
 		values = slices.Compact(values)
 	}

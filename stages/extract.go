@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
@@ -81,7 +80,7 @@ func (s *extract) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	return writeFeatures(job, analysis.Take(set.IDs, rows), "f", columns, func(emit func([]float32) error) error {
+	return writeFeatures(job, seq.Pick(set.IDs, rows), "f", columns, func(emit func([]float32) error) error {
 		return device.Extract(ctx, &network.Network, s.tap(), set, rows, emit)
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/formula"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -47,7 +48,7 @@ func (s *icm) Run(_ context.Context, job *pipeline.Job) error {
 		return err
 	}
 	test := estimates.inputs.Take(parts.rowsIn(partTest, estimates.inputs.IDs()))
-	training := analysis.Take(parts.IDs, parts.rowsIn(partTrain, parts.IDs))
+	training := seq.Pick(parts.IDs, parts.rowsIn(partTrain, parts.IDs))
 	z, err1 := s.factors("z", s.z, test.IDs(), training)
 	private, err2 := s.factors("private", s.private, test.IDs(), training)
 	if err := errors.Join(err1, err2); err != nil {

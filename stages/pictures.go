@@ -4,7 +4,7 @@ import (
 	"image"
 	"slices"
 
-	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/sheet"
@@ -30,7 +30,7 @@ func newGallery(set *imageSet, rows []int) (*gallery, error) {
 	if set.Type() == images.Float32 {
 		view.Low, view.High = sheet.Contrast(loaded.Values)
 	}
-	return &gallery{loaded, view, analysis.Take(set.IDs, rows)}, nil
+	return &gallery{loaded, view, seq.Pick(set.IDs, rows)}, nil
 }
 
 // addMean appends the mean of some of a set's images.

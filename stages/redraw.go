@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
@@ -75,7 +74,7 @@ func (s *redraw) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	job.Summarize("images", len(rows), "edits", len(edits)-1)
-	return errors.Join(editTable(analysis.Take(set.IDs, rows), edits).WriteParquet(job.Path(editsFile)),
+	return errors.Join(editTable(seq.Pick(set.IDs, rows), edits).WriteParquet(job.Path(editsFile)),
 		model.showEdits(ctx, device, set, rows, edits, job.Path(editsPicture)))
 }
 

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/sheet"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/io/volume"
@@ -92,7 +92,7 @@ func (m *saliencyMaps) draw(job *pipeline.Job) error {
 }
 
 func (m *saliencyMaps) writeIndex(job *pipeline.Job, files []string) error {
-	return table.New(table.Text(table.ID, analysis.Take(m.set.IDs, m.rows)), table.Text("file", files)).WriteParquet(job.Path(mapsFile))
+	return table.New(table.Text(table.ID, seq.Pick(m.set.IDs, m.rows)), table.Text("file", files)).WriteParquet(job.Path(mapsFile))
 }
 
 func (m *saliencyMaps) writeArrays(job *pipeline.Job) error {

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/model"
 	"github.com/dcid/dcid/pipeline"
@@ -147,14 +148,14 @@ func (s *traitStudy) sample(part string) (analysis.Sample, error) {
 	}
 	a, b, err := s.features.matrices(rows)
 	return analysis.Sample{
-		A: a, B: b, Y1: analysis.Take(s.values[0], rows), Y2: analysis.Take(s.values[1], rows),
-		Groups: s.groupsOf(analysis.Take(s.features.ids, rows)),
+		A: a, B: b, Y1: seq.Pick(s.values[0], rows), Y2: seq.Pick(s.values[1], rows),
+		Groups: s.groupsOf(seq.Pick(s.features.ids, rows)),
 	}, err
 }
 
 // groupsOf numbers the groups of ids that are all in the split.
 func (s *traitStudy) groupsOf(ids []string) []int {
-	groups, _ := analysis.Number(analysis.Take(s.split.Groups, table.Lookup(ids, s.split.IDs)))
+	groups, _ := analysis.Number(seq.Pick(s.split.Groups, table.Lookup(ids, s.split.IDs)))
 	return groups
 }
 
@@ -177,7 +178,7 @@ func (s *traitStudy) dependenceP() (float64, error) {
 	var values [2][]float64
 	var covariates []*mat.Dense
 	for i, y := range s.traits {
-		values[i] = analysis.Take(y.Values, table.Lookup(ids, y.IDs))
+		values[i] = seq.Pick(y.Values, table.Lookup(ids, y.IDs))
 		terms, err := y.covariates()
 		if err != nil {
 			return 0, err

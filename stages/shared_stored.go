@@ -68,7 +68,7 @@ func (f *sharedFit) apply(ctx context.Context, features *pairedFeatures) (z, out
 		if err != nil {
 			return nil, nil, err
 		}
-		ids := analysis.Take(features.ids, rows)
+		ids := seq.Pick(features.ids, rows)
 		zs = append(zs, table.FromMatrix(ids, "z", f.Z(a, b)))
 		rest = append(rest, table.New(f.outputs(a, b)...).Prepend(table.Text(table.ID, ids)))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -43,7 +44,7 @@ func readBothTraits(first, second *pipeline.Artifact) (both *table.Table, y [2]*
 	}
 	both = table.New(table.Text(table.ID, ids))
 	for i, setting := range settings {
-		both = both.With(table.Float64(setting, analysis.Take(y[i].Values, table.Lookup(ids, y[i].IDs))))
+		both = both.With(table.Float64(setting, seq.Pick(y[i].Values, table.Lookup(ids, y[i].IDs))))
 	}
 	return both, y, nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
@@ -51,12 +50,12 @@ func (n *storedNetwork) score(ctx context.Context, job *pipeline.Job, device *tr
 		if len(rows) == 0 {
 			continue
 		}
-		own, values := outputs[:len(rows)*n.Spec.Outputs], analysis.Take(e.own[0], rows)
+		own, values := outputs[:len(rows)*n.Spec.Outputs], seq.Pick(e.own[0], rows)
 		outputs = outputs[len(own):]
 		columns, r2, accuracy := n.Target.predict(own, values)
 		fits = append(fits, oneRow("part", part, "r2", r2, "accuracy", accuracy, "rows", len(rows)))
 		predicted = append(predicted, table.New(
-			table.Text(table.ID, analysis.Take(e.IDs, rows)), table.Text("part", slices.Repeat([]string{part}, len(rows)))).With(columns...))
+			table.Text(table.ID, seq.Pick(e.IDs, rows)), table.Text("part", slices.Repeat([]string{part}, len(rows)))).With(columns...))
 	}
 	return table.Stack(fits...), table.Stack(predicted...), nil
 }

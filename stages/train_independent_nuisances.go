@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/formula"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
@@ -50,7 +49,7 @@ func (s *trainIndependent) readNuisances(ctx context.Context, job *pipeline.Job,
 	}
 	var nuisances []nuisance
 	for _, f := range s.formulas {
-		t, err := evalExpressions("columns", a, []*formula.Formula{f}, analysis.Take(e.IDs, e.parts[partTrain]))
+		t, err := evalExpressions("columns", a, []*formula.Formula{f}, seq.Pick(e.IDs, e.parts[partTrain]))
 		if err != nil {
 			return nil, err
 		}
@@ -108,7 +107,7 @@ func withNuisances(job *pipeline.Job, e *examples, nuisances []nuisance) (comple
 			}
 		}
 	}
-	warnLeftOut(job, analysis.Take(e.IDs, left), "no value of what the features should be independent of")
+	warnLeftOut(job, seq.Pick(e.IDs, left), "no value of what the features should be independent of")
 	for _, v := range nuisances {
 		complete.data, widths = complete.data.With(v.values), append(widths, v.width)
 	}

@@ -112,7 +112,7 @@ func (f *multitaskFit) write(job *pipeline.Job, e *examples, rows []int, results
 	var traits [2][]float64
 	var fits []*table.Table
 	for i, y := range e.targets {
-		for _, value := range analysis.Take(e.own[i], rows) {
+		for _, value := range seq.Pick(e.own[i], rows) {
 			traits[i] = append(traits[i], float64(y.standardize(value)))
 		}
 		row := []any{"trait", y.Label, "part", partTest, "r2", rSquared(mat.Col(nil, p+i, results)[firstTest:], traits[i][firstTest:])}
@@ -127,6 +127,6 @@ func (f *multitaskFit) write(job *pipeline.Job, e *examples, rows []int, results
 	return errors.Join(
 		job.WriteJSON(multitaskFile, f),
 		table.Stack(fits...).WriteParquet(job.Path(fitFile)),
-		writeFeatures(job, analysis.Take(e.IDs, rows), "f", p, func(emit func([]float32) error) error { return emit(floatsOf(features)) }),
+		writeFeatures(job, seq.Pick(e.IDs, rows), "f", p, func(emit func([]float32) error) error { return emit(floatsOf(features)) }),
 	)
 }
