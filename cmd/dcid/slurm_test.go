@@ -91,6 +91,11 @@ func TestSlurm(t *testing.T) {
 		if result.Ran != 2 || result.Failed != 1 || result.Skipped != 1 || !strings.Contains(p.stderr.String(), "it was told to fail\n"+f.path(".dcid/jobs")) {
 			t.Errorf("got %+v\n%s", result, &p.stderr)
 		}
+		waitFor(t, "an empty queue", func() bool { return len(jobs(t, "pending,running")) == 0 })
+		f.start(t, "cache", "gc", "--max-size", "1B").exits(t, 0)
+		if left := f.glob(".dcid/jobs/*"); len(left) > 0 {
+			t.Errorf("gc left %v", left)
+		}
 		p = f.start(t, append(submit, "--partition", "nowhere")...).exits(t, statusFailed)
 		if !strings.Contains(p.stderr.String(), "invalid partition") {
 			t.Errorf("Slurm's refusal is not shown:\n%s", &p.stderr)
