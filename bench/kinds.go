@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"os"
@@ -51,11 +52,12 @@ func (f family) measure(s *session) {
 // at adds one stage at a time to the study, so that each has a process and a peak of its own.
 func (f family) at(s *session, size int) (timings []timing) {
 	folder := f.inputs(s, size)
-	manifest := "folder: " + folder + "\n" + f.header(size) + "\nstages:\n"
+	var manifest strings.Builder
+	fmt.Fprintf(&manifest, "folder: %s\n%s\nstages:\n", folder, f.header(size))
 	s.emptyStore()
 	for line := range strings.Lines(strings.TrimPrefix(f.stages, "\n") + "\n") {
-		manifest += line
-		whole := s.dcid(manifest+"export: []", "--backend", "cpu")
+		manifest.WriteString(line)
+		whole := s.dcid(manifest.String()+"export: []", "--backend", "cpu")
 		ran := slices.DeleteFunc(s.provenance().Steps, func(step pipeline.StepProvenance) bool { return step.State != pipeline.Ran })
 		stage, _, _ := strings.Cut(strings.TrimSpace(line), ":")
 		t := timing{job: fmt.Sprintf("%s (%s)", ran[0].Kind, stage), whole: whole}
@@ -64,7 +66,7 @@ func (f family) at(s *session, size int) (timings []timing) {
 		}
 		timings = append(timings, t)
 	}
-	check(os.WriteFile(s.path("study.yaml"), []byte(manifest+"export: "+f.export), 0o666))
+	check(os.WriteFile(s.path("study.yaml"), []byte(manifest.String()+"export: "+f.export), 0o666))
 	for _, verb := range slices.Concat(storeVerbs, f.verbs) {
 		whole := s.command(s.binary, s.arguments(strings.ReplaceAll(verb.command, "FOLDER", folder))...)
 		timings = append(timings, timing{"dcid " + verb.name, whole.seconds, whole})
@@ -75,10 +77,7 @@ func (f family) at(s *session, size int) (timings []timing) {
 
 // inputs makes the files for one size, and returns their folder.
 func (f family) inputs(s *session, size int) string {
-	files, rows := f.name, size
-	if f.name == "sweep" {
-		files, rows = "features", 200
-	}
+	files, rows := cmp.Or(f.files, f.name), cmp.Or(f.rows, size)
 	folder := fmt.Sprint("kinds-", files, "-", rows)
 	s.input(folder, func() { s.python("-c", kindInputs, files, folder, strconv.Itoa(rows)) })
 	return folder

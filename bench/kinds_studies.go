@@ -8,7 +8,10 @@ type family struct {
 	name string
 	// small and usual count the rows, or a sweep's cells.
 	small, usual int
-	header       func(size int) string
+	// files and rows choose the inputs that kinds.py writes: by default the name and the size.
+	files  string
+	rows   int
+	header func(size int) string
 	// stages has one stage on each line, after those that it reads.
 	stages, export string
 	verbs          []verb
@@ -96,7 +99,7 @@ var families = []family{
   scenes: {run: render_shapes, count: $count}
   file:   {run: load_shapes3d, path: shapes.h5}`},
 
-	{name: "sweep", small: 4, usual: 60, export: "[score, psi, best]", stages: `
+	{name: "sweep", small: 4, usual: 60, files: "features", rows: 200, export: "[score, psi, best]", stages: `
   people: {run: load_table, path: people.csv}
   a:      {run: load_features, path: people.csv, columns: [y1, p1, age]}
   b:      {run: load_features, path: people.csv, columns: [y2, p2, age]}
