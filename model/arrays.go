@@ -58,21 +58,27 @@ func (m *Model) PredictArray(ctx context.Context, device *trainer.Device, path, 
 		return nil, fmt.Errorf("the model takes arrays, as npy, npz or HDF5: %w", err)
 	}
 	defer file.Close()
-	isImages := func(a *array.Array) bool {
-		return len(a.Shape) >= len(m.Arrays.Shape)-1 && a.Type.Numeric() && array.Len(a.Shape) > 0
+	stored, err := m.Arrays.pick(file, name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	result, err := m.predictStored(ctx, device, path, stored, threads)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return result, nil
+}
+
+// pick finds the file's array of images.
+func (a *Arrays) pick(file array.File, name string) (*array.Array, error) {
+	isImages := func(stored *array.Array) bool {
+		return len(stored.Shape) >= len(a.Shape)-1 && stored.Type.Numeric() && array.Len(stored.Shape) > 0
 	}
 	stored, err := arrayfile.Pick(file, name, isImages, "images", "imgs")
 	if err == nil && !isImages(stored) {
 		err = fmt.Errorf("it holds %s of shape %s, which is not images", stored.Type, array.FormatShape(stored.Shape))
 	}
-	var result *table.Table
-	if err == nil {
-		result, err = m.predictStored(ctx, device, path, stored, threads)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return result, nil
+	return stored, err
 }
 
 func (m *Model) predictStored(ctx context.Context, device *trainer.Device, path string, stored *array.Array, threads int) (*table.Table, error) {
@@ -81,37 +87,47 @@ func (m *Model) predictStored(ctx context.Context, device *trainer.Device, path 
 		return nil, err
 	}
 	var results []*table.Table
-	var pending []byte // images that are read but not yet predicted
-	size, done, chunk := stack.Bytes(), 0, max(1, chunkValues/array.Len(stack.Shape))
-	next := func(n int) error {
-		part, data := stack, pending[:n*size]
+	size, done := stack.Bytes(), 0
+	err = inChunks(ctx, stored, threads, size*chunkImages(stack.Shape), func(data []byte) error {
 		if layout.Binary && slices.Max(data) > 1 {
 			return fmt.Errorf("the study's images held only 0 and 1, and these go up to %d", slices.Max(data))
 		}
-		part.Len, part.Read = n, func(row int, dst []byte) error { copy(dst, data[row*size:][:size]); return nil }
-		set, err := layout.Set(&part)
+		stack.Len = len(data) / size
+		stack.Read = func(row int, dst []byte) error {
+			copy(dst, data[row*size:][:size])
+			return nil
+		}
+		set, err := layout.Set(&stack)
 		if err != nil {
 			return err
 		}
-		ids := make([]string, n)
+		ids := make([]string, stack.Len)
 		for i := range ids {
 			ids[i] = fmt.Sprint(path, ":", done+i)
 		}
 		result, err := m.predict(ctx, device, set, ids)
-		results, done, pending = append(results, result), done+n, pending[n*size:]
+		results, done = append(results, result), done+len(ids)
 		return err
-	}
-	err = stored.Blocks(ctx, threads, func(block []byte) error {
-		pending = append(pending, block...)
-		for n := min(chunk, stack.Len-done); n > 0 && len(pending) >= n*size; n = min(chunk, stack.Len-done) {
-			if err := next(n); err != nil {
-				return err
-			}
-		}
-		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	return table.Stack(results...), nil
+}
+
+// inChunks passes on an array's bytes, so many at a time but for the last.
+func inChunks(ctx context.Context, stored *array.Array, threads, size int, use func([]byte) error) error {
+	var pending []byte
+	err := stored.Blocks(ctx, threads, func(block []byte) error {
+		for pending = append(pending, block...); len(pending) >= size; pending = pending[size:] {
+			if err := use(pending[:size]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil || len(pending) == 0 {
+		return err
+	}
+	return use(pending)
 }

@@ -13,10 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/npy"
-	"github.com/dcid/dcid/io/volume"
 )
 
 // File is the name that a study exports its model under.
@@ -146,44 +144,4 @@ func (v vector) read(archive *zip.Reader) error {
 	*v.values = make([]float32, v.size)
 	array.Decode(*v.values, data, header.Type)
 	return nil
-}
-
-var errInconsistent = errors.New("its parts do not fit together; export it again")
-
-// check refuses a model whose images, networks and maps do not fit each other.
-func (m *Model) check() error {
-	var shape []int
-	switch {
-	case m.Scans != nil && m.Arrays == nil:
-		shape = append(m.Scans.Grid.ImageShape(), 1)
-	case m.Arrays != nil && m.Scans == nil:
-		shape = m.Arrays.Shape
-	}
-	for _, r := range m.Resizings {
-		if !plausible(shape) || !slices.Equal(shape, r.From) {
-			return errInconsistent
-		}
-		shape = r.To
-	}
-	for _, side := range m.Sides {
-		if !plausible(shape) || !slices.Equal(shape, side.Network.Spec.Input) {
-			return errInconsistent
-		}
-		columns, err := side.Network.Spec.Columns(side.Tap)
-		if err != nil {
-			return err
-		}
-		if !maps(side.Z, columns, m.Sides[0].Z.Outputs()) || !maps(side.Psi, columns, 1) || !maps(side.Readout, columns, 1) {
-			return errInconsistent
-		}
-	}
-	return nil
-}
-
-func plausible(shape []int) bool {
-	return len(shape) >= 3 && len(shape) <= 4 && slices.Min(shape) > 0 && slices.Max(shape) < 1<<15 && array.Len(shape) <= volume.MaxGridVoxels
-}
-
-func maps(m analysis.Map, inputs, outputs int) bool {
-	return m.Inputs() == inputs && m.Outputs() == outputs && !slices.ContainsFunc(m.Weights, func(row []float64) bool { return len(row) != inputs })
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/io/volume"
@@ -42,8 +43,11 @@ type Side struct {
 	Readout analysis.Map `json:"readout"`
 }
 
-// chunkValues bounds the images that are held at once.
-const chunkValues = 1 << 23
+// chunkImages is how many images of a shape are held at once.
+func chunkImages(shape []int) int {
+	const values = 1 << 22
+	return max(1, values/array.Len(shape))
+}
 
 // predict gives a row for each image of the set, which is as it was before the resizings.
 func (m *Model) predict(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (*table.Table, error) {

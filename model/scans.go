@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/nifti"
@@ -82,10 +83,10 @@ func (s *Scans) read(path, maskPath string, dst []float32) error {
 			return err
 		}
 	}
-	image, err := volume.Image{}, s.check(scan.Lattice())
-	if err == nil {
-		image, err = s.Stream(scan, mask)
+	if err := s.check(scan.Lattice()); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
+	image, err := s.Stream(scan, mask)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
@@ -105,34 +106,52 @@ func (m *Model) PredictScans(ctx context.Context, device *trainer.Device, paths,
 	case !own:
 		masks = make([]string, len(paths))
 	}
-	shape := append(m.Scans.Grid.ImageShape(), 1)
-	failures, results := make([]error, len(paths)), []*table.Table{}
-	for first, chunk := 0, max(1, chunkValues/array.Len(shape)); first < len(paths); first += chunk {
-		ids := paths[first:min(first+chunk, len(paths))]
-		set := &images.Floats{Dims: shape, Values: make([]float32, len(ids)*array.Len(shape))}
-		var readers errgroup.Group
-		readers.SetLimit(threads)
-		for i, path := range ids {
-			readers.Go(func() error {
-				if ctx.Err() == nil {
-					failures[first+i] = m.Scans.read(path, masks[first+i], set.Image(i))
-				}
-				return ctx.Err()
-			})
+	var results []*table.Table
+	var failures []error
+	// A chunk has a scan for every thread, however large they are.
+	for chunk := range slices.Chunk(seq.UpTo(len(paths)), max(threads, chunkImages(m.Scans.shape()))) {
+		ids := seq.Pick(paths, chunk)
+		set, err := m.Scans.readAll(ctx, ids, seq.Pick(masks, chunk), threads)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
 		}
-		if err := readers.Wait(); err != nil {
+		if err != nil {
+			failures = append(failures, err)
+		}
+		if len(failures) > 0 {
+			continue
+		}
+		result, err := m.predict(ctx, device, set, ids)
+		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(failures, func(err error) bool { return err != nil }) {
-			result, err := m.predict(ctx, device, set, ids)
-			if err != nil {
-				return nil, err
-			}
-			results = append(results, result)
-		}
+		results = append(results, result)
 	}
-	if err := errors.Join(failures...); err != nil {
-		return nil, err
+	if len(failures) > 0 {
+		return nil, errors.Join(failures...)
 	}
 	return table.Stack(results...), nil
+}
+
+// shape is that of a preprocessed scan, with its one channel.
+func (s *Scans) shape() []int { return append(s.Grid.ImageShape(), 1) }
+
+// readAll preprocesses scans side by side. Its error has that of each.
+func (s *Scans) readAll(ctx context.Context, paths, masks []string, threads int) (images.Set, error) {
+	set := &images.Floats{Dims: s.shape(), Values: make([]float32, len(paths)*array.Len(s.shape()))}
+	failures := make([]error, len(paths))
+	var readers errgroup.Group
+	readers.SetLimit(threads)
+	for i, path := range paths {
+		readers.Go(func() error {
+			if ctx.Err() == nil {
+				failures[i] = s.read(path, masks[i], set.Image(i))
+			}
+			return ctx.Err()
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return nil, err
+	}
+	return set, errors.Join(failures...)
 }

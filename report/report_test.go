@@ -118,6 +118,9 @@ func TestTheVerdictLeads(t *testing.T) {
 	result, _ := study.Try(featureStudy, "other=0 * noise")
 	_, page = write(t, result, "parquet")
 	checkSays(t, page, "Some steps failed", "does not vary", "<h1>This run gives no verdict")
+
+	_, page = write(t, study.Run("stages: {cohort: {run: load_table, path: cohort.csv}}"), "parquet")
+	checkSays(t, page, "<h1>The results of study")
 }
 
 func TestSweeps(t *testing.T) {

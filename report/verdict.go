@@ -100,27 +100,33 @@ func pValue(p float64) string {
 	return "p = " + console.Cell(p, false)
 }
 
-// manyVerdicts lists the pairs of traits from the smallest p-value up.
+// manyVerdicts lists the pairs of traits from the smallest p-value up. Among twenty
+// unrelated pairs one passes by itself, so only those that pass the adjustment count as found.
 func manyVerdicts(t *table.Table, labels []string) verdict {
 	p, holm := column(t, "p").Numbers(), column(t, "p_holm").Numbers()
 	summary := pipeline.Summary{Columns: []string{"first trait", "second trait", "verdict", "p", "Holm's p", "test", "reason"}}
-	found, surviving := 0, 0
+	found, alone := 0, 0
 	for row := range t.Len() {
 		text := func(name string) string { return column(t, name).String(row) }
 		answer, reason := "not found", text("reason")
-		if text("found") == "true" {
+		if passes := text("found") == "true"; passes && holm[row] <= level {
 			answer, reason, found = "found", "", found+1
-			if holm[row] <= level {
-				surviving++
-			}
+		} else if passes {
+			answer, reason, alone = "doubtful", "found only before Holm's adjustment", alone+1
 		}
 		summary.Rows = append(summary.Rows, []any{text("y1"), text("y2"), answer, p[row], holm[row], labels[row], reason})
 	}
 	slices.SortStableFunc(summary.Rows, func(a, b []any) int { return cmp.Compare(a[3].(float64), b[3].(float64)) })
-	v := verdict{Found: surviving > 0, Table: newGrid(summary, 0), Headline: fmt.Sprintf("No shared signal was found in any of %d tests", t.Len())}
-	if found > 0 {
+	v := verdict{
+		Found: found > 0, Table: newGrid(summary, 0),
+		Headline: fmt.Sprintf("No shared signal was found in any of %d tests", t.Len()),
+		Detail:   fmt.Sprintf("That is at the %g%% level, after Holm's adjustment for the number of tests in each stage.", 100*level),
+	}
+	if v.Found {
 		v.Headline = fmt.Sprintf("A shared signal was found in %d of %d tests", found, t.Len())
-		v.Detail = fmt.Sprintf("After Holm's adjustment for the number of tests in each stage, %d of them remain at the %g%% level.", surviving, 100*level)
+	}
+	if alone > 0 {
+		v.Detail += fmt.Sprintf(" Without it there would be %d.", found+alone)
 	}
 	return v
 }

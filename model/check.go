@@ -1,0 +1,52 @@
+package model
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/volume"
+)
+
+var errInconsistent = errors.New("its parts do not fit together; export it again")
+
+// check refuses a model whose images, networks and maps do not fit each other.
+func (m *Model) check() error {
+	var shape []int
+	switch {
+	case m.Scans != nil && m.Arrays == nil:
+		shape = m.Scans.shape()
+	case m.Arrays != nil && m.Scans == nil:
+		shape = m.Arrays.Shape
+	}
+	for _, r := range m.Resizings {
+		if !plausible(shape) || !slices.Equal(shape, r.From) {
+			return errInconsistent
+		}
+		shape = r.To
+	}
+	for _, side := range m.Sides {
+		if !plausible(shape) || !slices.Equal(shape, side.Network.Spec.Input) {
+			return errInconsistent
+		}
+		columns, err := side.Network.Spec.Columns(side.Tap)
+		if err != nil {
+			return err
+		}
+		if !fits(side.Z, columns, m.Sides[0].Z.Outputs()) || !fits(side.Psi, columns, 1) || !fits(side.Readout, columns, 1) {
+			return errInconsistent
+		}
+	}
+	return nil
+}
+
+// plausible reports whether a shape can be an image's.
+func plausible(shape []int) bool {
+	return len(shape) >= 3 && len(shape) <= 4 && slices.Min(shape) > 0 && slices.Max(shape) < 1<<15 && array.Len(shape) <= volume.MaxGridVoxels
+}
+
+// fits reports whether a map has so many inputs and outputs.
+func fits(m analysis.Map, inputs, outputs int) bool {
+	return m.Inputs() == inputs && m.Outputs() == outputs && !slices.ContainsFunc(m.Weights, func(row []float64) bool { return len(row) != inputs })
+}
