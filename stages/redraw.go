@@ -121,13 +121,9 @@ func (a attributeScale) parse(text string) (float64, error) {
 
 func (s *redraw) rows(ids []string) ([]int, error) {
 	if s.IDs == nil {
-		return seq.Thin(seq.UpTo(len(ids)), s.Count), nil
+		return seq.Spread(len(ids), s.Count), nil
 	}
-	rows := table.Lookup(s.IDs, ids)
-	if i := slices.Index(rows, -1); i >= 0 {
-		return nil, pipeline.Errorf("ids", "no image has the id %q; the ids are like %q", s.IDs[i], ids[0])
-	}
-	return rows, nil
+	return namedRows(s.IDs, ids)
 }
 
 // editTable names the rows of editsArray.
