@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -61,7 +62,8 @@ type Stage struct {
 var sections = []string{"params", "matrix", "where", "stages", "export", "resources", "folder"}
 
 // stageName keeps a name fit for a folder on every system.
-var stageName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_-]{0,63}$`)
+// The length is checked apart: in the pattern it would take milliseconds of every start.
+var stageName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_-]*$`)
 
 // Load reads a manifest from a file; see [Parse].
 func Load(path string, overrides []string) (*Manifest, error) {
@@ -186,7 +188,7 @@ func (m *Manifest) fill(root *Value) error {
 func (m *Manifest) fillStages(stages *Value, params *params) error {
 	folded := map[string]string{}
 	for _, f := range stages.Fields {
-		if !stageName.MatchString(f.Name) {
+		if !stageName.MatchString(f.Name) || utf8.RuneCountInString(f.Name) > 64 {
 			return f.Place.Errorf("the stage name %q may have only letters, digits, _ and -, and at most 64", f.Name)
 		}
 		if other, taken := folded[strings.ToLower(f.Name)]; taken {

@@ -124,6 +124,7 @@ func TestMistakes(t *testing.T) {
 		{"matrix:\n  seed: 1, 2" + stages, "as a list, [1, 2]"},
 		{header + "1\n    w = 2", "with a colon and a space"},
 		{header + "a\n      w: 2", "indented too far"},
+		{"stages: {" + strings.Repeat("é", 65) + ": {run: k}}", "at most 64"},
 		{"folder: [a, b]" + stages, "folder must be one path"},
 		{aliases + stages, "aliases written out"},
 		{params + stages, "parameters written out"},
