@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/nifti"
@@ -102,10 +101,15 @@ type unreadableError struct{ error }
 func forEachScan(ctx context.Context, job *pipeline.Job, count int, work func(r *nifti.Reader, scan int) error) error {
 	progress := job.Progress(int64(count), "scans")
 	faults := make([]string, count)
-	readers := sync.Pool{New: func() any { return new(nifti.Reader) }}
+	// A sync.Pool would lose readers, and their large buffers, to the collector.
+	idle := make(chan *nifti.Reader, count)
 	err := job.ForEach(ctx, count, func(scan int) error {
-		reader := readers.Get().(*nifti.Reader)
-		defer readers.Put(reader)
+		reader := new(nifti.Reader)
+		select {
+		case reader = <-idle:
+		default:
+		}
+		defer func() { idle <- reader }()
 		defer progress.Add(1)
 		err := work(reader, scan)
 		if fault, ok := errors.AsType[unreadableError](err); ok {

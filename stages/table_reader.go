@@ -97,7 +97,9 @@ func (r *tableReader) one(path string) (*userTable, error) {
 		labels, _ := t.Column(name)
 		one.counted = r.ID == "" && (name == unnamedFirst || name == unnamedIndex) && labels.Kind() == table.KindInt
 		// R labels rows from 1. As ids, those would match an array's rows off by one.
-		if !one.counted || name != unnamedFirst || !countsFromOne(labels.Strings()) {
+		if one.counted && name == unnamedFirst && countsFromOne(labels.Strings()) {
+			one.id = ""
+		} else {
 			ids = labels.Strings()
 		}
 	}

@@ -82,9 +82,13 @@ func (d dataFrame) column(field int, numbers *rangeIndex, headerOnly bool) (Colu
 		rows += chunk.Len()
 	}
 	if rows != d.rows {
-		return Column{}, fmt.Errorf("column %q is damaged: it has %d of %d rows", d.fields[field].Name, rows, d.rows)
+		return Column{}, unreadableColumn(d.fields[field].Name, fmt.Errorf("it gives %d of %d rows", rows, d.rows))
 	}
 	return fromChunks(d.fields[field], chunks), nil
+}
+
+func unreadableColumn(name string, cause error) error {
+	return fmt.Errorf("column %q is damaged, or in a rare encoding or compression (%w); copy the file again, or save it with pandas' defaults", name, cause)
 }
 
 // tidyText treats text as it is treated in a CSV file: pandas leaves "n/a" and

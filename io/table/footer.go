@@ -45,11 +45,11 @@ func (l *layout) cutEmptyLines(text string) string {
 func (l *layout) labelOfNumbers(line string) string {
 	s := scanner{text: line, separator: l.separator}
 	cells, _, _ := s.next()
-	first := slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
-	if first < 0 || !allAre(cells[first+1:], cellNumber|cellMissing|cellPlaceholder) {
+	cells = slices.DeleteFunc(cells, func(cell string) bool { return cell == "" || cell == "#DIV/0!" }) // the mean of words
+	if len(cells) == 0 || !allAre(cells[1:], cellNumber|cellMissing|cellPlaceholder) {
 		return ""
 	}
-	return cells[first]
+	return cells[0]
 }
 
 // startsARow reports whether a line's label also starts one of the lines above, and so is just a value.

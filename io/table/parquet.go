@@ -134,11 +134,11 @@ func openParquet(f *os.File) (dataFrame, error) {
 	frame.chunks = func(field int) ([]arrow.Array, error) {
 		column, err := r.GetColumn(context.Background(), field)
 		if err != nil {
-			return nil, err
+			return nil, unreadableColumn(frame.fields[field].Name, err)
 		}
 		chunks, err := column.NextBatch(pq.NumRows())
 		if err != nil {
-			return nil, fmt.Errorf("column %q is damaged: %w", frame.fields[field].Name, err)
+			return nil, unreadableColumn(frame.fields[field].Name, err)
 		}
 		return chunks.Chunks(), nil
 	}

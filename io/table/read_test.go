@@ -60,7 +60,7 @@ func TestWaysToSaveOneTable(t *testing.T) {
 		"empty rows":         strings.ReplaceAll(clean, "\n", "\n,,,\n  \n"),
 		"empty columns":      strings.ReplaceAll(clean, "\n", ",,\n"),
 		"totals":             clean + "Total,34.28,,1652136\n,,,\n",
-		"summaries":          clean + "\nMean,17.14,,\nSD,30.6,,\n",
+		"summaries":          clean + "\nMean,17.14,#DIV/0!,\nSD,30.6,,\n",
 		"NumPy's header":     "# " + clean,
 		"header twice":       strings.Replace(clean, "008", "id,âge,site,icv\n008", 1),
 		"spaces and quotes":  "\"id\" , \"âge\",site ,icv\n 007,\"38,78\", \"Zürich\" ,1652136\u00a0\n008,\"−4,5\",Guy's , N/A\n",

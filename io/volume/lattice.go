@@ -126,10 +126,12 @@ func Upright(shape [3]int, voxel, center [3]float64) Lattice {
 
 // Transposed is the same voxels with the first and last index swapped. A volume
 // on it has the layout of a row-major array of l's shape.
-func (l Lattice) Transposed() Lattice {
-	l.Shape[0], l.Shape[2] = l.Shape[2], l.Shape[0]
+func (l Lattice) Transposed() Lattice { return l.swapped(0, 2) }
+
+func (l Lattice) swapped(i, j int) Lattice {
+	l.Shape[i], l.Shape[j] = l.Shape[j], l.Shape[i]
 	for r := range l.Affine {
-		l.Affine[r][0], l.Affine[r][2] = l.Affine[r][2], l.Affine[r][0]
+		l.Affine[r][i], l.Affine[r][j] = l.Affine[r][j], l.Affine[r][i]
 	}
 	return l
 }

@@ -1,6 +1,13 @@
 package volume
 
-import "math"
+import (
+"math"
+"slices"
+"sync"
+)
+
+// smoothed keeps the memory of [smoothFor]'s results.
+var smoothed = sync.Pool{New: func() any { return new([]float32) }}
 
 // Resample gives a volume's values on another lattice, anti-aliased where that
 // is coarser and interpolated linearly where it is finer. Outside the volume they are 0.
@@ -9,7 +16,9 @@ func Resample(src *Volume, onto Lattice) *Volume {
 		return dst
 	}
 	dst := &Volume{onto, make([]float32, onto.Len())}
-	smooth := smoothFor(src, src.indexOf(onto))
+	buffer := smoothed.Get().(*[]float32)
+	defer smoothed.Put(buffer)
+	smooth := smoothFor(src, src.indexOf(onto), buffer)
 	dst.fill(smooth.indexOf(onto), smooth.linear)
 	return dst
 }
@@ -67,20 +76,27 @@ func parallelAxes(index Affine, shape [3]int) (along [3]int, ok bool) {
 }
 
 // smoothFor takes from src the detail that an oblique output cannot hold, and
-// keeps three samples for every two output voxels to interpolate between.
-func smoothFor(src *Volume, index Affine) *Volume {
+// keeps three samples for every two output voxels to interpolate between. The
+// result lies in the buffer, with its rows as nearly along the output's as they can.
+func smoothFor(src *Volume, index Affine, buffer *[]float32) *Volume {
 	var shape [3]int
+	var along int
 	var taps [3][]tap
 	for i, n := range src.Shape {
 		width := math.Hypot(math.Hypot(index[i][0], index[i][1]), index[i][2])
 		shape[i] = min(n, int(1.5*float64(n)/width+1.01))
 		step := float64(n) / float64(shape[i])
 		taps[i] = filter(n, shape[i], (step-1)/2, step, width)
+		if math.Abs(index[i][0]) > math.Abs(index[along][0]) {
+			along = i
+		}
 	}
-	lattice := src.rescaled(shape)
-	smooth := &Volume{lattice, make([]float32, lattice.Len())}
-	separable(smooth.Data, lattice.strides(), src.Shape, src.planes, taps)
-	return smooth
+	lattice := src.rescaled(shape).swapped(0, along)
+	stride := lattice.strides()
+	stride[0], stride[along] = stride[along], stride[0]
+	*buffer = slices.Grow((*buffer)[:0], lattice.Len())[:lattice.Len()]
+	separable(*buffer, stride, src.Shape, src.planes, taps)
+	return &Volume{lattice, *buffer}
 }
 
 // fill sets each voxel to the sample at the position that its index maps to.
@@ -120,20 +136,23 @@ func (v *Volume) linear(x, y, z float64) float32 {
 	if !v.holds(x, y, z) {
 		return 0
 	}
-	i0, i1, u := neighbors(x, v.Shape[0])
-	j0, j1, s := neighbors(y, v.Shape[1])
-	k0, k1, t := neighbors(z, v.Shape[2])
-	line := func(j, k int) float32 {
-		row := (k*v.Shape[1] + j) * v.Shape[0]
-		return lerp(v.Data[row+i0], v.Data[row+i1], u)
-	}
-	return lerp(lerp(line(j0, k0), line(j1, k0), s), lerp(line(j0, k1), line(j1, k1), s), t)
+	i, di, u := neighbors(x, v.Shape[0], 1)
+	j, dj, s := neighbors(y, v.Shape[1], v.Shape[0])
+	k, dk, t := neighbors(z, v.Shape[2], v.Shape[0]*v.Shape[1])
+	low, high := v.Data[i+j+k:], v.Data[i+j+k+dk:]
+	return lerp(
+		lerp(lerp(low[0], low[di], u), lerp(low[dj], low[dj+di], u), s),
+		lerp(lerp(high[0], high[di], u), lerp(high[dj], high[dj+di], u), s), t)
 }
 
-// neighbors are the samples on either side of a position above −1, and how far it is from the lower.
-func neighbors(x float64, n int) (low, high int, fraction float32) {
-	high = int(x + 1)
-	return max(high-1, 0), min(high, n-1), float32(x + 1 - float64(high))
+// neighbors finds the two of n samples, a stride apart, on either side of a position above −1:
+// the offset of the lower, the step to the higher, and how far the position is towards it.
+func neighbors(x float64, n, stride int) (offset, step int, fraction float32) {
+	low := int(x)
+	if x < 0 || low == n-1 {
+		return low * stride, 0, 0
+	}
+	return low * stride, stride, float32(x - float64(low))
 }
 
 func lerp(a, b, t float32) float32 { return a + (b-a)*t }
