@@ -64,9 +64,13 @@ func (s *downsample) Check(c *pipeline.Check) (err error) {
 }
 
 func (s *downsample) checkArrays(data pipeline.Description) ([]int, error) {
-	given := []bool{s.Voxel != nil, s.Mask.Text != "", s.Slice != "", s.Space != "auto"}
-	if i := slices.Index(given, true); i >= 0 {
-		return nil, pipeline.Errorf([]string{"voxel", "mask", "slice", "space"}[i], "is for scans from load_nifti; pictures and arrays have no place in space")
+	for _, setting := range []struct {
+		name  string
+		given bool
+	}{{"voxel", s.Voxel != nil}, {"mask", s.Mask.Text != ""}, {"slice", s.Slice != ""}, {"space", s.Space != "auto"}} {
+		if setting.given {
+			return nil, pipeline.Errorf(setting.name, "is for scans from load_nifti; pictures and arrays have no place in space")
+		}
 	}
 	axes := len(data.Shape) - 1
 	if s.Shape == nil {

@@ -16,7 +16,11 @@ const recordValues = 1 << 22
 
 // featureNames are the columns that writeFeatures gives.
 func featureNames(prefix string, columns int) []string {
-	return table.New(table.FromRows(nil, columns, prefix, table.Float32)...).Prepend(table.Text(table.ID, nil)).Names()
+	names := []string{table.ID}
+	for j := range columns {
+		names = append(names, fmt.Sprint(prefix, j+1))
+	}
+	return names
 }
 
 // writeFeatures stores what a network emits for each of the ids, as numbered columns after a prefix.

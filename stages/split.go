@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/dcid/dcid/analysis/partition"
 	"github.com/dcid/dcid/formula"
@@ -27,18 +26,6 @@ const (
 	partValidation = "validation"
 	partTest       = "test"
 )
-
-// subjectColumn tells whose scan a row is, where a subject may have several.
-const subjectColumn = "subject"
-
-// subjectColumns are the names by which a table's column of subjects is known,
-// in lower case and without separators.
-var subjectColumns = []string{
-	subjectColumn, "participantid", "subjectid", "subjid", "subid", "participant", "patientid", "ptid", "eid",
-	"feid", "rid", "usubjid", "srcsubjectid", "subjectkey", "recordid", "subj", "patient",
-}
-
-var dropSeparators = strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
 
 const (
 	defaultTestShare = 0.15
@@ -118,19 +105,6 @@ func (s *split) checkGroup() error {
 	return nil
 }
 
-func findSubjects(columns []string) (string, bool) {
-	plain := make([]string, len(columns))
-	for i, name := range columns {
-		plain[i] = strings.ToLower(dropSeparators.Replace(name))
-	}
-	for _, name := range subjectColumns {
-		if i := slices.Index(plain, name); i >= 0 {
-			return columns[i], true
-		}
-	}
-	return "", false
-}
-
 func (s *split) Run(_ context.Context, job *pipeline.Job) error {
 	t, err := readRows(s.Data.Artifact(), s.Group...)
 	if err != nil {
@@ -141,6 +115,9 @@ func (s *split) Run(_ context.Context, job *pipeline.Job) error {
 		if labels[i], err = t.Strings(name); err != nil {
 			return err
 		}
+	}
+	if subjects := bidsSubjects(t.IDs()); subjects != nil && !slices.Contains(s.Group, table.ID) {
+		labels = append(labels, subjects)
 	}
 	groups := partition.Link(t.IDs(), labels...)
 	strata, err := s.readStrata()
@@ -211,30 +188,4 @@ func (s *split) checkCounts(counts map[string]int, groups []string) error {
 		}
 	}
 	return nil
-}
-
-// A storedSplit is the result of a split stage.
-type storedSplit struct {
-	// IDs, Parts and Groups have an entry for each row.
-	IDs, Parts, Groups []string
-}
-
-func readSplit(a *pipeline.Artifact) (*storedSplit, error) {
-	t, err := table.ReadParquet(a.Path(splitFile), table.ID, "part", "group")
-	if err != nil {
-		return nil, err
-	}
-	columns := t.Columns()
-	return &storedSplit{columns[0].Strings(), columns[1].Strings(), columns[2].Strings()}, nil
-}
-
-// rowsIn lists the positions of those ids that are in the part.
-func (s *storedSplit) rowsIn(part string, ids []string) []int {
-	rows := []int{}
-	for i, row := range table.Lookup(ids, s.IDs) {
-		if row >= 0 && s.Parts[row] == part {
-			rows = append(rows, i)
-		}
-	}
-	return rows
 }

@@ -229,6 +229,21 @@ func TestSplitKeepsGroupsWhole(t *testing.T) {
 	}
 }
 
+func TestSplitFindsTheSubjectsOfVisits(t *testing.T) {
+	study := pipelinetest.New(t, Kinds)
+	for header, line := range map[string]string{"id": "sub-%02d_ses-%d", "record_id,redcap_event_name": "%d,visit_%d", "RID,VISCODE": "%d,m%02d"} {
+		lines := []string{header}
+		for row := range 40 {
+			lines = append(lines, fmt.Sprintf(line, row/2, row%2))
+		}
+		study.Write("t.csv", strings.Join(lines, "\n"))
+		parts := splitOf(t, study.Run("stages: {data: {run: load_table, path: t.csv}, split: {run: split, data: data}}"))
+		if groups := slices.Compact(parts.Groups); len(parts.IDs) != 40 || len(groups) != 20 {
+			t.Errorf("%s: %d rows in %d groups, want 40 in 20", header, len(parts.IDs), len(groups))
+		}
+	}
+}
+
 func TestStratifiedFoldsTestEachRowOnce(t *testing.T) {
 	study := cohortStudy(t, unedited)
 	for _, first := range []int{0, 1} {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -59,4 +60,14 @@ func Python(t testing.TB, script string, args ...string) []byte {
 		t.Fatalf("python: %v\n%s", err, &stderr)
 	}
 	return out
+}
+
+// WantError fails the test unless there is an error with all these words in it.
+func WantError(t testing.TB, err error, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if err == nil || !strings.Contains(err.Error(), word) {
+			t.Errorf("error %v, want %q in it", err, word)
+		}
+	}
 }

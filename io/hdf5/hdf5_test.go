@@ -92,7 +92,7 @@ func TestSamplesMatchH5py(t *testing.T) {
 		answers := filepath.Join(dir, name+".npz")
 		err := compare(t, path, answers)
 		if feature, ok := refused[name]; ok {
-			wantError(t, err, path, feature, convertCommand)
+			testenv.WantError(t, err, path, feature, convertCommand)
 			converted := filepath.Join(dir, name)
 			testenv.Python(t, strings.Split(convertCommand, `"`)[1], path, converted)
 			err = compare(t, converted, answers)
@@ -153,15 +153,6 @@ func TestWindowsInsideChunks(t *testing.T) {
 	}
 }
 
-func wantError(t *testing.T, err error, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
-			t.Errorf("error %v, want %q in it", err, word)
-		}
-	}
-}
-
 // readAll saves a file and reads all its arrays.
 func readAll(ctx context.Context, path string, data []byte) error {
 	if err := os.WriteFile(path, data, 0o600); err != nil {
@@ -211,7 +202,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 		{bytes.ReplaceAll(sample("lzf.h5"), []byte("\x00\x7d\x08\x00"), []byte("\x01\x7d\x08\x00")), "number 32001"},
 	} {
 		path := filepath.Join(t.TempDir(), "bad.h5")
-		wantError(t, readAll(t.Context(), path, c.data), path, c.want)
+		testenv.WantError(t, readAll(t.Context(), path, c.data), path, c.want)
 	}
 }
 
@@ -224,7 +215,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(must(os.ReadFile(path)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if err := readAll(t.Context(), path, data); err != nil {
-			wantError(t, err, path)
+			testenv.WantError(t, err, path)
 		}
 	})
 }

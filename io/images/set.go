@@ -39,10 +39,4 @@ type Set interface {
 }
 
 // Bytes is the size of one image of the set.
-func Bytes(s Set) int {
-	n := s.Type().Size()
-	for _, d := range s.Shape() {
-		n *= d
-	}
-	return n
-}
+func Bytes(s Set) int { return array.Len(s.Shape()) * s.Type().Size() }

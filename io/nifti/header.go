@@ -101,7 +101,7 @@ func identify(b []byte) (rawHeader, error) {
 			return rawHeader{b, version, order == binary.BigEndian}, nil
 		}
 	}
-	return rawHeader{}, errors.New("it is not a NIfTI file")
+	return rawHeader{}, errors.New("it is not a NIfTI file; convert MGZ with mri_convert, and DICOM with dcm2niix")
 }
 
 func parseHeader(b []byte) (*Header, error) {

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -69,7 +68,7 @@ func TestRealFilesMatchNibabel(t *testing.T) {
 			path := filepath.Join(dir, name)
 			h, values, err := Read(path)
 			if refusal := map[string]string{"rgb24": "RGB", "complex64": "complex"}[want.Dtype]; refusal != "" {
-				wantError(t, err, path, "voxels are "+refusal)
+				testenv.WantError(t, err, path, "voxels are "+refusal)
 				return
 			}
 			if err != nil {
@@ -88,7 +87,7 @@ func TestRealFilesMatchNibabel(t *testing.T) {
 			v, err := ReadVolume(path)
 			switch {
 			case want.Canonical == nil && len(want.Shape) > 3:
-				wantError(t, err, path, fmt.Sprintf("it is %dD", len(want.Shape)))
+				testenv.WantError(t, err, path, fmt.Sprintf("it is %dD", len(want.Shape)))
 			case err != nil:
 				t.Fatal(err)
 			case want.Canonical != nil:
@@ -96,15 +95,6 @@ func TestRealFilesMatchNibabel(t *testing.T) {
 				want.Canonical.check(t, ras.Shape[:], ras.Affine, func(at int) float64 { return float64(ras.Data[at]) }, 1e-6)
 			}
 		})
-	}
-}
-
-func wantError(t *testing.T, err error, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
-			t.Errorf("error %v, want %q in it", err, word)
-		}
 	}
 }
 
@@ -244,9 +234,9 @@ func TestBadFilesAreNamed(t *testing.T) {
 	} {
 		path := save(t, filepath.Join(t.TempDir(), "bad.nii"), c.data)
 		_, err := new(Reader).Lattice(Locate(path))
-		wantError(t, err, path, c.want)
+		testenv.WantError(t, err, path, c.want)
 		_, err = ReadVolume(path)
-		wantError(t, err, path, c.want)
+		testenv.WantError(t, err, path, c.want)
 	}
 }
 
@@ -262,7 +252,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		v, err := reader.Volume(Locate(save(t, path, data)))
 		if err != nil {
-			wantError(t, err, path)
+			testenv.WantError(t, err, path)
 			return
 		}
 		grid, err := volume.FitGrid([]volume.Lattice{v.Lattice}, volume.GridOptions{Shape: []int{3, 3}})
