@@ -110,11 +110,13 @@ func (s *split) Run(_ context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	labels := make([][]string, len(s.Group))
-	for i, name := range s.Group {
-		if labels[i], err = t.Strings(name); err != nil {
+	var labels [][]string
+	for _, name := range s.Group {
+		column, err := t.Strings(name)
+		if err != nil {
 			return err
 		}
+		labels = append(labels, column)
 	}
 	if subjects := bidsSubjects(t.IDs()); subjects != nil && !slices.Contains(s.Group, table.ID) {
 		labels = append(labels, subjects)

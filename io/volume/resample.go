@@ -1,9 +1,9 @@
 package volume
 
 import (
-"math"
-"slices"
-"sync"
+	"math"
+	"slices"
+	"sync"
 )
 
 // smoothed keeps the memory of [smoothFor]'s results.
