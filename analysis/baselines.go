@@ -129,12 +129,6 @@ func alternate(xx, xy *mat.Dense, gamma float64) (*singular, error) {
 
 var errNoMTFL = errors.New("MTFL's regression has no solution: raise gamma, and check that the features are finite")
 
-func addToDiagonal(x *mat.Dense, value float64) {
-	for i := range x.RawMatrix().Rows {
-		x.Set(i, i, x.At(i, i)+value)
-	}
-}
-
 // singular is a thin singular value decomposition, left·diag(values)·rightᵀ.
 type singular struct {
 	left, right mat.Dense

@@ -19,16 +19,20 @@ type CCA struct {
 	// Correlations has each pair's correlation on the fitted rows, falling.
 	// A ridge shrinks them: they are then those of the penalised covariances.
 	Correlations []float64 `json:"correlations"`
+	// Options are those that it was fitted with.
+	Options CCAOptions `json:"options"`
 }
 
 // CCAOptions say how the features are regularised. The zero value is exact CCA.
 type CCAOptions struct {
 	// Variance is the share of each side's variance that [FitPCA] keeps first.
 	// 0 stands for 1, which keeps all.
-	Variance float64
+	Variance float64 `json:"variance"`
 	// Ridge is added to the diagonal of each side's covariance, in units of its
 	// columns' mean variance. See [AutoRidge].
-	Ridge float64
+	Ridge float64 `json:"ridge"`
+	// damp raises each side's ridge to its [PCA.faint] variance.
+	damp bool
 }
 
 // AutoRidge is a ridge for two sets of features. Noise alone gives variances of
@@ -59,7 +63,7 @@ func FitCCA(a, b *mat.Dense, options CCAOptions) (CCA, error) {
 		return CCA{}, err
 	}
 	if sideA.scores == nil || sideB.scores == nil {
-		return CCA{A: sideA.mix(), B: sideB.mix()}, nil
+		return CCA{A: sideA.mix(), B: sideB.mix(), Options: options}, nil
 	}
 	if p, q := sideA.Outputs(), sideB.Outputs(); options.Ridge == 0 && p+q >= n {
 		return CCA{}, fmt.Errorf("%d and %d independent columns on %d rows correlate perfectly whatever their values; "+
@@ -74,7 +78,7 @@ func FitCCA(a, b *mat.Dense, options CCAOptions) (CCA, error) {
 	var u, v mat.Dense
 	svd.UTo(&u)
 	svd.VTo(&v)
-	cca := CCA{A: sideA.variates(&u), B: sideB.variates(&v), Correlations: svd.Values(nil)}
+	cca := CCA{A: sideA.variates(&u), B: sideB.variates(&v), Correlations: svd.Values(nil), Options: options}
 	for k, correlation := range cca.Correlations {
 		cca.Correlations[k] = math.Min(1, correlation)
 		sign := math.Copysign(1, largest(cca.A.Weights[k]))
@@ -104,9 +108,11 @@ func newCCASide(x *mat.Dense, options CCAOptions) (*ccaSide, error) {
 	s.scores = pca.Apply(x)
 	s.covariance = crossCovariance(s.scores, s.scores)
 	penalized := mat.DenseCopyOf(s.covariance)
-	for k := range pca.Outputs() {
-		penalized.Set(k, k, penalized.At(k, k)+options.Ridge*pca.columnVariance)
+	ridge := options.Ridge * pca.columnVariance
+	if options.damp {
+		ridge = max(ridge, pca.faint())
 	}
+	addToDiagonal(penalized, ridge)
 	var cholesky mat.Cholesky
 	if !cholesky.Factorize(symmetric(penalized)) || s.whitening.InverseTri(cholesky.RawU()) != nil {
 		return nil, errors.New("the features' covariance is singular; use a ridge, or keep less variance")

@@ -104,6 +104,12 @@ func symmetric(x *mat.Dense) *mat.SymDense {
 	return mat.NewSymDense(x.RawMatrix().Rows, x.RawMatrix().Data)
 }
 
+func addToDiagonal(x *mat.Dense, value float64) {
+	for i := range x.RawMatrix().Rows {
+		x.Set(i, i, x.At(i, i)+value)
+	}
+}
+
 // Correlation is Pearson's correlation, and 0 if either side is constant.
 func Correlation(x, y []float64) float64 {
 	return max(-1, min(1, floats.Dot(unit(x), unit(y))))

@@ -79,6 +79,28 @@ func TestRecoversZ(t *testing.T) {
 	}
 }
 
+// Weight decay leaves features that are nearly all the trait, with the other's
+// private factor as a trace that is no noisier than Z.
+func TestTracesAreNotShared(t *testing.T) {
+	w := newWorld(1, 8000)
+	z, z1, z2 := w.normal(), w.normal(), w.normal()
+	y1, y2 := sum(1.0, z, 1.0, z1), sum(1.0, z, 1.0, z2)
+	collapsed := func(y, own, other []float64) *mat.Dense {
+		factors := [][]float64{y, sum(1e-2, own), sum(1e-4, other)}
+		for range 30 {
+			factors = append(factors, sum(3e-4, w.normal()))
+		}
+		return w.features(48, 0, factors...)
+	}
+	s := Sample{A: collapsed(y1, z1, z2), B: collapsed(y2, z2, z1), Y1: y1, Y2: y2}
+	if exact := fitCCA(s).Correlations; exact[2] < 0.9999 {
+		t.Fatalf("exact CCA should pair all three factors, and gives %v", exact[:3])
+	}
+	if icm := must(ScoreICM(fitShared(s).Z(s.A, s.B), FromColumns(z), FromColumns(z1, z2))); icm.Score < 0.98 {
+		t.Errorf("the scores are %+v", icm)
+	}
+}
+
 func TestZIsTheSameUpToSign(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(rapid.Uint64().Draw(t, "seed"), rapid.SampledFrom([]int{120, 600}).Draw(t, "rows"))

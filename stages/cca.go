@@ -12,7 +12,7 @@ import (
 )
 
 var ccaKind = pipeline.Kind{
-	Name: "cca", Version: 1, Settings: &cca{},
+	Name: "cca", Version: 2, Settings: &cca{},
 	Help: "Finds the pairs of directions along which two sets of features correlate most. " +
 		"Judge them by the column `test`, which is from the test rows, or cross-validated when there is no split.",
 	Makes: []string{"cca"}, Exports: []string{correlationsFile},
@@ -36,8 +36,7 @@ type cca struct {
 type ccaFit struct {
 	analysis.CCA
 	// FitOn is the part that was fitted on, or empty for all rows.
-	FitOn string  `json:"fit_on"`
-	Ridge float64 `json:"ridge"`
+	FitOn string `json:"fit_on"`
 }
 
 // ccaPlan is what the checks of later stages know of a cca stage.
@@ -69,10 +68,10 @@ func (s *cca) Run(_ context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	if fit.Ridge = analysis.AutoRidge(a, b); s.Ridge != nil {
-		fit.Ridge = *s.Ridge
+	options := analysis.CCAOptions{Variance: s.Variance, Ridge: analysis.AutoRidge(a, b)}
+	if s.Ridge != nil {
+		options.Ridge = *s.Ridge
 	}
-	options := analysis.CCAOptions{Variance: s.Variance, Ridge: fit.Ridge}
 	if fit.CCA, err = analysis.FitCCA(a, b, options); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 var sharedKind = pipeline.Kind{
-	Name: "shared", Version: 1, Settings: &shared{},
+	Name: "shared", Version: 2, Settings: &shared{},
 	Help: "Estimates Ẑ, the signal that two traits share, and says whether there is one. " +
 		"It is fitted on the rows that its `cca` was fitted on.",
 	Makes: []string{"shared"}, Exports: []string{sharedFile, verdictFile, model.File},
