@@ -19,20 +19,19 @@ type CCA struct {
 	// Correlations has each pair's correlation on the fitted rows, falling.
 	// A ridge shrinks them: they are then those of the penalised covariances.
 	Correlations []float64 `json:"correlations"`
-	// Options are those that it was fitted with.
-	Options CCAOptions `json:"options"`
+	// Damped is the pairs under a ridge that mutes each side's faint components,
+	// for [FitShared]. It is nil where that would change nothing.
+	Damped *CCA `json:"damped,omitempty"`
 }
 
 // CCAOptions say how the features are regularised. The zero value is exact CCA.
 type CCAOptions struct {
 	// Variance is the share of each side's variance that [FitPCA] keeps first.
 	// 0 stands for 1, which keeps all.
-	Variance float64 `json:"variance"`
+	Variance float64
 	// Ridge is added to the diagonal of each side's covariance, in units of its
 	// columns' mean variance. See [AutoRidge].
-	Ridge float64 `json:"ridge"`
-	// damp raises each side's ridge to its [PCA.faint] variance.
-	damp bool
+	Ridge float64
 }
 
 // AutoRidge is a ridge for two sets of features. Noise alone gives variances of
@@ -57,20 +56,38 @@ func FitCCA(a, b *mat.Dense, options CCAOptions) (CCA, error) {
 	if n < 3 || b.RawMatrix().Rows != n {
 		return CCA{}, fmt.Errorf("CCA needs the same rows on both sides, and at least 3; it got %d and %d", n, b.RawMatrix().Rows)
 	}
-	sideA, errA := newCCASide(a, options)
-	sideB, errB := newCCASide(b, options)
+	sideA, errA := newCCASide(a, cmp.Or(options.Variance, 1))
+	sideB, errB := newCCASide(b, cmp.Or(options.Variance, 1))
 	if err := errors.Join(errA, errB); err != nil {
 		return CCA{}, err
 	}
 	if sideA.scores == nil || sideB.scores == nil {
-		return CCA{A: sideA.mix(), B: sideB.mix(), Options: options}, nil
+		return CCA{A: sideA.mix(), B: sideB.mix()}, nil
 	}
 	if p, q := sideA.Outputs(), sideB.Outputs(); options.Ridge == 0 && p+q >= n {
 		return CCA{}, fmt.Errorf("%d and %d independent columns on %d rows correlate perfectly whatever their values; "+
 			"use a ridge, or keep less variance", p, q, n)
 	}
+	cross := crossCovariance(sideA.scores, sideB.scores)
+	ridgeA, ridgeB := options.Ridge*sideA.columnVariance, options.Ridge*sideB.columnVariance
+	cca, err := pairUp(sideA, sideB, cross, ridgeA, ridgeB)
+	if err != nil || sideA.faint() <= ridgeA && sideB.faint() <= ridgeB {
+		return cca, err
+	}
+	damped, err := pairUp(sideA, sideB, cross, max(ridgeA, sideA.faint()), max(ridgeB, sideB.faint()))
+	cca.Damped = &damped
+	return cca, err
+}
+
+// pairUp finds the pairs, given the covariances between the sides' components and a ridge for each side.
+func pairUp(a, b *ccaSide, cross *mat.Dense, ridgeA, ridgeB float64) (CCA, error) {
+	whiteningA, errA := a.whitening(ridgeA)
+	whiteningB, errB := b.whitening(ridgeB)
+	if err := cmp.Or(errA, errB); err != nil {
+		return CCA{}, err
+	}
 	var whitened mat.Dense
-	whitened.Product(sideA.whitening.T(), crossCovariance(sideA.scores, sideB.scores), &sideB.whitening)
+	whitened.Product(whiteningA.T(), cross, whiteningB)
 	var svd mat.SVD
 	if !svd.Factorize(&whitened, mat.SVDThin) {
 		return CCA{}, errors.New("the canonical correlations did not converge; try a larger ridge")
@@ -78,7 +95,7 @@ func FitCCA(a, b *mat.Dense, options CCAOptions) (CCA, error) {
 	var u, v mat.Dense
 	svd.UTo(&u)
 	svd.VTo(&v)
-	cca := CCA{A: sideA.variates(&u), B: sideB.variates(&v), Correlations: svd.Values(nil), Options: options}
+	cca := CCA{A: a.variates(whiteningA, &u), B: b.variates(whiteningB, &v), Correlations: svd.Values(nil)}
 	for k, correlation := range cca.Correlations {
 		cca.Correlations[k] = math.Min(1, correlation)
 		sign := math.Copysign(1, largest(cca.A.Weights[k]))
@@ -86,51 +103,6 @@ func FitCCA(a, b *mat.Dense, options CCAOptions) (CCA, error) {
 		floats.Scale(sign, cca.B.Weights[k])
 	}
 	return cca, nil
-}
-
-// A ccaSide is one set of features, as principal components.
-type ccaSide struct {
-	PCA
-	// scores are the components of the fitted rows, or nil if there are none.
-	scores, covariance *mat.Dense
-	// whitening takes the scores to where their penalised covariance is the identity.
-	whitening mat.TriDense
-}
-
-// newCCASide measures the covariance of the principal components afresh, which
-// wins back the digits that squaring an ill-conditioned x lost.
-func newCCASide(x *mat.Dense, options CCAOptions) (*ccaSide, error) {
-	pca, err := FitPCA(x, cmp.Or(options.Variance, 1))
-	s := &ccaSide{PCA: pca}
-	if err != nil || pca.Outputs() == 0 {
-		return s, err
-	}
-	s.scores = pca.Apply(x)
-	s.covariance = crossCovariance(s.scores, s.scores)
-	penalized := mat.DenseCopyOf(s.covariance)
-	ridge := options.Ridge * pca.columnVariance
-	if options.damp {
-		ridge = max(ridge, pca.faint())
-	}
-	addToDiagonal(penalized, ridge)
-	var cholesky mat.Cholesky
-	if !cholesky.Factorize(symmetric(penalized)) || s.whitening.InverseTri(cholesky.RawU()) != nil {
-		return nil, errors.New("the features' covariance is singular; use a ridge, or keep less variance")
-	}
-	return s, nil
-}
-
-// variates is the map along the given columns of the whitened space, each scaled
-// to variance 1.
-func (s *ccaSide) variates(whitened *mat.Dense) Map {
-	var product mat.Dense
-	product.Mul(&s.whitening, whitened)
-	directions := columnsOf(&product)
-	for _, direction := range directions {
-		v := mat.NewVecDense(len(direction), direction)
-		floats.Scale(1/math.Sqrt(mat.Inner(v, s.covariance, v)), direction)
-	}
-	return s.mix(directions...)
 }
 
 // Correlate is each pair's correlation on other rows, such as held-out ones.

@@ -45,6 +45,21 @@ func FromFloat32(values []float32, rows int) *mat.Dense {
 	return mat.NewDense(rows, len(values)/rows, wide)
 }
 
+// ToFloat32 is the reverse of [FromFloat32].
+func ToFloat32(x mat.Matrix) []float32 {
+	n, p := x.Dims()
+	values := make([]float32, n*p)
+	for i := range values {
+		values[i] = float32(x.At(i/p, i%p))
+	}
+	return values
+}
+
+// TakeColumns copies the columns of x from one up to another.
+func TakeColumns(x *mat.Dense, from, to int) *mat.Dense {
+	return mat.DenseCopyOf(x.Slice(0, x.RawMatrix().Rows, from, to))
+}
+
 // SideBySide joins the columns of matrices with the same rows.
 func SideBySide(matrices ...*mat.Dense) *mat.Dense {
 	var columns [][]float64

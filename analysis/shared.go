@@ -83,17 +83,15 @@ func FitThreshold(cca CCA, fit Sample, threshold float64) (Shared, error) {
 // FitShared is the estimator that needs no threshold. Both networks keep things
 // that neither trait needs, and each keeps a little of the other's private
 // factor, so a high canonical correlation does not make a pair part of Z. This
-// estimator keeps a pair as far as both traits depend on it. fit must be the rows
-// that the CCA was fitted on, or most of them.
+// estimator keeps a pair as far as both traits depend on it.
 //
 // The traits see Z only through ψ1 and ψ2, so Ẑ has at most two columns: none if
 // no pair carries both traits, one if ψ1 and ψ2 are proportional, and otherwise
 // their sum and their difference. The columns have variance 1 on the fitted
 // rows. Negating, rescaling or swapping the traits changes only their signs.
 func FitShared(cca CCA, fit Sample) (Shared, error) {
-	cca, err := cca.damped(fit)
-	if err != nil {
-		return Shared{}, err
+	if cca.Damped != nil {
+		cca = *cca.Damped
 	}
 	p := newPairs(cca, fit)
 	lead, found := p.lead()

@@ -93,11 +93,12 @@ func TestTracesAreNotShared(t *testing.T) {
 		return w.features(48, 0, factors...)
 	}
 	s := Sample{A: collapsed(y1, z1, z2), B: collapsed(y2, z2, z1), Y1: y1, Y2: y2}
-	if exact := fitCCA(s).Correlations; exact[2] < 0.9999 {
-		t.Fatalf("exact CCA should pair all three factors, and gives %v", exact[:3])
+	score := func(cca CCA) float64 {
+		return must(ScoreICM(must(FitShared(cca, s)).Z(s.A, s.B), FromColumns(z), FromColumns(z1, z2))).Score
 	}
-	if icm := must(ScoreICM(fitShared(s).Z(s.A, s.B), FromColumns(z), FromColumns(z1, z2))); icm.Score < 0.98 {
-		t.Errorf("the scores are %+v", icm)
+	cca := fitCCA(s)
+	if damped, exact := score(cca), score(CCA{A: cca.A, B: cca.B, Correlations: cca.Correlations}); damped < 0.98 || exact > 0.6 {
+		t.Errorf("ICM is %.3f from the damped pairs, and %.3f from the exact ones", damped, exact)
 	}
 }
 

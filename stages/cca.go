@@ -42,6 +42,14 @@ type ccaFit struct {
 // ccaPlan is what the checks of later stages know of a cca stage.
 type ccaPlan struct{ hasSplit bool }
 
+// checkHeldOut refuses, as the setting `cca`, a stage that was fitted on all its rows.
+func checkHeldOut(pairs *pipeline.Input) error {
+	if !pairs.Description().Detail.(ccaPlan).hasSplit {
+		return pipeline.Errorf("cca", "that stage has no `split`, so no rows are held out to judge Ẑ on; give it the traits' split")
+	}
+	return nil
+}
+
 func (s *cca) Check(c *pipeline.Check) error {
 	c.Output.Detail = ccaPlan{hasSplit: s.Split.Given()}
 	if s.FitOn != "auto" && !s.Split.Given() {

@@ -49,7 +49,9 @@ func (s *compare) drawGradCAM(ctx context.Context, c *comparison, path string) e
 	if err := g.addMean(c.imageSet, rows); err != nil {
 		return err
 	}
-	sampled := func(variable int) []float32 { return floatsOf(analysis.TakeRows(c.variables[variable], sample)) }
+	sampled := func(variable int) []float32 {
+		return analysis.ToFloat32(analysis.TakeRows(c.variables[variable], sample))
+	}
 	page := g.sheet()
 	for side, n := range c.sides {
 		if e.layer, err = s.camLayer(side, n.Spec); err != nil {

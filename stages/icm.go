@@ -92,7 +92,7 @@ func scoreGrid(job *pipeline.Job, grid []gridPoint, inputs, z, private *mat.Dens
 		return err
 	}
 	zFrom, privateFrom := inputs.RawMatrix().Cols, inputs.RawMatrix().Cols+z.RawMatrix().Cols
-	inputs, z, private = columnRange(all, 0, zFrom), columnRange(all, zFrom, privateFrom), columnRange(all, privateFrom, all.RawMatrix().Cols)
+	inputs, z, private = analysis.TakeColumns(all, 0, zFrom), analysis.TakeColumns(all, zFrom, privateFrom), analysis.TakeColumns(all, privateFrom, all.RawMatrix().Cols)
 	rows := make([]*table.Table, len(grid))
 	for i, point := range grid {
 		row, err := icmRow(point.Map.Apply(inputs), z, private)

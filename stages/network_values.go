@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
@@ -73,22 +71,4 @@ func (n *storedNetwork) layerValues(ctx context.Context, device *trainer.Device,
 		return nil
 	})
 	return all, err
-}
-
-// floatsOf is the reverse of [analysis.FromFloat32].
-func floatsOf(m *mat.Dense) []float32 {
-	rows, columns := m.Dims()
-	values := make([]float32, 0, rows*columns)
-	for row := range rows {
-		values = append(values, narrow(m.RawRowView(row))...)
-	}
-	return values
-}
-
-func narrow(wide []float64) []float32 {
-	values := make([]float32, len(wide))
-	for i, v := range wide {
-		values[i] = float32(v)
-	}
-	return values
 }

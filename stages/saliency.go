@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
@@ -148,7 +149,7 @@ func (s *saliency) readSignal(ctx context.Context, job *pipeline.Job) (*trainer.
 		if err != nil {
 			return nil, err
 		}
-		z.Readouts, z.Weights = append(z.Readouts, readout), append(z.Weights, narrow(weights))
+		z.Readouts, z.Weights = append(z.Readouts, readout), append(z.Weights, analysis.ToFloat32(analysis.FromColumns(weights)))
 	}
 	return z, nil
 }

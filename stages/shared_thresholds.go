@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/dcid/dcid/pipeline"
@@ -20,10 +21,7 @@ type sharedThresholds struct {
 }
 
 func (s *sharedThresholds) Check(c *pipeline.Check) error {
-	if !s.CCA.Description().Detail.(ccaPlan).hasSplit {
-		return pipeline.Errorf("cca", "that stage has no `split`, so no rows are held out for a score; give it the traits' split")
-	}
-	return s.thresholdGrid.Check(c)
+	return cmp.Or(checkHeldOut(&s.CCA), s.thresholdGrid.Check(c))
 }
 
 func (s *sharedThresholds) Run(_ context.Context, job *pipeline.Job) error {

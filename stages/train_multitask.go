@@ -37,11 +37,7 @@ type multitaskFit struct {
 func (f *multitaskFit) sample() (features, traits *mat.Dense) {
 	p := len(f.Heads[0])
 	all := mat.NewDense(len(f.Validation)/(p+2), p+2, f.Validation)
-	return columnRange(all, 0, p), columnRange(all, p, p+2)
-}
-
-func columnRange(x *mat.Dense, from, to int) *mat.Dense {
-	return mat.DenseCopyOf(x.Slice(0, x.RawMatrix().Rows, from, to))
+	return analysis.TakeColumns(all, 0, p), analysis.TakeColumns(all, p, p+2)
 }
 
 type trainMultitask struct {
@@ -108,7 +104,7 @@ func checkMultitask(e *examples) error {
 // write takes the features and the two predictions of the rows: the validation rows, and then the test rows.
 func (f *multitaskFit) write(job *pipeline.Job, e *examples, rows []int, results *mat.Dense) error {
 	p, firstTest := len(f.Heads[0]), len(e.parts[partValidation])
-	features := columnRange(results, 0, p)
+	features := analysis.TakeColumns(results, 0, p)
 	var traits [2][]float64
 	var fits []*table.Table
 	for i, y := range e.targets {
@@ -127,6 +123,6 @@ func (f *multitaskFit) write(job *pipeline.Job, e *examples, rows []int, results
 	return errors.Join(
 		job.WriteJSON(multitaskFile, f),
 		table.Stack(fits...).WriteParquet(job.Path(fitFile)),
-		writeFeatures(job, seq.Pick(e.IDs, rows), "f", p, func(emit func([]float32) error) error { return emit(floatsOf(features)) }),
+		writeFeatures(job, seq.Pick(e.IDs, rows), "f", p, func(emit func([]float32) error) error { return emit(analysis.ToFloat32(features)) }),
 	)
 }

@@ -58,24 +58,6 @@ func (v *verdict) summary(more ...any) []any {
 	return append([]any{"verdict", answer, "p", v.P}, more...)
 }
 
-// oneRow makes a table from names and values in turn.
-func oneRow(namesAndValues ...any) *table.Table {
-	var columns []table.Column
-	for pair := range slices.Chunk(namesAndValues, 2) {
-		switch name := pair[0].(string); value := pair[1].(type) {
-		case bool:
-			columns = append(columns, table.Bool(name, []bool{value}))
-		case int:
-			columns = append(columns, table.Int(name, []int{value}))
-		case float64:
-			columns = append(columns, table.Float64(name, []float64{value}))
-		default:
-			columns = append(columns, table.Text(name, []string{value.(string)}))
-		}
-	}
-	return table.New(columns...)
-}
-
 // adjustsVerdicts gives a kind Holm's adjustment over the cells of a sweep.
 type adjustsVerdicts struct{}
 

@@ -2,8 +2,8 @@ package trainer
 
 import (
 	"context"
+	"fmt"
 
-	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/autodiff"
 	"github.com/gomlx/gomlx/core/graph"
 
@@ -68,7 +68,7 @@ func (d *Device) evaluate(n int, inputs, results [][]float32, f func(inputs []*N
 	program, err := d.compile("function", func(g *graph.Graph) []*Node {
 		nodes := make([]*Node, len(inputs))
 		for i, input := range inputs {
-			nodes[i] = graph.Reshape(graph.Parameter(g, string(rune('a'+i)), batchOf(dtypes.Float32, len(input), nil)), n, -1)
+			nodes[i] = graph.Reshape(vectorParameter(g, fmt.Sprint("input", i), len(input)), n, -1)
 		}
 		return f(nodes)
 	})

@@ -29,8 +29,6 @@ func semiPartial(x, y, z *Node) *Node {
 	return graph.Mul(inner(rest, UCentred.unit(y)), graph.StopGradient(inverseNorm(rest, a)))
 }
 
-func inner(a, b *Node) *Node { return graph.ReduceAllSum(graph.Mul(a, b)) }
-
 // unit is the centred distances between the rows of x, scaled to a norm of 1.
 func (c Centring) unit(x *Node) *Node {
 	a := distances(x)

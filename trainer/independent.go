@@ -40,5 +40,3 @@ func (spec Spec) Pair(criterion Criterion, p Penalty) Function {
 		return graph.Add(sum, p.between(p.Tap.values(first), p.Tap.values(second)))
 	}
 }
-
-func columnsOf(x *Node, from, to int) *Node { return graph.SliceAxis(x, 1, graph.AxisRange(from, to)) }

@@ -10,14 +10,6 @@ import (
 	"github.com/dcid/dcid/io/array"
 )
 
-// Tensors are channels-last: (batch, spatial axes…, channels).
-
-func channels(x *Node) int { return x.Shape().Dimensions[x.Rank()-1] }
-
-func rowCount(x *Node) int { return x.Shape().Dimensions[0] }
-
-func spatialDims(x *Node) []int { return x.Shape().Dimensions[1 : x.Rank()-1] }
-
 func (s Scope) kernel(f filter, in, out int) *Node {
 	dims := append(slices.Repeat([]int{f.size}, len(f.strides)), in, out)
 	return s.weight("weight", uniform(array.Len(dims)/out), dims...)
@@ -50,9 +42,6 @@ func (s Scope) Linear(x *Node, out int) *Node {
 	y := graph.DotProduct(x, s.weight("weight", draw, channels(x), out))
 	return graph.Add(y, perChannel(s.weight("bias", draw, out), y))
 }
-
-// perChannel lines a vector up with the last axis of x.
-func perChannel(vector, x *Node) *Node { return graph.ExpandLeftToRank(vector, x.Rank()) }
 
 // averagePool takes the mean over the spatial axes.
 func averagePool(x *Node) *Node { return graph.ReduceMean(x, seq.From(1, x.Rank()-2)...) }

@@ -122,5 +122,3 @@ func (a Adversarial) Heads(w *Weights) (heads [2][]float64) {
 	}
 	return heads
 }
-
-func sideBySide(columns ...*Node) *Node { return graph.Concatenate(columns, 1) }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"github.com/gomlx/compute/dtypes"
-	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 )
 
@@ -69,10 +67,6 @@ func (spec Spec) Layers() (layers []Layer, err error) {
 		}
 	})
 	return layers, err
-}
-
-func batchOf(dtype dtypes.DType, n int, dims []int) shapes.Shape {
-	return shapes.Make(dtype, append([]int{n}, dims...)...)
 }
 
 // initialize makes the weights that build asks for, in a graph that is never

@@ -4,67 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"math/rand/v2"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/gomlx/compute"
-
-	"github.com/dcid/dcid/io/images"
 )
-
-// A Training is a loss to minimise with AdamW, and how.
-type Training struct {
-	Data Data
-	// Rows are trained on. Validation rows, if any, are scored after each epoch.
-	Rows, Validation []int
-	// Loss gives each row's loss. The weights are those that it asks its scope for.
-	Loss Function
-	// Blocks, if any, names scopes that hold all the weights, in the order in which the
-	// loss first asks for them. Each step then updates one after the other on its batch,
-	// from the loss as the earlier ones left it: block stochastic gradient descent.
-	Blocks []string
-
-	Epochs, Batch int
-	Rate, Decay   float64
-	// OneCycle makes Rate the peak of a rise and fall, and not a constant.
-	OneCycle bool
-	// BF16 multiplies in bfloat16, where the device can.
-	BF16    bool
-	Augment Augmentation
-	// Patience, if above 0, ends the training after so many epochs without a
-	// new lowest validation loss, and keeps the weights of the lowest.
-	Patience int
-	Seed     uint64
-
-	// Save, if set, stores a checkpoint: now and then, and when the context ends.
-	Save func(write func(io.Writer) error) error
-	// Resume is a checkpoint of the same training to go on from, or nil.
-	Resume []byte
-	// Progress, if set, hears now and then how many images have been trained on, and the epoch's mean loss so far.
-	// Its first call comes before any step, with a loss of NaN.
-	Progress func(images int, loss float64)
-}
-
-// An Epoch is one pass over the training rows.
-type Epoch struct {
-	// Loss is the mean while training. Validation is NaN if there are no such rows.
-	Loss, Validation float64
-	// Rate is that of the last step.
-	Rate float64
-}
-
-// A Result is what a training ends with.
-type Result struct {
-	Weights Weights
-	History []Epoch
-	// Kept is the epoch, from 1, that the weights are from.
-	Kept int
-}
 
 // A run is a training under way.
 type run struct {
@@ -122,17 +68,6 @@ func (r *run) begin() (err error) {
 	r.planCheckpoint(time.Duration(r.weights.Trained.Size()) * checkpointPerWeight)
 	r.report(math.NaN())
 	return err
-}
-
-func (t *Training) declare(f *feed, random *rand.Rand) (*Weights, error) {
-	return initialize(random, func(s Scope) {
-		x, values := f.parameters(s.graph, t.fullBatch())
-		t.Loss(s, x, values)
-	})
-}
-
-func (t *Training) stepper(d *Device, w *Weights) stepper {
-	return stepper{weights: w, loss: t.Loss, blocks: t.Blocks, products: d.products(t.BF16), full: t.fullBatch()}
 }
 
 func (r *run) close() {
@@ -298,22 +233,4 @@ func (r *run) result() (*Result, error) {
 		return result, nil
 	}
 	return result, r.buffers.download(w.Trained.Values, w.Running.Values)
-}
-
-// Memory estimates the bytes that the training takes on the built-in CPU backend.
-func (t *Training) Memory() (int64, error) {
-	f := &feed{Data: t.Data, device: &Device{backend: planner()}}
-	w, err := t.declare(f, nil)
-	if err != nil {
-		return 0, err
-	}
-	step, err := t.stepper(f.device, w).compile(f, 1, t.fullBatch())
-	if err != nil {
-		return 0, err
-	}
-	// The weights and both moments stand on the host, before a step and after it, and the weights
-	// are packed for both passes; batches are loaded ahead.
-	const vectors, batches = 11, 3
-	arena := step.(interface{ Memory(threads int) int }).Memory(runtime.GOMAXPROCS(0))
-	return int64(arena + vectors*4*w.Trained.Size() + batches*t.fullBatch()*images.Bytes(t.Data.Images)), nil
 }
