@@ -77,7 +77,7 @@ func (b *builder) heatFigure(name, caption, x, y string, h *heatMap) figure {
 	}
 	p.NominalX(short(h.columns)...)
 	p.NominalY(short(h.rows)...)
-	p.X.Padding, p.Y.Padding = 2, 6
+	p.X.Padding, p.Y.Padding = 6, 6
 	p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/4, text.XRight, text.YCenter
 	return b.figure(name, caption, max(panelWidth, vg.Length(130+26*len(h.columns))), max(panelHeight, vg.Length(110+20*len(h.rows))), p)
 }

@@ -112,7 +112,7 @@ func (b *builder) scatterPair(o pipeline.Output, s surrogate) figure {
 		p.Add(cloud(xys), slopeLine(xys, r))
 		return p
 	}
-	caption := captioned(cellLabel(o, s.cell), fmt.Sprintf("%s against %s (left) and against its surrogate (right), as z-scores.", s.other, s.own))
+	caption := captioned(cellLabel(o, s.cell), "The second trait against the first (left) and against its surrogate (right), as z-scores.")
 	return b.figure(o.Stage+"-scatter", caption+sampled(min(rows.Len(), mostPoints), rows.Len(), "rows"), 1.5*panelWidth, 0.9*panelHeight,
 		panel("y1", s.own, s.raw.value), panel("psi1", "ψ1 of "+s.own, s.shared.value))
 }
