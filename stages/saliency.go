@@ -184,9 +184,6 @@ func (s *saliency) chooseRows(ids []string) (own, references []int, err error) {
 	if s.IDs == nil {
 		return seq.Thin(references, shownImages), references, nil
 	}
-	own = table.Lookup(s.IDs, ids)
-	if i := slices.Index(own, -1); i >= 0 {
-		return nil, nil, pipeline.Errorf("ids", "no image has the id %q; the ids are like %q", s.IDs[i], ids[0])
-	}
-	return own, references, nil
+	own, err = namedRows(s.IDs, ids)
+	return own, references, err
 }
