@@ -20,21 +20,42 @@ func (t *Table) Matrix(names ...string) (*mat.Dense, error) {
 	if len(names) == 0 || t.Len() == 0 {
 		return nil, errors.New("the table holds no values")
 	}
-	data := make([]float64, t.Len()*len(names))
-	for j, name := range names {
-		values, err := t.Floats(name)
-		if err != nil {
-			return nil, err
-		}
-		for row, v := range values {
-			if math.IsNaN(v) || math.IsInf(v, 0) {
-				return nil, fmt.Errorf("column %q, %s: the value is missing, NaN or infinite; correct it or leave the row out",
-					name, t.DescribeRow(row))
+	const panelWidth = 16 // columns that are copied together, so that a write fills whole cache lines
+	m, panel := mat.NewDense(t.Len(), len(names), nil), make([]float64, t.Len()*min(panelWidth, len(names)))
+	for first := 0; first < len(names); first += panelWidth {
+		rows, width := t.Len(), min(panelWidth, len(names)-first)
+		for j, name := range names[first:][:width] {
+			if err := t.copyFinite(panel[j*rows:][:rows], name); err != nil {
+				return nil, err
 			}
-			data[row*len(names)+j] = v
+		}
+		for row := range rows {
+			out := m.RawRowView(row)[first:][:width]
+			for j := range out {
+				out[j] = panel[j*rows+row]
+			}
 		}
 	}
-	return mat.NewDense(t.Len(), len(names), data), nil
+	return m, nil
+}
+
+// copyFinite copies a column's numbers, and refuses one that is missing or infinite.
+func (t *Table) copyFinite(dst []float64, name string) error {
+	if c, _ := t.Column(name); c.kind == KindFloat32 {
+		for row, v := range c.float32s {
+			dst[row] = float64(v)
+		}
+	} else {
+		values, err := t.Floats(name)
+		if err != nil {
+			return err
+		}
+		copy(dst, values)
+	}
+	if row := slices.IndexFunc(dst, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }); row >= 0 {
+		return fmt.Errorf("column %q, %s: the value is missing, NaN or infinite; correct it or leave the row out", name, t.DescribeRow(row))
+	}
+	return nil
 }
 
 // FromMatrix makes a table of the ids and one float64 column for each of m's,
