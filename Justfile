@@ -2,7 +2,7 @@ export GOTOOLCHAIN := "auto"
 
 # List the recipes.
 default:
-    @just --list
+    @{{ just_executable() }} --list
 
 # Build ./dcid.
 build:

@@ -16,54 +16,61 @@ import (
 // learningCurves draws the losses of a stage's networks in one plot.
 func (b *builder) learningCurves(o pipeline.Output) []figure {
 	p := newPlot("", "epoch", "loss")
-	drawn := b.addCurves(p, o, "history.parquet", "epoch", curve{"loss", "training"}, curve{"validation_loss", "validation"})
+	drawn := b.addCurves(p, o, "epoch", curve{"curve.parquet", "loss", "training"}, curve{"history.parquet", "validation_loss", "validation"})
 	if drawn == 0 {
 		return nil
 	}
+	p.X.Min = 0
 	caption := "Learning curves. For a trait of numbers the loss is the share of its variance left unexplained."
 	return []figure{b.panel(o.Stage+"-learning", caption+sampled(drawn, len(o.Cells), "networks"), p)}
 }
 
 func (b *builder) canonicalCorrelations(o pipeline.Output) []figure {
 	p := newPlot("", "component", "correlation")
-	drawn := b.addCurves(p, o, "correlations.parquet", "component", curve{"fit", "fitted rows"}, curve{"test", "held-out rows"})
+	const file = "correlations.parquet"
+	drawn := b.addCurves(p, o, "component", curve{file, "fit", "fitted rows"}, curve{file, "test", "held-out rows"})
 	if drawn == 0 {
 		return nil
 	}
-	p.Y.Max = 1
+	p.X.Tick.Marker, p.Y.Max = majorTicks{whole: true}, 1
 	return []figure{b.panel(o.Stage+"-correlations", "The correlation of each canonical pair."+sampled(drawn, len(o.Cells), "fits"), p)}
 }
 
 // A curve is a column to draw, with its name in the legend.
-type curve struct{ column, name string }
+type curve struct{ file, column, name string }
 
 // addCurves draws a fitted and a held-out column against x for some of the cells, and counts those.
-func (b *builder) addCurves(p *plot.Plot, o pipeline.Output, file, x string, fitted, heldOut curve) (drawn int) {
-	const mostSteps, mostDotted = 100, 20
-	cells, named := seq.Thin(o.Cells, mostLines), map[curve]bool{}
-	p.X.Tick.Marker, p.Y.Min = majorTicks{whole: true}, 0
-	for _, cell := range cells {
-		t := b.read(cell.Artifact, file, x, fitted.column, heldOut.column)
-		if t == nil || t.Len() == 0 {
-			continue
-		}
-		drawn++
-		for i, c := range []curve{fitted, heldOut} {
-			xys := seq.Thin(points(column(t, x).Numbers(), column(t, c.column).Numbers()), mostSteps)
+func (b *builder) addCurves(p *plot.Plot, o pipeline.Output, x string, fitted, heldOut curve) (drawn int) {
+	const mostSteps, mostDotted = 100, 16
+	cells := seq.Thin(o.Cells, mostLines)
+	p.Y.Min = 0
+	for i, c := range []curve{fitted, heldOut} {
+		shade, lines := faded(seriesColors[i], 1/math.Cbrt(float64(len(cells)))), 0
+		for _, cell := range cells {
+			xys := seq.Thin(b.curvePoints(cell.Artifact, x, c), mostSteps)
 			if len(xys) == 0 {
 				continue
 			}
-			shade := faded(seriesColors[i], 1/math.Cbrt(float64(len(cells))))
-			if p.Add(line(xys, shade)); len(xys)*len(cells) <= mostDotted || len(xys) == 1 {
+			lines++
+			p.Add(line(xys, shade))
+			if len(xys)*len(cells) <= mostDotted || len(xys) == 1 {
 				p.Add(dots(xys, shade, 2.2))
 			}
-			if !named[c] {
-				named[c] = true
-				p.Legend.Add(c.name, line(nil, seriesColors[i]))
-			}
 		}
+		if lines > 0 {
+			p.Legend.Add(c.name, line(nil, seriesColors[i]))
+		}
+		drawn = max(drawn, lines)
 	}
 	return drawn
+}
+
+func (b *builder) curvePoints(a *pipeline.Artifact, x string, c curve) plotter.XYs {
+	t := b.read(a, c.file, x, c.column)
+	if t == nil {
+		return nil
+	}
+	return points(column(t, x).Numbers(), column(t, c.column).Numbers())
 }
 
 // predictions draws predicted against true values on the test rows. Networks of

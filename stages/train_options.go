@@ -3,6 +3,7 @@ package stages
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -14,7 +15,11 @@ import (
 	"github.com/dcid/dcid/trainer"
 )
 
-const historyFile = "history.parquet"
+const (
+	historyFile = "history.parquet"
+	// curveFile has the training loss within the epochs too, for the report.
+	curveFile = "curve.parquet"
+)
 
 // trainOptions are the settings of every kind that trains a network.
 type trainOptions struct {
@@ -120,7 +125,7 @@ func runTraining(ctx context.Context, job *pipeline.Job, device *trainer.Device,
 	if err != nil {
 		return nil, err
 	}
-	return result, historyOf(result).WriteParquet(job.Path(historyFile))
+	return result, errors.Join(historyOf(result).WriteParquet(job.Path(historyFile)), curveOf(result).WriteParquet(job.Path(curveFile)))
 }
 
 // A steadyPace records a training's speed in its provenance, from the first
@@ -136,6 +141,14 @@ func (p *steadyPace) note(job *pipeline.Job, images int) {
 		return
 	}
 	job.Note("images/s", strconv.FormatFloat(float64(images-p.images)/time.Since(p.since).Seconds(), 'f', 2, 64))
+}
+
+func curveOf(result *trainer.Result) *table.Table {
+	var epochs, loss []float64
+	for _, p := range result.Curve {
+		epochs, loss = append(epochs, p.Epochs), append(loss, p.Loss)
+	}
+	return table.New(table.Float64("epoch", epochs), table.Float64("loss", loss))
 }
 
 func historyOf(result *trainer.Result) *table.Table {

@@ -13,6 +13,7 @@ type state struct {
 	Step    int
 	Vectors [slots][]float32
 	History []Epoch
+	Marks   []mark
 	// With early stopping: the epoch of the lowest validation loss, from 1, and its weights.
 	BestEpoch int
 	Best      [2][]float32

@@ -135,8 +135,8 @@ func (r *run) step(b loaded) error {
 }
 
 func (r *run) afterStep(ctx context.Context) error {
-	now, epochEnded := time.Now(), r.Step%r.stepsPerEpoch() == 0
-	if !epochEnded && now.Before(r.nextReport) {
+	now := time.Now()
+	if !r.atMark() && now.Before(r.nextReport) {
 		return nil
 	}
 	loss, err := r.meanLoss()
@@ -144,7 +144,10 @@ func (r *run) afterStep(ctx context.Context) error {
 		return err
 	}
 	r.report(loss)
-	if epochEnded {
+	if r.atMark() {
+		r.Marks = append(r.Marks, mark{r.Step, loss})
+	}
+	if r.Step%r.stepsPerEpoch() == 0 {
 		if err := r.endEpoch(ctx, loss); err != nil {
 			return err
 		}
@@ -167,11 +170,7 @@ func (r *run) meanLoss() (float64, error) {
 	if err := r.buffers[lossSlot:].download(r.Vectors[lossSlot]); err != nil {
 		return 0, err
 	}
-	rows := len(r.Rows)
-	if steps := r.Step % r.stepsPerEpoch(); steps > 0 {
-		rows = steps * r.Batch
-	}
-	loss := float64(r.Vectors[lossSlot][0]) / float64(rows)
+	loss := float64(r.Vectors[lossSlot][0]) / float64(r.rowsInEpoch(r.Step))
 	return loss, r.checkFinite("loss", loss)
 }
 
@@ -226,7 +225,7 @@ func (r *run) validate(ctx context.Context) (loss float64, err error) {
 }
 
 func (r *run) result() (*Result, error) {
-	result := &Result{Weights: *r.weights, History: r.History, Kept: len(r.History)}
+	result := &Result{Weights: *r.weights, History: r.History, Curve: r.curve(), Kept: len(r.History)}
 	w := &result.Weights
 	if r.Patience > 0 {
 		result.Kept, w.Trained.Values, w.Running.Values = r.BestEpoch, r.Best[0], r.Best[1]

@@ -118,6 +118,26 @@ func TestResumingGivesTheSameBytes(t *testing.T) {
 	})
 }
 
+func TestTheCurveAveragesToEachEpochsLoss(t *testing.T) {
+	_, training := regression("cnn3d", 0.5, newNoise(42, 9, 9, 9, 1), 4)
+	training.Epochs = 2
+	result, err := open(t, "cpu", 2).Train(t.Context(), training)
+	check(t, err)
+	// An epoch has ten batches of four rows and one of two, and a point after every second batch.
+	if len(result.Curve) != 12 || result.Curve[0].Epochs != 2.0/11 || result.Curve[11].Epochs != 2 {
+		t.Fatalf("the curve is %v", result.Curve)
+	}
+	for i, epoch := range result.History {
+		var mean float64
+		for k, rows := range []float64{8, 8, 8, 8, 8, 2} {
+			mean += result.Curve[6*i+k].Loss * rows / 42
+		}
+		if math.Abs(mean-epoch.Loss) > 1e-9 {
+			t.Errorf("epoch %d has the loss %v, and its points %v", i+1, epoch.Loss, mean)
+		}
+	}
+}
+
 func TestEarlyStoppingKeepsTheBestEpoch(t *testing.T) {
 	d := open(t, "cpu", 2)
 	spec, training := regression("cnn3d", 1, newNoise(40, 9, 9, 9, 1), 10)

@@ -53,6 +53,8 @@ type Epoch struct {
 type Result struct {
 	Weights Weights
 	History []Epoch
+	// Curve has about twenty points, or one for each epoch if they are more.
+	Curve []Point
 	// Kept is the epoch, from 1, that the weights are from.
 	Kept int
 }
