@@ -3,6 +3,7 @@ package stages
 import (
 	"context"
 	"math"
+	"runtime/debug"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -24,6 +25,8 @@ const resultFile = "result.parquet"
 const (
 	// defaultPermutations are drawn for up to permutedRows rows. For more, the χ² test is as good.
 	defaultPermutations, permutedRows = 999, 2000
+	// worthFreeing is the estimate of memory above which a collection is worth its time.
+	worthFreeing = 64 << 20
 )
 
 type distanceCorrelation struct {
@@ -79,6 +82,9 @@ func (s *distanceCorrelation) Run(ctx context.Context, job *pipeline.Job) error 
 	ids, matrices, err := s.readMatched(ctx, job, parts)
 	if err != nil {
 		return err
+	}
+	if s.Memory() > worthFreeing {
+		debug.FreeOSMemory() // The tables that were read would otherwise add to the peak.
 	}
 	c, err := dcor.Compare(ctx, dcorOptions(job, len(ids)*(len(ids)-1)/2, "pairs"), matrices...)
 	if err != nil {
