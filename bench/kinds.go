@@ -17,9 +17,12 @@ import (
 //go:embed kinds.py
 var kindInputs string
 
+// kindsArea begins the names of these benchmarks, and of their inputs.
+const kindsArea = "kinds"
+
 func init() {
 	for _, f := range families {
-		benchmarks["kinds-"+f.name] = f.measure
+		benchmarks[kindsArea+"-"+f.name] = f.measure
 	}
 }
 
@@ -78,7 +81,7 @@ func (f family) at(s *session, size int) (timings []timing) {
 // inputs makes the files for one size, and returns their folder.
 func (f family) inputs(s *session, size int) string {
 	files, rows := cmp.Or(f.files, f.name), cmp.Or(f.rows, size)
-	folder := fmt.Sprint("kinds-", files, "-", rows)
+	folder := fmt.Sprintf("%s-%s-%d", kindsArea, files, rows)
 	s.input(folder, func() { s.python("-c", kindInputs, files, folder, strconv.Itoa(rows)) })
 	return folder
 }
