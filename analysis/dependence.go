@@ -178,12 +178,11 @@ func withInteractions(covariates *mat.Dense, units int) (decomposition, error) {
 	scores := basis.Apply(covariates)
 	terms := mat.NewDense(scores.RawMatrix().Rows, all, nil)
 	for i := range scores.RawMatrix().Rows {
-		own := scores.RawRowView(i)
-		row := append(terms.RawRowView(i)[:0], own...)
-		for j, u := range own {
-			for _, v := range own[:j+1] {
-				row = append(row, u*v)
-			}
+		own, row := scores.RawRowView(i), terms.RawRowView(i)
+		products := row[copy(row, own):]
+		for j, factor := range own {
+			floats.ScaleTo(products[:j+1], factor, own[:j+1])
+			products = products[j+1:]
 		}
 	}
 	return decompose(terms, 1)

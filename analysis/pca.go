@@ -48,7 +48,7 @@ type decomposition struct {
 func decompose(x *mat.Dense, share float64) (decomposition, error) {
 	n, p := x.Dims()
 	means, scaled := center(x)
-	d := decomposition{PCA: PCA{Center: means}, scaled: scaled, axes: Map{Center: make([]float64, p)}}
+	d := decomposition{Center: means, scaled: scaled, axes: Map{Center: make([]float64, p)}}
 	kept, norms := distinctColumns(scaled)
 	if len(kept) == 0 {
 		return d, nil

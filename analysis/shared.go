@@ -2,11 +2,8 @@ package analysis
 
 import (
 	"errors"
-	"math"
-	"slices"
 
 	"github.com/dcid/dcid/internal/seq"
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 )
@@ -123,30 +120,4 @@ func newSurrogate(own, other Map, features *mat.Dense, y []float64) (Surrogate, 
 		}
 	}
 	return Surrogate{Map: own.Then(readout), Twin: other.Then(readout)}, nil
-}
-
-// axes turns the weights of ψ1 and ψ2 into those of Ẑ's columns. The first rises
-// with Y1.
-func (p pairs) axes(weights1, weights2 []float64) [][]float64 {
-	u, v := p.standardize(weights1), p.standardize(weights2)
-	if slices.Equal(weights1, weights2) {
-		return [][]float64{u}
-	}
-	sign := math.Copysign(1, stat.Covariance(p.combine(u), p.combine(v), nil))
-	return [][]float64{
-		p.standardize(floats.AddScaledTo(make([]float64, len(u)), u, sign, v)),
-		p.standardize(floats.AddScaledTo(make([]float64, len(u)), u, -sign, v)),
-	}
-}
-
-func (p pairs) standardize(weights []float64) []float64 {
-	return floats.ScaleTo(make([]float64, len(weights)), 1/stat.StdDev(p.combine(weights), nil), weights)
-}
-
-func (p pairs) combine(weights []float64) []float64 {
-	sum := make([]float64, len(p.sums[0]))
-	for k, weight := range weights {
-		floats.AddScaled(sum, weight, p.sums[k])
-	}
-	return sum
 }

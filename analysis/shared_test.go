@@ -36,6 +36,14 @@ func (w world) twoFactors(za, zb []float64, weights [4]float64) truth {
 	}, FromColumns(za, zb), FromColumns(z1, z2), psi1}
 }
 
+// faintSecond has a Z of two dimensions, the second of which the first network holds at the given strength.
+func (w world) faintSecond(strength float64) truth {
+	za, zb := w.normal(), w.normal()
+	s := w.twoFactors(za, zb, [4]float64{1, 0.6, 0.3, 1})
+	s.A = w.features(16, 0.2, za, sum(strength, zb), mat.Col(nil, 0, s.private))
+	return s
+}
+
 func TestRecoversZ(t *testing.T) {
 	const seeds = 20
 	two := func(weights ...float64) func(world) truth {
@@ -56,6 +64,7 @@ func TestRecoversZ(t *testing.T) {
 			return s
 		}, 1},
 		{"two factors, weighed differently", two(1, 0.3, 0.3, 1), 2},
+		{"two factors, one of them noisier", func(w world) truth { return w.faintSecond(0.55) }, 2},
 		{"two factors, one in opposite directions", two(1, 1, 1, -0.6), 2},
 		{"Z and its square", func(w world) truth {
 			z := w.normal()

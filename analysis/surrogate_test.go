@@ -94,6 +94,27 @@ func TestHeavyLeakIsNotOverstated(t *testing.T) {
 	}
 }
 
+// A faint dimension of Z looks like a leak and is left out, which raises the correlation.
+func TestIntervalAllowsForAFaintSecondDimension(t *testing.T) {
+	const cases = 30
+	truth := 0.9 / math.Sqrt(1.36*2.09)
+	missed, covered := 0, 0
+	for seed := range uint64(cases) {
+		fit, held := halves(newWorld(seed, 8000).faintSecond(0.3).Sample)
+		shared := fitShared(fit)
+		if shared.FromA.Outputs() == 2 {
+			continue
+		}
+		if missed++; covers(ScoreSurrogate([]HeldOut{holdOut(shared.Psi1, held)}, 0.25).Correlation, truth) {
+			covered++
+		}
+	}
+	t.Logf("the dimension was left out in %d of %d, and %d of those intervals cover the truth", missed, cases, covered)
+	if missed < cases/3 || covered < missed*3/4 {
+		t.Fail()
+	}
+}
+
 func TestUntrustworthySurrogatesAreWithheld(t *testing.T) {
 	w := newWorld(1, 20_000)
 	z, z1, z2, unseen := w.normal(), w.normal(), w.normal(), w.normal()
