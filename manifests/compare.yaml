@@ -9,6 +9,6 @@ stages:
   split:  {run: split, data: scenes, validation: 0.05, test: 0.05, seed: $seed}
   trait:  {run: target, data: scenes, split: split, value: "class(shape + 4 * (floor_hue > 0.45))"}
   floor:  {run: target, data: scenes, split: split, value: "class(floor_hue > 0.45)"}
-  whole:  {run: train, data: scenes, split: split, target: trait, model: resnet2d, width: 0.5, epochs: 1, precision: bf16, seed: $seed}
-  part:   {run: train, data: scenes, split: split, target: floor, model: resnet2d, width: 0.5, epochs: 1, precision: bf16, seed: $seed}
+  whole:  {run: train, data: scenes, split: split, target: trait, model: resnet2d, width: 0.5, epochs: 1, batch: 128, decay: 1, precision: bf16, seed: $seed}
+  part:   {run: train, data: scenes, split: split, target: floor, model: resnet2d, width: 0.5, epochs: 1, batch: 128, decay: 1, precision: bf16, seed: $seed}
   both:   {run: compare, a: whole, b: part, data: scenes, split: split, target: trait}

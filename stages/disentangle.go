@@ -37,7 +37,7 @@ type disentangle struct {
 
 func (s *disentangle) Check(c *pipeline.Check) (err error) {
 	s.Decay = cmp.Or(s.Decay, new(0.0))
-	if c.Output.Detail, err = s.checkTraining(); err != nil {
+	if c.Output.Detail, err = s.checkPenalized(); err != nil {
 		return err
 	}
 	s.defaults.images *= 4
@@ -45,7 +45,7 @@ func (s *disentangle) Check(c *pipeline.Check) (err error) {
 		return err
 	}
 	c.Output.Rows, c.Output.Columns = s.Data.Description().Rows, featureNames("r", s.Residual)
-	return s.checkPenalty(&s.trainOptions)
+	return nil
 }
 
 // Memory takes the generator for twice the encoder.

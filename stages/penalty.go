@@ -30,13 +30,6 @@ type penaltyOptions struct {
 	Form    string  `yaml:"form" default:"unbiased" enum:"unbiased,paper" help:"unbiased penalises each batch's R*, which suits small batches too; paper penalises its dCor²"`
 }
 
-func (p *penaltyOptions) checkPenalty(o *trainOptions) error {
-	if o.Batch < dcor.FewestRows || o.Batch > mostPenalizedBatch {
-		return pipeline.Errorf("batch", "is %d, and the penalty needs batches of %d to %d rows", o.Batch, dcor.FewestRows, mostPenalizedBatch)
-	}
-	return nil
-}
-
 func (p *penaltyOptions) on(tap trainer.Tap) trainer.Penalty {
 	penalty := trainer.Penalty{Weight: p.Penalty, Centring: trainer.UCentred, Tap: tap}
 	if p.Form == "paper" {
@@ -55,17 +48,15 @@ func (l *layerPenalty) tap() trainer.Tap { return trainer.Tap{Layer: l.Layer, Mo
 
 func (l *layerPenalty) penalty() trainer.Penalty { return l.on(l.tap()) }
 
-// checkPenalized checks a training, this layer of its network, and then its penalty.
-func (l *layerPenalty) checkPenalized(c *pipeline.Check, o *trainOptions) error {
-	spec, err := o.checkTraining()
+// checkLayer checks a training, and this layer of its network.
+func (l *layerPenalty) checkLayer(c *pipeline.Check, o *trainOptions) error {
+	spec, err := o.checkPenalized()
 	if err != nil {
 		return err
 	}
 	c.Output.Detail = spec
-	if _, err := tapColumns(buildable(spec), l.tap()); err != nil {
-		return err
-	}
-	return l.checkPenalty(o)
+	_, err = tapColumns(buildable(spec), l.tap())
+	return err
 }
 
 // mixValidation shuffles the validation rows. The penalty is a statistic of a

@@ -29,7 +29,7 @@ type trainIndependent struct {
 }
 
 func (s *trainIndependent) Check(c *pipeline.Check) error {
-	err := s.checkPenalized(c, &s.trainOptions)
+	err := s.checkLayer(c, &s.trainOptions)
 	if err != nil {
 		return err
 	}

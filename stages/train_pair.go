@@ -24,7 +24,7 @@ type trainPair struct {
 }
 
 func (s *trainPair) Check(c *pipeline.Check) error {
-	return s.checkPenalized(c, &s.trainOptions)
+	return s.checkLayer(c, &s.trainOptions)
 }
 
 func (s *trainPair) Memory() int64 { return s.trainingMemory(2) }

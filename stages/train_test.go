@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -56,6 +57,23 @@ func TestTrainClassifies(t *testing.T) {
 		}
 		if p := numbersOf(predictions, "probability"); slices.Min(p) < 0.1 || slices.Max(p) > 1 {
 			t.Errorf("%s: the likeliest of ten classes has a probability from %v to %v", stage, slices.Min(p), slices.Max(p))
+		}
+	}
+}
+
+func TestDefaultDecayForgetsAsMuchInAnyLongTraining(t *testing.T) {
+	for _, test := range []struct {
+		rows, batch int
+		schedule    string
+		want        float64
+	}{
+		{64_000, 32, "onecycle", 0.5}, {640_000, 32, "onecycle", 0.05}, {640_000, 128, "onecycle", 0.2},
+		{64_000, 32, "constant", 0.25}, {640, 32, "onecycle", 1},
+	} {
+		o := trainOptions{Epochs: 1, Batch: test.batch, Rate: 0.003, Schedule: test.schedule, Shift: new(0), defaults: pictureDefaults}
+		e := &examples{parts: map[string][]int{partTrain: make([]int, test.rows)}}
+		if got := o.training(e, nil).Decay; math.Abs(got-test.want) > 1e-9 {
+			t.Errorf("%+v: the decay is %v", test, got)
 		}
 	}
 }

@@ -40,6 +40,16 @@ func (t *Training) rateAt(step int) float64 {
 	return t.Rate * between(1, last, (at-rise)/(1-rise))
 }
 
+// TotalRate is about the sum of all steps' learning rates. Weight decay divides a
+// weight by e to the power of Decay times this.
+func (t *Training) TotalRate() float64 {
+	total := t.Rate * float64(t.Epochs*t.stepsPerEpoch())
+	if t.OneCycle {
+		return total / 2
+	}
+	return total
+}
+
 // batches cuts each epoch into bursts of steps. It returns the range of those
 // that are left from the first step on, and a function, safe for concurrent
 // use, that gives each one's rows and controls.
