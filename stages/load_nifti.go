@@ -101,11 +101,27 @@ func (s *loadNIfTI) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
+	warnCopies(job, t.IDs(), scans)
 	if err := job.WriteJSON(scansFile, scans); err != nil {
 		return err
 	}
 	job.Summarize("scans", t.Len(), "columns", len(t.Columns())-1)
 	return writeRows(job, tableFile, t)
+}
+
+// warnCopies names rows that have the same file's content, since a split could train on one and test on the other.
+func warnCopies(job *pipeline.Job, ids []string, scans []storedScan) {
+	first, copies := map[pipeline.Digest]string{}, []string{}
+	for row, scan := range scans {
+		if earlier, seen := first[scan.Voxels]; seen {
+			copies = append(copies, ids[row]+" = "+earlier)
+		} else {
+			first[scan.Voxels] = ids[row]
+		}
+	}
+	if len(copies) > 0 {
+		job.Warnf("the scans of %d rows are copies of another row's; leave them out with `where`, or give both one `group` in the split: %s", len(copies), someOf(copies))
+	}
 }
 
 // readLattices reads the header of each scan that no earlier step has seen.

@@ -62,15 +62,10 @@ const leftOutFile = "left_out.parquet"
 // warnLeftOut tells the user how many rows were left out and why, with the first
 // ids, and adds them all to the step's leftOutFile.
 func warnLeftOut(job *pipeline.Job, ids []string, why string) {
-	const listed = 10
 	if len(ids) == 0 {
 		return
 	}
-	list := strings.Join(ids[:min(listed, len(ids))], ", ")
-	if len(ids) > listed {
-		list += fmt.Sprintf(" and %d more", len(ids)-listed)
-	}
-	job.Warnf("left out %d with %s: %s", len(ids), why, list)
+	job.Warnf("left out %d with %s: %s", len(ids), why, someOf(ids))
 	all := table.New(table.Text(table.ID, ids), table.Text("reason", slices.Repeat([]string{why}, len(ids))))
 	if earlier, err := table.ReadParquet(job.Path(leftOutFile)); err == nil {
 		all = table.Stack(earlier, all)
@@ -78,6 +73,15 @@ func warnLeftOut(job *pipeline.Job, ids []string, why string) {
 	if err := all.WriteParquet(job.Path(leftOutFile)); err != nil {
 		job.Warnf("could not list them all: %v", errors.Join(err, os.Remove(job.Path(leftOutFile))))
 	}
+}
+
+// someOf lists the first names, and counts the rest.
+func someOf(names []string) string {
+	const listed = 10
+	if len(names) <= listed {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:listed], ", "), len(names)-listed)
 }
 
 // idsOutside is the ids of all but the given rows, which are in rising order.

@@ -90,6 +90,16 @@ save("c.nii", 7)`)
 	}
 }
 
+func TestCopiedScansAreNamed(t *testing.T) {
+	study := imageStudy(t, saveScan+`
+for name, value in dict(a=1, b=2, c=1).items():
+    save(name + ".nii", value)`)
+	warnings := study.Run(oneStage("load_nifti, images: '{id}.nii'")).Warnings("data")
+	if len(warnings) != 1 || !strings.HasSuffix(warnings[0], ": c = a") {
+		t.Errorf("got the warnings %q", warnings)
+	}
+}
+
 func TestBIDSSessions(t *testing.T) {
 	study := imageStudy(t, saveScan+`
 for value, (sub, ses) in enumerate([("01", "a"), ("01", "b"), ("02", "a"), ("09", "a")]):

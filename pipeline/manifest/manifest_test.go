@@ -117,6 +117,8 @@ func TestMistakes(t *testing.T) {
 		{"matrix: {a: []}" + stages, "has no values"},
 		{"matrix: {a: [1, 1.0]}" + stages, "has the value 1.0 twice"},
 		{"matrix: {seed: [1]}\nwhere: sed > 1" + stages, `m.yaml:2:8: where: no parameter or axis "sed"; did you mean "seed"?`},
+		{"matrix: {seed: [1, 2]}\nwhere: seed != '1'" + stages, "compares a number with text"},
+		{"matrix: {site: ['1', b]}\nwhere: site not in [1, 2]" + stages, "compares a number with text"},
 		{"matrix: {a: [1]}\nwhere: a + 1" + stages, "true or false"},
 		{"matrix: {a: [1]}\nwhere: a > 1" + stages, "drops every combination"},
 		{"params: {skip: x}\nmatrix: {a: [x, y]}\nwhere: a != \"$skip\"" + stages, "$skip in quotes is only text"},

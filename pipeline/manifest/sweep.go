@@ -1,18 +1,7 @@
 package manifest
 
 import (
-	"errors"
-	"maps"
-	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/expr-lang/expr"
-	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/vm"
-
-	"github.com/dcid/dcid/pipeline/suggest"
 )
 
 // Limits on a sweep.
@@ -112,80 +101,4 @@ func (s *Sweep) Scope(c Combination) *Scope {
 		}
 		return s.Axes[axis].Values[s.Index(c, axis)], nil
 	}}
-}
-
-// filter compiles `where`, in which a name may be written with or without its $.
-func (m *Manifest) filter(s *Sweep) (func(Combination) (bool, error), error) {
-	if m.Where == nil {
-		return func(Combination) (bool, error) { return true, nil }, nil
-	}
-	env := map[string]any{}
-	for _, p := range m.Params {
-		env[p.Name] = p.Value.Go()
-	}
-	values := make([][]any, len(m.Axes))
-	for i, axis := range m.Axes {
-		values[i] = (&Value{Shape: List, Items: axis.Values}).Go().([]any)
-		env[axis.Name] = nil
-	}
-	program, err := compileWhere(m.Where, slices.Sorted(maps.Keys(env)))
-	if err != nil {
-		return nil, err
-	}
-	var machine vm.VM
-	return func(c Combination) (bool, error) {
-		for i, axis := range m.Axes {
-			env[axis.Name] = values[i][s.Index(c, i)]
-		}
-		result, err := machine.Run(program, env)
-		keep, ok := result.(bool)
-		if err == nil && !ok {
-			err = errors.New("it must be true or false, such as a != b")
-		}
-		return keep, whereError(m.Where, err)
-	}, nil
-}
-
-// quotedText matches a string in an expression.
-var quotedText = regexp.MustCompile(`"[^"]*"|'[^']*'`)
-
-func compileWhere(where *Value, names []string) (*vm.Program, error) {
-	if where.Shape != Scalar {
-		return nil, where.Place.Errorf("`where` must be an expression such as a != b, and is %s", where.Describe())
-	}
-	for _, quoted := range quotedText.FindAllString(where.Text, -1) {
-		if name := reference.FindString(quoted); name != "" {
-			return nil, where.Place.Errorf("where: %s in quotes is only text; write it without them", name)
-		}
-	}
-	text := reference.ReplaceAllStringFunc(where.Text, func(written string) string { return strings.Trim(written, "${}") })
-	unknown := &unknownNames{known: names}
-	options := []expr.Option{expr.Patch(unknown)}
-	for _, name := range names {
-		options = append(options, expr.DisableBuiltin(name)) // An axis may be called count or values.
-	}
-	program, err := expr.Compile(text, options...)
-	return program, whereError(where, errors.Join(unknown.err, err))
-}
-
-func whereError(where *Value, err error) error {
-	if err == nil {
-		return nil
-	}
-	if located, ok := errors.AsType[*file.Error](err); ok {
-		err = errors.New(located.Message)
-	}
-	return where.Place.Errorf("where: %w", err)
-}
-
-// unknownNames finds a name in an expression that is no parameter or axis.
-type unknownNames struct {
-	known []string
-	err   error
-}
-
-func (u *unknownNames) Visit(node *ast.Node) {
-	if name, ok := (*node).(*ast.IdentifierNode); ok && !slices.Contains(u.known, name.Value) {
-		u.err = suggest.Unknown("parameter or axis", name.Value, u.known)
-	}
 }
