@@ -40,6 +40,7 @@ func (s *trainAdversarial) Run(ctx context.Context, job *pipeline.Job) error {
 }
 
 func (s *trainAdversarial) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error {
-	model := trainer.Adversarial{Spec: s.spec(e.Shape(), 1), Reversal: s.Lambda, Orthogonality: s.Gamma, Pace: s.DiscriminatorRate / s.Rate}
+	pace := s.DiscriminatorRate / s.training(e, nil).Rate
+	model := trainer.Adversarial{Spec: s.spec(e.Shape(), 1), Reversal: s.Lambda, Orthogonality: s.Gamma, Pace: pace}
 	return s.learnModel(ctx, job, device, e, model)
 }

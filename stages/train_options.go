@@ -20,7 +20,7 @@ type trainOptions struct {
 	Features  int      `yaml:"features" optional:"true" min:"1" max:"4096" help:"the size of the layer before the head: 64 for pictures and 16 for volumes, unless given"`
 	Epochs    int      `yaml:"epochs" optional:"true" min:"1" max:"100000" help:"the passes over the training rows; unless given, enough for 64,000 pictures or 4,000 volumes, and at most 60"`
 	Batch     int      `yaml:"batch" optional:"true" min:"2" max:"65536" help:"the rows in one step: 12 volumes, or 32 pictures, or 128 under a distance correlation penalty, unless given"`
-	Rate      float64  `yaml:"rate" optional:"true" above:"0" help:"Adam's learning rate, or its peak: 0.005 for volumes, and for pictures the batch ÷ 10,000 within 0.003 to 0.01, unless given"`
+	Rate      float64  `yaml:"rate" optional:"true" above:"0" help:"Adam's learning rate, or its peak: 0.005 for volumes, and for pictures the batch ÷ 10,000, more in a training of under 64,000 pictures, and at most 0.01, unless given"`
 	Schedule  string   `yaml:"schedule" default:"onecycle" enum:"onecycle,constant" help:"whether the rate rises to its peak and falls to nothing, or stays"`
 	Decay     *float64 `yaml:"decay" optional:"true" min:"0" max:"100" help:"weight decay, as in AdamW, which rids the features of what the trait does not need: 0 for volumes, and for pictures 1.5 ÷ the sum of all steps' rates but at most 1, unless given"`
 	Shift     *int     `yaml:"shift" optional:"true" min:"0" max:"1000" help:"the most pixels by which a training image is moved along each axis: 0 for pictures and 2 for volumes, unless given"`
@@ -38,21 +38,23 @@ type trainDefaults struct {
 	features, batch, shift, images int
 	// penalizedBatch is the batch of a loss that compares its rows with each other.
 	penalizedBatch int
-	// The rate grows with the batch, within these.
-	leastRate, mostRate float64
-	// forgetting is the number of times that weight decay divides a weight by e, over the whole
-	// training. Much more leaves the features nothing but the trait, and Z cannot be parted from the rest.
-	forgetting float64
 }
 
 var (
-	pictureDefaults = trainDefaults{
-		model: "encoder2d", features: 64, batch: 32, penalizedBatch: 128, images: 64_000, leastRate: 0.003, mostRate: 0.01, forgetting: 1.5,
-	}
-	volumeDefaults = trainDefaults{
-		model: "cnn3d", features: 16, batch: 12, penalizedBatch: 12, images: 4_000, leastRate: 0.005, mostRate: 0.005, shift: 2,
-	}
+	pictureDefaults = trainDefaults{model: "encoder2d", features: 64, batch: 32, penalizedBatch: 128, images: 64_000}
+	volumeDefaults  = trainDefaults{model: "cnn3d", features: 16, batch: 12, penalizedBatch: 12, images: 4_000, shift: 2}
 )
+
+const volumeRate = 0.005
+
+// pictureRate grows with the batch, and makes up for a training of few images.
+func pictureRate(batch, images int) float64 {
+	return min(0.01, float64(batch)/10_000*max(1, float64(pictureDefaults.images)/float64(images)))
+}
+
+// pictureDecay divides a weight by e one and a half times over the whole training. Much
+// more leaves the features nothing but the trait, and Z cannot be parted from the rest.
+func pictureDecay(t *trainer.Training) float64 { return min(1, 1.5/t.TotalRate()) }
 
 func defaultsFor(shape []int) trainDefaults {
 	if len(shape) == 4 {
@@ -75,9 +77,8 @@ func (o *trainOptions) checkTraining() (trainer.Spec, error) {
 	d := defaultsFor(shape)
 	o.defaults, o.Model, o.Features, o.Shift = d, cmp.Or(o.Model, d.model), cmp.Or(o.Features, d.features), cmp.Or(o.Shift, &d.shift)
 	o.Batch = cmp.Or(o.Batch, d.batch)
-	o.Rate = cmp.Or(o.Rate, min(max(d.leastRate, float64(o.Batch)/10_000), d.mostRate))
-	if d.forgetting == 0 {
-		o.Decay = cmp.Or(o.Decay, new(0.0))
+	if len(shape) == 4 { // Those of pictures follow from the training's length.
+		o.Rate, o.Decay = cmp.Or(o.Rate, volumeRate), cmp.Or(o.Decay, new(0.0))
 	}
 	spec := o.spec(shape, 1)
 	if err := spec.Check(); err != nil {
@@ -112,10 +113,11 @@ func (o *trainOptions) training(e *examples, loss trainer.Function) *trainer.Tra
 	t := &trainer.Training{
 		Data: e.data, Rows: rows, Validation: e.parts[partValidation], Loss: loss,
 		Epochs: cmp.Or(o.Epochs, min(mostDefaultEpochs, (o.defaults.images+len(rows)-1)/len(rows))),
-		Batch:  o.Batch, Rate: o.Rate, OneCycle: o.Schedule == "onecycle", BF16: o.Precision == "bf16",
+		Batch:  o.Batch, OneCycle: o.Schedule == "onecycle", BF16: o.Precision == "bf16",
 		Augment: trainer.Augmentation{Shift: *o.Shift, Flip: o.Flip}, Patience: o.Patience, Seed: e.seed(o.Seed),
 	}
-	t.Decay = *cmp.Or(o.Decay, new(min(1, o.defaults.forgetting/t.TotalRate())))
+	t.Rate = cmp.Or(o.Rate, pictureRate(t.Batch, t.Epochs*len(rows)))
+	t.Decay = *cmp.Or(o.Decay, new(pictureDecay(t)))
 	if o.Patience == 0 {
 		t.Validation = seq.Thin(t.Validation, mostMonitored)
 	}

@@ -61,19 +61,22 @@ func TestTrainClassifies(t *testing.T) {
 	}
 }
 
-func TestDefaultDecayForgetsAsMuchInAnyLongTraining(t *testing.T) {
+func TestDefaultRateAndDecayFollowTheTrainingsLength(t *testing.T) {
 	for _, test := range []struct {
 		rows, batch int
 		schedule    string
-		want        float64
+		rate, decay float64
 	}{
-		{64_000, 32, "onecycle", 0.5}, {640_000, 32, "onecycle", 0.05}, {640_000, 128, "onecycle", 0.2},
-		{64_000, 32, "constant", 0.25}, {640, 32, "onecycle", 1},
+		{64_000, 32, "onecycle", 0.0032, 0.46875},
+		{640_000, 32, "onecycle", 0.0032, 0.046875},
+		{640_000, 128, "onecycle", 0.01, 0.06},
+		{32_000, 32, "constant", 0.0064, 0.234375},
+		{640, 32, "onecycle", 0.01, 1},
 	} {
-		o := trainOptions{Epochs: 1, Batch: test.batch, Rate: 0.003, Schedule: test.schedule, Shift: new(0), defaults: pictureDefaults}
-		e := &examples{parts: map[string][]int{partTrain: make([]int, test.rows)}}
-		if got := o.training(e, nil).Decay; math.Abs(got-test.want) > 1e-9 {
-			t.Errorf("%+v: the decay is %v", test, got)
+		o := trainOptions{Epochs: 1, Batch: test.batch, Schedule: test.schedule, Shift: new(0), defaults: pictureDefaults}
+		got := o.training(&examples{parts: map[string][]int{partTrain: make([]int, test.rows)}}, nil)
+		if math.Abs(got.Rate-test.rate) > 1e-12 || math.Abs(got.Decay-test.decay) > 1e-12 {
+			t.Errorf("%+v: the rate is %v and the decay %v", test, got.Rate, got.Decay)
 		}
 	}
 }
