@@ -110,10 +110,13 @@ func (s *session) torch(job string, n network) float64 {
 }
 
 func train2d(s *session) {
-	for _, precision := range []string{"fp32", "bf16"} {
+	for _, c := range []struct {
+		precision string
+		batch     int
+	}{{"fp32", 128}, {"bf16", 128}, {"fp32", 32}} {
 		for nets := 1; nets <= 2; nets++ {
 			n := encoder
-			n.precision, n.nets = precision, nets
+			n.precision, n.batch, n.nets = c.precision, c.batch, nets
 			ours, _ := s.train(n)
 			rate(n.String(), "images/s", ours, s.peer(append([]string{"train2d", "--seconds", "4"}, n.flags()...)...)["samples_per_s"], "2×")
 		}
