@@ -19,7 +19,7 @@ type trainOptions struct {
 	Width     float64  `yaml:"width" default:"1" above:"0" max:"16" help:"scales every number of channels but the features'"`
 	Features  int      `yaml:"features" optional:"true" min:"1" max:"4096" help:"the size of the layer before the head: 64 for pictures and 16 for volumes, unless given"`
 	Epochs    int      `yaml:"epochs" optional:"true" min:"1" max:"100000" help:"the passes over the training rows; unless given, enough for 64,000 pictures or 4,000 volumes, and at most 60"`
-	Batch     int      `yaml:"batch" optional:"true" min:"2" max:"65536" help:"the rows in one step: 12 volumes, or 32 pictures, or 128 under a distance correlation penalty, unless given"`
+	Batch     int      `yaml:"batch" optional:"true" min:"2" max:"65536" help:"the rows in one step; unless given, 12 volumes, or a 2,000th of the training pictures within 32 to 128, or 128 under a distance correlation penalty"`
 	Rate      float64  `yaml:"rate" optional:"true" above:"0" help:"Adam's learning rate, or its peak: 0.005 for volumes, and for pictures the batch ÷ 10,000, more in a training of under 64,000 pictures, and at most 0.01, unless given"`
 	Schedule  string   `yaml:"schedule" default:"onecycle" enum:"onecycle,constant" help:"whether the rate rises to its peak and falls to nothing, or stays"`
 	Decay     *float64 `yaml:"decay" optional:"true" min:"0" max:"100" help:"weight decay, as in AdamW, which rids the features of what the trait does not need: 0 for volumes, and for pictures 1.5 ÷ the sum of all steps' rates but at most 1, unless given"`
@@ -34,15 +34,15 @@ type trainOptions struct {
 
 // trainDefaults are the defaults that differ between pictures and volumes.
 type trainDefaults struct {
-	model                          string
-	features, batch, shift, images int
-	// penalizedBatch is the batch of a loss that compares its rows with each other.
-	penalizedBatch int
+	model                   string
+	features, shift, images int
+	// A batch grows with the training rows, within these. A loss that compares its rows with each other takes the most.
+	leastBatch, mostBatch int
 }
 
 var (
-	pictureDefaults = trainDefaults{model: "encoder2d", features: 64, batch: 32, penalizedBatch: 128, images: 64_000}
-	volumeDefaults  = trainDefaults{model: "cnn3d", features: 16, batch: 12, penalizedBatch: 12, images: 4_000, shift: 2}
+	pictureDefaults = trainDefaults{model: "encoder2d", features: 64, leastBatch: 32, mostBatch: 128, images: 64_000}
+	volumeDefaults  = trainDefaults{model: "cnn3d", features: 16, leastBatch: 12, mostBatch: 12, images: 4_000, shift: 2}
 )
 
 const volumeRate = 0.005
@@ -76,9 +76,8 @@ func (o *trainOptions) checkTraining() (trainer.Spec, error) {
 	}
 	d := defaultsFor(shape)
 	o.defaults, o.Model, o.Features, o.Shift = d, cmp.Or(o.Model, d.model), cmp.Or(o.Features, d.features), cmp.Or(o.Shift, &d.shift)
-	o.Batch = cmp.Or(o.Batch, d.batch)
 	if len(shape) == 4 { // Those of pictures follow from the training's length.
-		o.Rate, o.Decay = cmp.Or(o.Rate, volumeRate), cmp.Or(o.Decay, new(0.0))
+		o.Batch, o.Rate, o.Decay = cmp.Or(o.Batch, d.mostBatch), cmp.Or(o.Rate, volumeRate), cmp.Or(o.Decay, new(0.0))
 	}
 	spec := o.spec(shape, 1)
 	if err := spec.Check(); err != nil {
@@ -89,7 +88,7 @@ func (o *trainOptions) checkTraining() (trainer.Spec, error) {
 
 // checkPenalized is checkTraining for a loss with a distance correlation penalty.
 func (o *trainOptions) checkPenalized() (trainer.Spec, error) {
-	o.Batch = cmp.Or(o.Batch, defaultsFor(o.Data.Description().Shape).penalizedBatch)
+	o.Batch = cmp.Or(o.Batch, defaultsFor(o.Data.Description().Shape).mostBatch)
 	if o.Batch < dcor.FewestRows || o.Batch > mostPenalizedBatch {
 		return trainer.Spec{}, pipeline.Errorf("batch", "is %d, and the penalty needs batches of %d to %d rows", o.Batch, dcor.FewestRows, mostPenalizedBatch)
 	}
@@ -107,13 +106,18 @@ func (o *trainOptions) newNetwork(e *examples) *storedNetwork {
 	return n
 }
 
+// batch is the setting, or else about what takes so many rows in 2,000 steps.
+func (o *trainOptions) batch(rows int) int {
+	return cmp.Or(o.Batch, min(max(o.defaults.leastBatch, rows/2000), o.defaults.mostBatch))
+}
+
 // training is what the settings ask for, on examples and a loss.
 func (o *trainOptions) training(e *examples, loss trainer.Function) *trainer.Training {
 	rows := e.parts[partTrain]
 	t := &trainer.Training{
 		Data: e.data, Rows: rows, Validation: e.parts[partValidation], Loss: loss,
 		Epochs: cmp.Or(o.Epochs, min(mostDefaultEpochs, (o.defaults.images+len(rows)-1)/len(rows))),
-		Batch:  o.Batch, OneCycle: o.Schedule == "onecycle", BF16: o.Precision == "bf16",
+		Batch:  o.batch(len(rows)), OneCycle: o.Schedule == "onecycle", BF16: o.Precision == "bf16",
 		Augment: trainer.Augmentation{Shift: *o.Shift, Flip: o.Flip}, Patience: o.Patience, Seed: e.seed(o.Seed),
 	}
 	t.Rate = cmp.Or(o.Rate, pictureRate(t.Batch, t.Epochs*len(rows)))
@@ -133,8 +137,8 @@ func (o *trainOptions) trainingMemory(networks int) int64 {
 	}
 	defer set.Close()
 	bytes, _ := (&trainer.Training{
-		Data: trainer.Data{Images: set, Columns: 1}, Rows: slices.Repeat([]int{0}, min(o.Batch, set.Len())),
-		Loss: o.spec(set.Shape(), 1).Regression, Batch: o.Batch, BF16: o.Precision == "bf16",
+		Data: trainer.Data{Images: set, Columns: 1}, Rows: slices.Repeat([]int{0}, min(o.batch(set.Len()), set.Len())),
+		Loss: o.spec(set.Shape(), 1).Regression, Batch: o.batch(set.Len()), BF16: o.Precision == "bf16",
 	}).Memory()
 	return int64(networks) * bytes
 }

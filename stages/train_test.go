@@ -72,6 +72,8 @@ func TestDefaultRateAndDecayFollowTheTrainingsLength(t *testing.T) {
 		{640_000, 128, "onecycle", 0.01, 0.06},
 		{32_000, 32, "constant", 0.0064, 0.234375},
 		{640, 32, "onecycle", 0.01, 1},
+		{64_000, 0, "onecycle", 0.0032, 0.46875},
+		{640_000, 0, "onecycle", 0.01, 0.06},
 	} {
 		o := trainOptions{Epochs: 1, Batch: test.batch, Schedule: test.schedule, Shift: new(0), defaults: pictureDefaults}
 		got := o.training(&examples{parts: map[string][]int{partTrain: make([]int, test.rows)}}, nil)
