@@ -52,6 +52,11 @@ func AutoRidge(a, b *mat.Dense) float64 {
 // repeated columns change nothing, and a constant side gives none. The largest
 // weight of each of A's outputs is positive.
 func FitCCA(a, b *mat.Dense, options CCAOptions) (CCA, error) {
+	return fitPairs(a, b, options, true)
+}
+
+// fitPairs is [FitCCA], which can be spared the damped pairs.
+func fitPairs(a, b *mat.Dense, options CCAOptions, withDamped bool) (CCA, error) {
 	n := a.RawMatrix().Rows
 	if n < 3 || b.RawMatrix().Rows != n {
 		return CCA{}, fmt.Errorf("CCA needs the same rows on both sides, and at least 3; it got %d and %d", n, b.RawMatrix().Rows)
@@ -71,7 +76,7 @@ func FitCCA(a, b *mat.Dense, options CCAOptions) (CCA, error) {
 	cross := crossCovariance(sideA.scores, sideB.scores)
 	ridgeA, ridgeB := options.Ridge*sideA.columnVariance, options.Ridge*sideB.columnVariance
 	cca, err := pairUp(sideA, sideB, cross, ridgeA, ridgeB)
-	if err != nil || sideA.faint() <= ridgeA && sideB.faint() <= ridgeB {
+	if err != nil || !withDamped || sideA.faint() <= ridgeA && sideB.faint() <= ridgeB {
 		return cca, err
 	}
 	damped, err := pairUp(sideA, sideB, cross, max(ridgeA, sideA.faint()), max(ridgeB, sideB.faint()))
@@ -135,7 +140,7 @@ func CrossValidateCCA(a, b *mat.Dense, options CCAOptions) []float64 {
 				fit = append(fit, row)
 			}
 		}
-		cca, err := FitCCA(TakeRows(a, fit), TakeRows(b, fit), options)
+		cca, err := fitPairs(TakeRows(a, fit), TakeRows(b, fit), options, false)
 		if err != nil {
 			return nil
 		}

@@ -76,9 +76,11 @@ func (s *cca) Run(_ context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	options := analysis.CCAOptions{Variance: s.Variance, Ridge: analysis.AutoRidge(a, b)}
+	options := analysis.CCAOptions{Variance: s.Variance}
 	if s.Ridge != nil {
 		options.Ridge = *s.Ridge
+	} else {
+		options.Ridge = analysis.AutoRidge(a, b)
 	}
 	if fit.CCA, err = analysis.FitCCA(a, b, options); err != nil {
 		return err

@@ -110,13 +110,7 @@ func (e *examples) addTarget(job *pipeline.Job, y *storedTarget, lacking []bool)
 		own[row] = y.Values[at]
 		e.data.Values[row*e.data.Columns+len(e.targets)] = y.standardize(y.Values[at])
 	}
-	var unseen []string
-	for at, row := range table.Lookup(y.IDs, e.IDs) {
-		if row < 0 {
-			unseen = append(unseen, y.IDs[at])
-		}
-	}
-	warnLeftOut(job, unseen, "no image")
+	warnLeftOut(job, idsMissing(y.IDs, e.IDs), "no image")
 	e.targets, e.own = append(e.targets, y), append(e.own, own)
 	return nil
 }

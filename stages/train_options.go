@@ -76,7 +76,7 @@ func (o *trainOptions) checkTraining() (trainer.Spec, error) {
 	}
 	d := defaultsFor(shape)
 	o.defaults, o.Model, o.Features, o.Shift = d, cmp.Or(o.Model, d.model), cmp.Or(o.Features, d.features), cmp.Or(o.Shift, &d.shift)
-	if len(shape) == 4 { // Those of pictures follow from the training's length.
+	if d == volumeDefaults { // Those of pictures follow from the training's length.
 		o.Batch, o.Rate, o.Decay = cmp.Or(o.Batch, d.mostBatch), cmp.Or(o.Rate, volumeRate), cmp.Or(o.Decay, new(0.0))
 	}
 	spec := o.spec(shape, 1)
@@ -136,9 +136,10 @@ func (o *trainOptions) trainingMemory(networks int) int64 {
 		return 0
 	}
 	defer set.Close()
+	batch := o.batch(set.Len())
 	bytes, _ := (&trainer.Training{
-		Data: trainer.Data{Images: set, Columns: 1}, Rows: slices.Repeat([]int{0}, min(o.batch(set.Len()), set.Len())),
-		Loss: o.spec(set.Shape(), 1).Regression, Batch: o.batch(set.Len()), BF16: o.Precision == "bf16",
+		Data: trainer.Data{Images: set, Columns: 1}, Rows: slices.Repeat([]int{0}, min(batch, set.Len())),
+		Loss: o.spec(set.Shape(), 1).Regression, Batch: batch, BF16: o.Precision == "bf16",
 	}).Memory()
 	return int64(networks) * bytes
 }

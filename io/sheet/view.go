@@ -29,7 +29,7 @@ func (v View) Picture(values []float32) image.Image {
 // the least value, and high is what the top half per cent reach, or the highest of all if that is not above 0.
 func Contrast(values []float32) (low, high float32) {
 	const mostSampled = 1 << 12
-	sample := seq.Pick(values, seq.Spread(len(values), mostSampled))
+	sample := seq.Thin(values, mostSampled)
 	slices.Sort(sample)
 	if high = sample[len(sample)*199/200]; high <= 0 {
 		high = slices.Max(values)
