@@ -6,10 +6,10 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/npy"
-	"github.com/dcid/dcid/io/volume"
 )
 
 // writeFloats saves an npy file.

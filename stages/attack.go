@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/sheet"
 	"github.com/dcid/dcid/internal/seq"
-	"github.com/dcid/dcid/io/images"
-	"github.com/dcid/dcid/io/sheet"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"

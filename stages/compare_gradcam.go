@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/sheet"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
-	"github.com/dcid/dcid/io/sheet"
 	"github.com/dcid/dcid/trainer"
 )
 

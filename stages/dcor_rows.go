@@ -8,10 +8,10 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/analysis/dcor"
-	"github.com/dcid/dcid/formula"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/formula"
 )
 
 // A dcorVariable is one side of a distance correlation.

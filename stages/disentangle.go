@@ -7,11 +7,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dcid/dcid/formula"
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/internal/seq"
-	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/formula"
 	"github.com/dcid/dcid/trainer"
 )
 

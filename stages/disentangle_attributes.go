@@ -8,9 +8,9 @@ import (
 
 	"gonum.org/v1/gonum/floats/scalar"
 
-	"github.com/dcid/dcid/formula"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/stages/formula"
 )
 
 // shownEdits is the most values of one attribute that are shown unasked.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/internal/seq"
-	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/trainer"
 )
 

@@ -6,10 +6,10 @@ import (
 	"io"
 	"slices"
 
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/npy"
-	"github.com/dcid/dcid/io/volume"
 	"github.com/dcid/dcid/pipeline"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/nifti"
-	"github.com/dcid/dcid/io/volume"
 	"github.com/dcid/dcid/pipeline"
 )
 

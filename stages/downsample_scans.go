@@ -12,12 +12,12 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/npy"
 	"github.com/dcid/dcid/io/table"
-	"github.com/dcid/dcid/io/volume"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/store"
 )

@@ -7,10 +7,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/analysis"
-	"github.com/dcid/dcid/formula"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/formula"
 )
 
 var icmKind = pipeline.Kind{

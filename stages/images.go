@@ -11,11 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/scenes"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/npy"
-	"github.com/dcid/dcid/io/scenes"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/store"
 )

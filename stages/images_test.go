@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/scenes"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
-	"github.com/dcid/dcid/io/scenes"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/pipelinetest"

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )

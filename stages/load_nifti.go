@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/table"
-	"github.com/dcid/dcid/io/volume"
 	"github.com/dcid/dcid/pipeline"
 )
 

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/scenes"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/arrayfile"
-	"github.com/dcid/dcid/io/images"
-	"github.com/dcid/dcid/io/scenes"
 	"github.com/dcid/dcid/pipeline"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
 )

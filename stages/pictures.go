@@ -3,10 +3,10 @@ package stages
 import (
 	"image"
 
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/sheet"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
-	"github.com/dcid/dcid/io/sheet"
 )
 
 // shownImages is the number of examples in a stage's picture.

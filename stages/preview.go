@@ -3,9 +3,9 @@ package stages
 import (
 	"image"
 
+	"github.com/dcid/dcid/imaging/sheet"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/sheet"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/report"
 )

@@ -3,8 +3,8 @@ package stages
 import (
 	"context"
 
-	"github.com/dcid/dcid/io/images"
-	"github.com/dcid/dcid/io/scenes"
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/scenes"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )

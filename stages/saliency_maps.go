@@ -5,10 +5,10 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/dcid/dcid/imaging/sheet"
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/internal/seq"
-	"github.com/dcid/dcid/io/sheet"
 	"github.com/dcid/dcid/io/table"
-	"github.com/dcid/dcid/io/volume"
 	"github.com/dcid/dcid/pipeline"
 )
 

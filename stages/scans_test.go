@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/table"
-	"github.com/dcid/dcid/io/volume"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
 )

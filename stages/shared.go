@@ -7,8 +7,8 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/io/table"
-	"github.com/dcid/dcid/model"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/model"
 )
 
 var sharedKind = pipeline.Kind{

@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/table"
-	"github.com/dcid/dcid/io/volume"
-	"github.com/dcid/dcid/model"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/model"
 	"github.com/dcid/dcid/trainer"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/dcid/dcid/analysis/partition"
-	"github.com/dcid/dcid/formula"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/formula"
 )
 
 var splitKind = pipeline.Kind{

@@ -3,10 +3,10 @@ package stages
 import (
 	"fmt"
 
-	"github.com/dcid/dcid/formula"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/formula"
 )
 
 // tableOptions are the settings of every kind that reads users' tables.

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/dcid/dcid/analysis/covariates"
-	"github.com/dcid/dcid/formula"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/formula"
 )
 
 var targetKind = pipeline.Kind{

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/dcid/dcid/formula"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/formula"
 	"github.com/dcid/dcid/trainer"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
 )
 
 // A Function builds a graph on a batch of images and their values, which are

@@ -9,8 +9,8 @@ import (
 	"github.com/gomlx/gomlx/core/autodiff"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
 )
 
 // An Attack changes each value of an image by at most Epsilon, so as to raise a

@@ -9,7 +9,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 
-	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/imaging/images"
 )
 
 // A Tap is where a network's values are taken.

@@ -11,8 +11,8 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
 )
 
 // Data is images with some numbers for each, such as its target.

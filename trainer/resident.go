@@ -10,7 +10,7 @@ import (
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 
-	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/imaging/images"
 )
 
 // mostResident is the bytes of images that one GPU keeps, for all its networks together.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/dcid/dcid/io/scenes"
+	"github.com/dcid/dcid/imaging/scenes"
 )
 
 // The tolerance allows for sampling: along a path, this network's slope reaches fifty times its mean.

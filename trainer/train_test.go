@@ -14,8 +14,8 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"pgregory.net/rapid"
 
+	"github.com/dcid/dcid/imaging/scenes"
 	"github.com/dcid/dcid/internal/seq"
-	"github.com/dcid/dcid/io/scenes"
 	"github.com/dcid/dcid/trainer/cpu"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 
-	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/imaging/images"
 )
 
 // A Training is a loss to minimise with AdamW, and how.

@@ -9,9 +9,9 @@ import (
 	"github.com/gomlx/gomlx/core/autodiff"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
 )
 
 // classification is a training of one step on three classes.

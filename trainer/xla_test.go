@@ -8,9 +8,9 @@ import (
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/scenes"
 	"github.com/dcid/dcid/internal/testenv"
-	"github.com/dcid/dcid/io/images"
-	"github.com/dcid/dcid/io/scenes"
 )
 
 func openXLACPU(t *testing.T) *Device {

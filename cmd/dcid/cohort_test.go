@@ -6,10 +6,10 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/npy"
-	"github.com/dcid/dcid/io/volume"
 )
 
 // A subject is a row of a made-up cohort. Its two traits share z, and its scan

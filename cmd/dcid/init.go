@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dcid/dcid/cli/starter"
 	"github.com/dcid/dcid/pipeline/console"
-	"github.com/dcid/dcid/starter"
 )
 
 func initCommand() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/dcid/dcid/export"
 	"github.com/dcid/dcid/io/table"
-	"github.com/dcid/dcid/model"
 	"github.com/dcid/dcid/pipeline/console"
 	"github.com/dcid/dcid/pipeline/machine"
+	"github.com/dcid/dcid/stages/model"
 	"github.com/dcid/dcid/trainer"
 )
 

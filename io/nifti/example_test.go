@@ -5,8 +5,8 @@ import (
 	"log"
 	"os"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/nifti"
-	"github.com/dcid/dcid/io/volume"
 )
 
 func Example() {

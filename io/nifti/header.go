@@ -11,8 +11,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/volume"
 )
 
 // Limits on what a header may claim.

@@ -15,8 +15,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/floats/scalar"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/internal/testenv"
-	"github.com/dcid/dcid/io/volume"
 )
 
 // answers is what nibabel says of a file, or of its canonical form.

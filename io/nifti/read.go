@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/internal/inflate"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/volume"
 )
 
 // maxTrailing is how much a gzipped file may hold after its voxels.

@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/volume"
 )
 
 // Write writes a volume as a float32 NIfTI-1 file, with its lattice as the

@@ -3,8 +3,8 @@ package images
 import (
 	"sync"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/volume"
 )
 
 // A resizer is the memory for resizing one image at a time.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
 )
 
 // A picture of 1 × 2 pixels is stored with its three channels first, as PyTorch keeps them.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/dcid/dcid/io/images"
+	"github.com/dcid/dcid/imaging/images"
 )
 
 // Side is the width and height of a picture, in pixels.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/arrayfile"
-	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/trainer"
 )

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/volume"
 )
 
 // Where a stored image has its channels.

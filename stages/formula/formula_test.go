@@ -13,10 +13,10 @@ import (
 	"gonum.org/v1/gonum/floats/scalar"
 	"pgregory.net/rapid"
 
-	"github.com/dcid/dcid/formula"
 	_ "github.com/dcid/dcid/internal/seeded"
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/stages/formula"
 )
 
 var cohort = table.New(

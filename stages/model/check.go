@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/volume"
 )
 
 var errInconsistent = errors.New("its parts do not fit together; export it again")

@@ -3,8 +3,8 @@ package scenes_test
 import (
 	"fmt"
 
-	"github.com/dcid/dcid/io/images"
-	"github.com/dcid/dcid/io/scenes"
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/scenes"
 )
 
 func Example() {

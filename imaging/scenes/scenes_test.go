@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/internal/testenv"
-	"github.com/dcid/dcid/io/images"
 )
 
 func picture(t testing.TB, scene int) []byte {

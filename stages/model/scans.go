@@ -9,12 +9,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
-	"github.com/dcid/dcid/io/images"
 	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/table"
-	"github.com/dcid/dcid/io/volume"
 	"github.com/dcid/dcid/trainer"
 )
 
