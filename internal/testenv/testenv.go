@@ -1,6 +1,7 @@
 // Package testenv finds what some tests need beyond Go: the shared data folder,
 // Python with the oracle packages, and other programs. A test that lacks one is
-// skipped with the reason, except under CI, where it fails.
+// skipped with the reason, except under CI, where it fails. [Answer] and [Files]
+// serve recorded answers, so that tests against an oracle need no Python.
 package testenv
 
 import (
@@ -24,8 +25,11 @@ func Missing(t testing.TB, format string, args ...any) {
 // Root is the folder that holds go.mod, above the one that the program started in.
 func Root() string { return root }
 
+// start is the folder of the package under test. Some tests leave it.
+var start, _ = os.Getwd()
+
 var root = func() string {
-	dir, _ := os.Getwd()
+	dir := start
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
 			break
