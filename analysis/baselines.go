@@ -3,7 +3,6 @@ package analysis
 import (
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -15,19 +14,6 @@ func Identity(p int) Map {
 	for j := range p {
 		m.Weights = append(m.Weights, make([]float64, p))
 		m.Weights[j][j] = 1
-	}
-	return m
-}
-
-// PairsAbove is the Ẑ of [FitThreshold], as a map of both sets of features side by side.
-func (c CCA) PairsAbove(threshold float64) Map {
-	m := Map{Center: slices.Concat(c.A.Center, c.B.Center)}
-	for k, correlation := range c.Correlations {
-		if correlation > threshold {
-			weights := slices.Concat(c.A.Weights[k], c.B.Weights[k])
-			floats.Scale(0.5, weights)
-			m.Weights = append(m.Weights, weights)
-		}
 	}
 	return m
 }

@@ -7,13 +7,16 @@
 //   - [FitCCA] pairs up the two sets of features.
 //   - [FitShared], or the paper's [FitThreshold], keeps what the traits share:
 //     the estimate Ẑ and the surrogates ψ1 and ψ2.
-//   - [Judge] says whether there is a shared signal at all.
-//   - [ScoreSurrogate] measures a surrogate on held-out rows, and checks it.
+//   - [FitReadouts] adds the predictions of the traits, and [Fit.Apply] gives all outputs for any rows.
+//   - [Pool.Judge] says, from one or more folds and seeds, whether there is a shared signal at all.
+//   - [Pool.Surrogates] measures ψ1 and ψ2 on held-out rows, and withholds one that fails its checks.
 //   - [ScoreICM] measures Ẑ where the true factors are known.
 //
 // Whatever is fitted is a [Map], which can be stored as JSON and applied to new
 // rows. All values must be finite. A matrix with no columns, which gonum cannot
 // hold, is a nil *mat.Dense.
+//
+// A program that calls [UseFastBLAS] first runs these several times as fast.
 //
 // The method is that of "DCID: Deep Canonical Information Decomposition".
 package analysis

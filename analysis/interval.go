@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// An Interval is an estimate with its 95% confidence interval.
+// An Interval is an estimate with its confidence interval, of coverage 1 − [Level].
 type Interval struct{ Estimate, Low, High float64 }
 
 // squared is the interval of the square.

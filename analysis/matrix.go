@@ -1,16 +1,10 @@
 package analysis
 
 import (
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
-
-	"github.com/dcid/dcid/internal/gemm"
 )
-
-// The products here, and those within gonum's factorisations, are most of an analysis's time.
-func init() { blas64.Use(gemm.BLAS{}) }
 
 // TakeRows copies the given rows of x, of which there must be at least one.
 func TakeRows(x *mat.Dense, rows []int) *mat.Dense {

@@ -85,16 +85,18 @@ func RSquared(x, y *mat.Dense) (float64, error) {
 	}
 	predicted, sum := columnsOf(fit.Apply(x)), 0.0
 	for j, column := range columnsOf(y) {
-		sum += math.Max(0, Explained(predicted[j], column))
+		if r2 := Explained(predicted[j], column); r2 > 0 {
+			sum += r2
+		}
 	}
 	return sum / float64(len(predicted)), nil
 }
 
 // Explained is the R² of given predictions of y, which is negative if they are
-// worse than y's mean, and 0 if y is constant.
+// worse than y's mean, and NaN if y is empty or constant.
 func Explained(predicted, y []float64) float64 {
-	if isConstant(y) {
-		return 0
+	if len(y) == 0 || isConstant(y) {
+		return math.NaN()
 	}
 	return stat.RSquaredFrom(predicted, y, nil)
 }

@@ -46,8 +46,8 @@ type Surrogate struct {
 	// Twin reads the same quantity from the other network. Their correlation on
 	// held-out rows says how free of noise ψ is.
 	Twin Map `json:"twin"`
-	// Units is the number of independent rows that ψ was fitted on.
-	Units int `json:"units"`
+	// EffectiveN is the number of independent groups that ψ was fitted on.
+	EffectiveN int `json:"units"`
 	// FitError is the standard error that the fit leaves in ψ's correlation
 	// with the other trait.
 	FitError float64 `json:"fit_error"`
@@ -60,21 +60,6 @@ func (s Shared) Z(a, b *mat.Dense) *mat.Dense {
 		z.Add(z, s.FromB.Apply(b))
 	}
 	return z
-}
-
-// FitThreshold is the paper's estimator. It keeps the pairs whose correlation
-// exceeds the threshold. Ẑ is their average, and ψ1 is the regression of Y1 on
-// those of A.
-func FitThreshold(cca CCA, fit Sample, threshold float64) (Shared, error) {
-	var kept, halves [][]float64
-	for k, correlation := range cca.Correlations {
-		if correlation > threshold {
-			pair, half := make([]float64, len(cca.Correlations)), make([]float64, len(cca.Correlations))
-			pair[k], half[k] = 1, 0.5
-			kept, halves = append(kept, pair), append(halves, half)
-		}
-	}
-	return newShared(cca, fit, halves, kept, kept)
 }
 
 // FitShared is the estimator that needs no threshold. Both networks keep things
@@ -106,8 +91,8 @@ func FitShared(cca CCA, fit Sample) (Shared, error) {
 func newShared(cca CCA, fit Sample, z, for1, for2 [][]float64) (Shared, error) {
 	psi1, err1 := newSurrogate(cca.A.mix(for1...), cca.B.mix(for1...), fit.A, fit.Y1)
 	psi2, err2 := newSurrogate(cca.B.mix(for2...), cca.A.mix(for2...), fit.B, fit.Y2)
-	_, units := numberGroups(fit.Groups, len(fit.Y1))
-	psi1.Units, psi2.Units = units, units
+	_, n := numberGroups(fit.Groups, len(fit.Y1))
+	psi1.EffectiveN, psi2.EffectiveN = n, n
 	return Shared{FromA: cca.A.mix(z...), FromB: cca.B.mix(z...), Psi1: psi1, Psi2: psi2}, errors.Join(err1, err2)
 }
 

@@ -23,10 +23,10 @@ type HeldOut struct {
 	Fits []Surrogate
 }
 
-// meanFit is the mean of the fits' Units, and of their FitError.
+// meanFit is the mean of the fits' EffectiveN, and of their FitError.
 func (h HeldOut) meanFit() (units, fitError float64) {
 	for _, fit := range h.Fits {
-		units += float64(fit.Units) / float64(len(h.Fits))
+		units += float64(fit.EffectiveN) / float64(len(h.Fits))
 		fitError += fit.FitError / float64(len(h.Fits))
 	}
 	return units, fitError

@@ -119,7 +119,7 @@ func TestUntrustworthySurrogatesAreWithheld(t *testing.T) {
 	w := newWorld(1, 20_000)
 	z, z1, z2, unseen := w.normal(), w.normal(), w.normal(), w.normal()
 	y1, y2 := sum(0.3, z, 1.0, z1), sum(0.5, z, 1.0, z2)
-	fits := []Surrogate{{Map: Map{Weights: [][]float64{{1}}}, Units: w.n}}
+	fits := []Surrogate{{Map: Map{Weights: [][]float64{{1}}}, EffectiveN: w.n}}
 	for want, h := range map[string]HeldOut{
 		"":                       {Psi: sum(0.3, z), Own: y1, Other: y2, Fits: fits},
 		"follows the other":      {Psi: sum(0.3, z, 0.15, z2), Own: y1, Other: y2, Fits: fits},

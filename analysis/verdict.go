@@ -13,6 +13,9 @@ import (
 // Level is the significance level of a verdict. Intervals cover 1 − Level.
 const Level = 0.05
 
+// Confidence is the coverage of intervals as text, such as "95%".
+func Confidence() string { return fmt.Sprintf("%g%%", 100*(1-Level)) }
+
 // A Prediction says how well a trait is predicted on held-out rows.
 type Prediction struct {
 	// Trait is the trait's name, for messages.
@@ -27,7 +30,10 @@ type Prediction struct {
 // ScorePrediction compares predictions with the trait on rows that they were
 // not fitted on. groups is as in [Sample].
 func ScorePrediction(trait string, predicted, y []float64, groups []int) Prediction {
-	score := Prediction{Trait: trait, R2: Explained(predicted, y), P: 1}
+	score := Prediction{Trait: trait, P: 1}
+	if !isConstant(y) {
+		score.R2 = Explained(predicted, y)
+	}
 	if score.R2 > 0 {
 		numbers, count := numberGroups(groups, len(y))
 		z := studentize(unit(sumGroups(ranks(predicted), numbers, count)), unit(sumGroups(ranks(y), numbers, count)))
@@ -44,6 +50,11 @@ type Verdict struct {
 	P float64
 	// Reason says why, in plain words.
 	Reason string
+	// DependenceP and Predictions are the tests that it rests on.
+	DependenceP float64
+	Predictions [2]Prediction
+	// HeldOut is the number of rows that [Pool.Judge] scored the predictions on.
+	HeldOut int
 }
 
 // Judge finds a shared signal if the traits depend on each other, by
@@ -60,7 +71,10 @@ func Judge(dependenceP float64, first, second Prediction) Verdict {
 			faults = append(faults, fmt.Sprintf("%s is not predicted on held-out rows (R² = %.2f)", score.Trait, score.R2))
 		}
 	}
-	verdict := Verdict{Found: len(faults) == 0, P: max(dependenceP, first.P, second.P), Reason: strings.Join(faults, "; ")}
+	verdict := Verdict{
+		Found: len(faults) == 0, P: max(dependenceP, first.P, second.P), Reason: strings.Join(faults, "; "),
+		DependenceP: dependenceP, Predictions: [2]Prediction{first, second},
+	}
 	if verdict.Found {
 		verdict.Reason = "the traits depend on each other, and both are predicted on held-out rows"
 	}

@@ -13,6 +13,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/dcid/dcid/analysis"
 )
 
 // benchmarks holds each benchmark by name. Every area's file adds its own.
@@ -22,6 +24,7 @@ func main() {
 	dir := flag.String("dir", "", "keep generated inputs in this `folder` for later runs")
 	dcid := flag.String("dcid", "", "time this `binary` in place of a fresh build")
 	flag.Parse()
+	analysis.UseFastBLAS()
 	if err := run(*dir, *dcid, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/plot"
 
+	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
@@ -82,7 +83,7 @@ func (b *builder) correlationIntervals(o pipeline.Output, all []surrogate) figur
 	for _, s := range all {
 		labels, raw.estimates, shared.estimates = append(labels, s.label), append(raw.estimates, s.raw), append(shared.estimates, s.shared)
 	}
-	caption := "How the second trait correlates with the first and with its surrogate, with 95% intervals. A surrogate that was withheld is not drawn."
+	caption := "How the second trait correlates with the first and with its surrogate, with " + analysis.Confidence() + " intervals. A surrogate that was withheld is not drawn."
 	return b.intervalFigure(o.Stage+"-correlations", caption+sampled(len(all), len(o.Cells), "cells"), "correlation with "+y2, labels, false, raw, shared)
 }
 
@@ -98,7 +99,7 @@ func (b *builder) varianceBars(o pipeline.Output, reported []surrogate) figure {
 			other.estimates = append(other.estimates, estimateIn(t, 1, "explained", "low", "high"))
 		}
 	}
-	return b.intervalFigure(o.Stage+"-variance", "The share of each trait's variance that ψ1 explains, with 95% intervals.",
+	return b.intervalFigure(o.Stage+"-variance", "The share of each trait's variance that ψ1 explains, with "+analysis.Confidence()+" intervals.",
 		"variance explained by ψ1", labels, true, own, other)
 }
 

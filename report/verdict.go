@@ -6,16 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/export"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/console"
 )
 
-const (
-	verdictFile = "verdict.parquet"
-	level       = 0.05
-)
+const verdictFile = "verdict.parquet"
 
 // A verdict is what the page leads with.
 type verdict struct {
@@ -109,7 +107,7 @@ func manyVerdicts(t *table.Table, labels []string) verdict {
 	for row := range t.Len() {
 		text := func(name string) string { return column(t, name).String(row) }
 		answer, reason := "not found", text("reason")
-		if passes := text("found") == "true"; passes && holm[row] <= level {
+		if passes := text("found") == "true"; passes && holm[row] <= analysis.Level {
 			answer, reason, found = "found", "", found+1
 		} else if passes {
 			answer, reason, alone = "doubtful", "found only before Holm's adjustment", alone+1
@@ -120,7 +118,7 @@ func manyVerdicts(t *table.Table, labels []string) verdict {
 	v := verdict{
 		Found: found > 0, Table: newGrid(summary, 0),
 		Headline: fmt.Sprintf("No shared signal was found in any of %d tests", t.Len()),
-		Detail:   fmt.Sprintf("That is at the %g%% level, after Holm's adjustment for the number of tests in each stage.", 100*level),
+		Detail:   fmt.Sprintf("That is at the %g%% level, after Holm's adjustment for the number of tests in each stage.", 100*analysis.Level),
 	}
 	if v.Found {
 		v.Headline = fmt.Sprintf("A shared signal was found in %d of %d tests", found, t.Len())

@@ -105,7 +105,7 @@ func (s *cca) Run(_ context.Context, job *pipeline.Job) error {
 }
 
 // fewestScoredRows is the fewest rows on which anything is fitted or scored.
-const fewestScoredRows = 5
+const fewestScoredRows = analysis.FewestHeldOut
 
 func (s *cca) chooseRows(job *pipeline.Job, ids []string, width int, fit *ccaFit) (fitRows, testRows []int, err error) {
 	if !s.Split.Given() {

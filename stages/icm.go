@@ -63,42 +63,37 @@ func (s *icm) Run(_ context.Context, job *pipeline.Job) error {
 	if estimates.grid != nil {
 		return scoreGrid(job, estimates.grid, inputs, z, private)
 	}
-	row, err := icmRow(inputs, z, private)
+	score, err := analysis.ScoreICM(inputs, z, private)
 	if err != nil {
 		return err
 	}
+	row := icmRow(score)
 	job.Summarize(row...)
 	return oneRow(row...).WriteParquet(job.Path(scoresFile))
 }
 
-// icmRow is the names and values of an estimate's scores. The estimate may be nil.
-func icmRow(estimate, z, private *mat.Dense) ([]any, error) {
-	score, err := analysis.ScoreICM(estimate, z, private)
-	components := 0
-	if estimate != nil {
-		_, components = estimate.Dims()
-	}
+// icmRow is the names and values of an estimate's scores.
+func icmRow(score analysis.ICM) []any {
 	return []any{
 		"icm", score.Score, "informativeness", score.Informativeness, "compactness", score.Compactness,
-		"minimality", score.Minimality, "leak", score.Leak, "components", components,
-	}, err
+		"minimality", score.Minimality, "leak", score.Leak, "components", score.Components,
+	}
 }
 
 // scoreGrid stores a row for each point. It prints a score only for a grid of
 // one: the best of several, chosen on the test rows, would flatter the method.
 func scoreGrid(job *pipeline.Job, grid []gridPoint, inputs, z, private *mat.Dense) error {
-	all, err := analysis.Condense(analysis.SideBySide(inputs, z, private))
+	maps := make([]analysis.Map, len(grid))
+	for i, point := range grid {
+		maps[i] = point.Map
+	}
+	scores, err := analysis.ScoreGrid(maps, inputs, z, private)
 	if err != nil {
 		return err
 	}
-	zFrom, privateFrom := inputs.RawMatrix().Cols, inputs.RawMatrix().Cols+z.RawMatrix().Cols
-	inputs, z, private = analysis.TakeColumns(all, 0, zFrom), analysis.TakeColumns(all, zFrom, privateFrom), analysis.TakeColumns(all, privateFrom, all.RawMatrix().Cols)
 	rows := make([]*table.Table, len(grid))
 	for i, point := range grid {
-		row, err := icmRow(point.Map.Apply(inputs), z, private)
-		if err != nil {
-			return err
-		}
+		row := icmRow(scores[i])
 		if rows[i] = oneRow(append([]any{settingColumn, point.Setting}, row...)...); len(grid) == 1 {
 			job.Summarize(row...)
 		}

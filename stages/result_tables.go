@@ -3,7 +3,6 @@ package stages
 import (
 	"slices"
 
-	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/io/table"
 )
 
@@ -35,27 +34,3 @@ func columnOf(t *table.Table, name string) table.Column {
 }
 
 func numbersOf(t *table.Table, name string) []float64 { return columnOf(t, name).Numbers() }
-
-// meanByID stacks tables and averages the named columns over the rows of one id.
-// Other columns come from an id's first row.
-func meanByID(tables []*table.Table, names ...string) *table.Table {
-	if len(tables) == 1 {
-		return tables[0]
-	}
-	all := table.Stack(tables...)
-	numbers, count := analysis.Number(all.IDs())
-	first, sizes := make([]int, count), make([]float64, count)
-	for row, number := range slices.Backward(numbers) {
-		first[number] = row
-		sizes[number]++
-	}
-	result := all.Take(first)
-	for _, name := range names {
-		means := make([]float64, count)
-		for row, value := range numbersOf(all, name) {
-			means[numbers[row]] += value / sizes[numbers[row]]
-		}
-		result = result.With(table.Float64(name, means))
-	}
-	return result
-}

@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/dcid/dcid/analysis"
-	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/model"
 )
@@ -73,7 +72,7 @@ func (s *shared) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	verdict, err := judge(fit.Traits, dependence, []*table.Table{held})
+	verdict, err := judge(fit.Traits, dependence, analysis.Pool{fit.fold(held)})
 	if err != nil {
 		return err
 	}
@@ -87,14 +86,16 @@ func (s *shared) Run(ctx context.Context, job *pipeline.Job) error {
 }
 
 func (s *shared) fit(pairs analysis.CCA, sample analysis.Sample) (*sharedFit, error) {
-	fit := &sharedFit{Format: sharedFormat}
-	var errs [3]error
+	var estimate analysis.Shared
+	var err error
 	if s.Method == methodThreshold {
-		fit.Shared, errs[0] = analysis.FitThreshold(pairs, sample, *s.Threshold)
+		estimate, err = analysis.FitThreshold(pairs, sample, *s.Threshold)
 	} else {
-		fit.Shared, errs[0] = analysis.FitShared(pairs, sample)
+		estimate, err = analysis.FitShared(pairs, sample)
 	}
-	fit.Readout1, errs[1] = analysis.FitReadout(sample.A, sample.Y1)
-	fit.Readout2, errs[2] = analysis.FitReadout(sample.B, sample.Y2)
-	return fit, errors.Join(errs[:]...)
+	if err != nil {
+		return nil, err
+	}
+	fit, err := analysis.FitReadouts(estimate, sample)
+	return &sharedFit{Format: sharedFormat, Fit: fit}, err
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
@@ -19,7 +17,7 @@ const (
 	sharedFile = "shared.parquet"
 	// sharedFitFile is a sharedFit. Nothing in it comes from a test row.
 	sharedFitFile = "shared.json"
-	// sharedRowsFile has id, part, group, y1, y2 and the outputs of sharedFit.outputs.
+	// sharedRowsFile has id, part, group, y1, y2 and the columns of analysis.Outputs.
 	sharedRowsFile = "rows.parquet"
 )
 
@@ -29,11 +27,8 @@ const sharedFormat = 1
 // to the surrogates and to the predicted traits.
 type sharedFit struct {
 	Format int `json:"format"`
-	analysis.Shared
-	// Readout1 predicts the first trait from the features a, and Readout2 the second from b.
-	Readout1 analysis.Map `json:"readout1"`
-	Readout2 analysis.Map `json:"readout2"`
-	Traits   [2]targetFit `json:"traits"`
+	analysis.Fit
+	Traits [2]targetFit `json:"traits"`
 }
 
 func readSharedFit(a *pipeline.Artifact) (*sharedFit, error) {
@@ -45,15 +40,6 @@ func readSharedFit(a *pipeline.Artifact) (*sharedFit, error) {
 		return nil, fmt.Errorf("the fit has format %d, and this dcid reads format %d; use a newer dcid", fit.Format, sharedFormat)
 	}
 	return &fit, nil
-}
-
-// outputs are the surrogates, their twins and the predicted traits, in the traits' units.
-func (f *sharedFit) outputs(a, b *mat.Dense) []table.Column {
-	column := func(name string, m analysis.Map, x *mat.Dense) table.Column { return table.Float64(name, m.Vector(x)) }
-	return []table.Column{
-		column("psi1", f.Psi1.Map, a), column("twin1", f.Psi1.Twin, b), column("predicted1", f.Readout1, a),
-		column("psi2", f.Psi2.Map, b), column("twin2", f.Psi2.Twin, a), column("predicted2", f.Readout2, b),
-	}
 }
 
 // apply gives Ẑ and the outputs for all rows, a block at a time.
@@ -69,16 +55,24 @@ func (f *sharedFit) apply(ctx context.Context, features *pairedFeatures) (z, out
 			return nil, nil, err
 		}
 		ids := seq.Pick(features.ids, rows)
-		zs = append(zs, table.FromMatrix(ids, "z", f.Z(a, b)))
-		rest = append(rest, table.New(f.outputs(a, b)...).Prepend(table.Text(table.ID, ids)))
+		outputs, columns := f.Apply(a, b), []table.Column{table.Text(table.ID, ids)}
+		for name, values := range outputs.Columns() {
+			columns = append(columns, table.Float64(name, values))
+		}
+		zs, rest = append(zs, table.FromMatrix(ids, "z", outputs.Z)), append(rest, table.New(columns...))
 	}
 	return table.Stack(zs...), table.Stack(rest...), nil
 }
 
-// heldOutRows keeps, of a table like sharedRowsFile, the test rows that have both traits.
-func heldOutRows(t *table.Table) *table.Table {
-	part, y1, y2 := columnOf(t, "part"), columnOf(t, "y1"), columnOf(t, "y2")
-	return t.Take(slices.DeleteFunc(seq.UpTo(t.Len()), func(row int) bool {
-		return part.String(row) != partTest || y1.IsNull(row) || y2.IsNull(row)
-	}))
+// fold is the fit with its rows, a table like sharedRowsFile.
+func (f *sharedFit) fold(rows *table.Table) analysis.Fold {
+	fold := analysis.Fold{
+		Shared: f.Shared, IDs: rows.IDs(), Groups: columnOf(rows, "group").Strings(),
+		Y:       [2][]float64{numbersOf(rows, "y1"), numbersOf(rows, "y2")},
+		Outputs: analysis.OutputsFrom(func(name string) []float64 { return numbersOf(rows, name) }),
+	}
+	for _, part := range columnOf(rows, "part").Strings() {
+		fold.Test = append(fold.Test, part == partTest)
+	}
+	return fold
 }

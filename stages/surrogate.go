@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/dcid/dcid/analysis"
@@ -36,26 +35,21 @@ func (s *surrogate) Run(_ context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	verdict, err := judge(pool.fits[0].Traits, pool.dependenceP, pool.rows)
+	verdict, err := judge(pool.fits[0].Traits, pool.dependenceP, pool.folds)
 	if err != nil {
 		return err
 	}
-	values := pool.surrogates()
+	psi := pool.folds.Surrogates(verdict.Verdict, s.Tolerance)
+	values := table.New(table.Text(table.ID, psi.IDs))
 	var reports [2]surrogateReport
-	for side, repeats := range pool.heldOut() {
-		r := surrogateReport{
-			SurrogateScore: analysis.ScoreSurrogate(repeats, s.Tolerance), name: fmt.Sprint("psi", side+1),
-			own: verdict.predictions[side].Trait, other: verdict.predictions[1-side].Trait, rows: verdict.heldOut, repeats: len(repeats),
+	for side, score := range psi.Scores {
+		reports[side] = surrogateReport{
+			SurrogateScore: score, name: fmt.Sprint("psi", side+1),
+			own: verdict.Predictions[side].Trait, other: verdict.Predictions[1-side].Trait, rows: verdict.HeldOut, repeats: psi.Repeats,
 		}
-		if !verdict.Found {
-			r.Fault = "no shared signal was found"
-		}
-		if r.Fault != "" {
-			r.withhold()
-			values = values.With(table.Missing(r.name, table.KindFloat64, values.Len()))
-		}
-		reports[side] = r
+		values = values.With(table.Float64(reports[side].name, psi.Values[side]))
 	}
+	values = values.With(table.Bool("held_out", psi.HeldOut))
 	job.Summarize(reports[0].summary(verdict)...)
 	return errors.Join(
 		values.WriteParquet(job.Path(surrogateFile)),
@@ -70,12 +64,6 @@ type surrogateReport struct {
 	analysis.SurrogateScore
 	name, own, other string
 	rows, repeats    int
-}
-
-// withhold takes out the figures that would be read as findings.
-func (r *surrogateReport) withhold() {
-	none := analysis.Interval{Estimate: math.NaN(), Low: math.NaN(), High: math.NaN()}
-	r.Correlation, r.ExplainsOwn, r.ExplainsOther, r.Spread = none, none, none, math.NaN()
 }
 
 // correlations is a row of the paper's Table 2, with the model's check.
@@ -105,7 +93,7 @@ func (r *surrogateReport) summary(v *verdict) []any {
 		reason = "ψ1 withheld: " + r.Fault
 	}
 	return v.summary(
-		"R²(Y1)", v.predictions[0].R2, "R²(Y2)", v.predictions[1].R2, "r(Y1,Y2)", r.Raw.Estimate,
-		"r(ψ1,Y2)", r.Correlation.Estimate, "95% interval", interval, "reason", cmp.Or(reason, v.Reason),
+		"R²(Y1)", v.Predictions[0].R2, "R²(Y2)", v.Predictions[1].R2, "r(Y1,Y2)", r.Raw.Estimate,
+		"r(ψ1,Y2)", r.Correlation.Estimate, analysis.Confidence()+" interval", interval, "reason", cmp.Or(reason, v.Reason),
 	)
 }

@@ -4,8 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
+	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/trainer"
 )
@@ -48,7 +47,7 @@ func (y targetFit) predict(outputs []float32, values []float64) (columns []table
 	for i, output := range outputs {
 		predicted[i] = y.Mean + y.SD*float64(output)
 	}
-	return []table.Column{table.Float64("value", values), table.Float64("predicted", predicted)}, rSquared(predicted, values), math.NaN()
+	return []table.Column{table.Float64("value", values), table.Float64("predicted", predicted)}, analysis.Explained(predicted, values), math.NaN()
 }
 
 func (y targetFit) predictClasses(logits []float32, values []float64) (columns []table.Column, right int) {
@@ -65,12 +64,4 @@ func (y targetFit) predictClasses(logits []float32, values []float64) (columns [
 		}
 	}
 	return []table.Column{table.Text("class", actual), table.Text("predicted_class", predicted), table.Float64("probability", probability)}, right
-}
-
-// rSquared is missing where the values do not vary.
-func rSquared(predicted, values []float64) float64 {
-	if len(values) == 0 || slices.Min(values) == slices.Max(values) {
-		return math.NaN()
-	}
-	return stat.RSquaredFrom(predicted, values, nil)
 }

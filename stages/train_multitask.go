@@ -111,7 +111,7 @@ func (f *multitaskFit) write(job *pipeline.Job, e *examples, rows []int, results
 		for _, value := range seq.Pick(e.own[i], rows) {
 			traits[i] = append(traits[i], float64(y.standardize(value)))
 		}
-		row := []any{"trait", y.Label, "part", partTest, "r2", rSquared(mat.Col(nil, p+i, results)[firstTest:], traits[i][firstTest:])}
+		row := []any{"trait", y.Label, "part", partTest, "r2", analysis.Explained(mat.Col(nil, p+i, results)[firstTest:], traits[i][firstTest:])}
 		job.Summarize(row...)
 		fits = append(fits, oneRow(row...))
 	}

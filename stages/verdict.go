@@ -12,40 +12,22 @@ import (
 const verdictFile = "verdict.parquet"
 
 // A verdict is the answer for two traits, with what it rests on.
-type verdict struct {
-	analysis.Verdict
-	dependenceP float64
-	predictions [2]analysis.Prediction
-	heldOut     int
-}
+type verdict struct{ analysis.Verdict }
 
-// judge gives one verdict from the rows of one or more fits, each a table like
-// sharedRowsFile. A row that several fits held out counts once.
-func judge(traits [2]targetFit, dependenceP float64, fits []*table.Table) (*verdict, error) {
-	var held []*table.Table
-	for _, rows := range fits {
-		held = append(held, heldOutRows(rows))
+func judge(traits [2]targetFit, dependenceP float64, folds analysis.Pool) (*verdict, error) {
+	v, err := folds.Judge([2]string{traits[0].Label, traits[1].Label}, dependenceP)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give the split a larger `test` share, or fewer folds", err)
 	}
-	t := meanByID(held, "y1", "y2", "predicted1", "predicted2")
-	if t.Len() < fewestScoredRows {
-		return nil, fmt.Errorf("%d test rows have features and both traits, and a verdict needs %d; give the split a larger `test` share, or fewer folds",
-			t.Len(), fewestScoredRows)
-	}
-	groups, _ := analysis.Number(columnOf(t, "group").Strings())
-	v := &verdict{dependenceP: dependenceP, heldOut: t.Len()}
-	for i, n := range []string{"1", "2"} {
-		v.predictions[i] = analysis.ScorePrediction(traits[i].Label, numbersOf(t, "predicted"+n), numbersOf(t, "y"+n), groups)
-	}
-	v.Verdict = analysis.Judge(dependenceP, v.predictions[0], v.predictions[1])
-	return v, nil
+	return &verdict{v}, nil
 }
 
 func (v *verdict) table() *table.Table {
-	first, second := v.predictions[0], v.predictions[1]
+	first, second := v.Predictions[0], v.Predictions[1]
 	return oneRow(
 		"y1", first.Trait, "y2", second.Trait, "found", v.Found, "p", v.P, "p_holm", v.P, "reason", v.Reason,
-		"p_dependence", v.dependenceP, "r2_1", first.R2, "p_predict1", first.P, "r2_2", second.R2, "p_predict2", second.P,
-		"held_out", v.heldOut,
+		"p_dependence", v.DependenceP, "r2_1", first.R2, "p_predict1", first.P, "r2_2", second.R2, "p_predict2", second.P,
+		"held_out", v.HeldOut,
 	)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/console"
 	"github.com/dcid/dcid/pipeline/manifest"
@@ -41,6 +42,7 @@ func wrongCall(format string, args ...any) error {
 func main() { os.Exit(execute(stages.Kinds)) }
 
 func execute(kinds []pipeline.Kind) int {
+	analysis.UseFastBLAS()
 	ctx := untilSignal()
 	root := rootCommand(kinds)
 	understood := false

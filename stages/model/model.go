@@ -68,11 +68,14 @@ func (m *Model) predict(ctx context.Context, device *trainer.Device, set images.
 		}
 	}
 	first, second := &m.Sides[0], &m.Sides[1]
-	z := analysis.Shared{FromA: first.Z, FromB: second.Z}.Z(features[0], features[1])
-	return table.FromMatrix(ids, "z", z).With(
-		table.Float64("psi1", first.Psi.Vector(features[0])), table.Float64("psi2", second.Psi.Vector(features[1])),
-		table.Float64("predicted1", first.Readout.Vector(features[0])), table.Float64("predicted2", second.Readout.Vector(features[1])),
-	), nil
+	fit := analysis.Fit{Readout1: first.Readout, Readout2: second.Readout}
+	fit.FromA, fit.FromB, fit.Psi1.Map, fit.Psi2.Map = first.Z, second.Z, first.Psi, second.Psi
+	outputs := fit.Apply(features[0], features[1])
+	t := table.FromMatrix(ids, "z", outputs.Z)
+	for name, values := range outputs.Results() {
+		t = t.With(table.Float64(name, values))
+	}
+	return t, nil
 }
 
 func (s *Side) features(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (*mat.Dense, error) {

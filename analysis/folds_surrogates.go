@@ -1,0 +1,83 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+
+	"github.com/dcid/dcid/internal/seq"
+)
+
+// Surrogates is what a study reports of ψ1 and ψ2. One whose score has a Fault
+// is withheld: its values, and the figures that would be read as findings, are NaN.
+type Surrogates struct {
+	Scores [2]SurrogateScore
+	// Repeats is the number of cross-fits or retrainings that the scores average.
+	Repeats int
+	// Values has each row's mean ψ over the fits that held it out. A row that none
+	// held out has the mean over all fits, and HeldOut false.
+	IDs     []string
+	Values  [2][]float64
+	HeldOut []bool
+}
+
+// Surrogates scores ψ1 and ψ2 by [ScoreSurrogate], and withholds both unless the
+// verdict found a shared signal.
+func (p Pool) Surrogates(verdict Verdict, tolerance float64) Surrogates {
+	s := p.surrogateValues()
+	for side, repeats := range p.HeldOut() {
+		score := ScoreSurrogate(repeats, tolerance)
+		if !verdict.Found {
+			score.Fault = "no shared signal was found"
+		}
+		if score.Fault != "" {
+			none := Interval{math.NaN(), math.NaN(), math.NaN()}
+			score.Correlation, score.ExplainsOwn, score.ExplainsOther, score.Spread = none, none, none, math.NaN()
+			s.Values[side] = slices.Repeat([]float64{math.NaN()}, len(s.IDs))
+		}
+		s.Scores[side], s.Repeats = score, len(repeats)
+	}
+	return s
+}
+
+// HeldOut gives ψ1 and ψ2 on the held-out rows of each repeat.
+func (p Pool) HeldOut() (sides [2][]HeldOut) {
+	var labels []string
+	for _, repeat := range p.repeats() {
+		var both [2]HeldOut
+		for _, f := range repeat {
+			rows := f.scoredRows()
+			labels = append(labels, seq.Pick(f.Groups, rows)...)
+			for side, fit := range [2]Surrogate{f.Shared.Psi1, f.Shared.Psi2} {
+				h := &both[side]
+				h.Psi, h.Twin = append(h.Psi, seq.Pick(f.Psi[side], rows)...), append(h.Twin, seq.Pick(f.Twin[side], rows)...)
+				h.Own, h.Other = append(h.Own, seq.Pick(f.Y[side], rows)...), append(h.Other, seq.Pick(f.Y[1-side], rows)...)
+				h.Fits = append(h.Fits, fit)
+			}
+		}
+		sides[0], sides[1] = append(sides[0], both[0]), append(sides[1], both[1])
+	}
+	groups, _ := Number(labels)
+	for i, h := range sides[0] {
+		sides[0][i].Groups, sides[1][i].Groups, groups = groups[:len(h.Psi)], groups[:len(h.Psi)], groups[len(h.Psi):]
+	}
+	return sides
+}
+
+func (p Pool) surrogateValues() Surrogates {
+	all := p.gather(func(f Fold) []int { return seq.UpTo(len(f.IDs)) })
+	held := p.gather(func(f Fold) []int {
+		return slices.DeleteFunc(seq.UpTo(len(f.IDs)), func(row int) bool { return !f.Test[row] })
+	})
+	// The ids of all are distinct and come first, so an id's number is its place among them.
+	numbers, _ := Number(slices.Concat(all.ids, held.ids))
+	s := Surrogates{IDs: all.ids, HeldOut: make([]bool, len(all.ids))}
+	for side := range s.Values {
+		psi := func(f Fold) []float64 { return f.Psi[side] }
+		s.Values[side] = all.mean(psi)
+		for i, value := range held.mean(psi) {
+			at := numbers[len(all.ids)+i]
+			s.Values[side][at], s.HeldOut[at] = value, true
+		}
+	}
+	return s
+}
