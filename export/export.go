@@ -13,8 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/store"
 )
@@ -64,15 +63,11 @@ func write(ctx context.Context, r Request) error {
 	defer f.close()
 
 	stages := make([][]entry, len(r.Outputs))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, output := range r.Outputs {
-		group.Go(func() (err error) {
-			stages[i], err = prepareStage(ctx, f, output, r.Format)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err = parallel.For(ctx, runtime.GOMAXPROCS(0), len(stages), func(_, i int) (err error) {
+		stages[i], err = prepareStage(ctx, f, r.Outputs[i], r.Format)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	entries, bundles := slices.Concat(stages...), slices.Clone(r.Bundles)

@@ -12,8 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/pipeline/store"
 )
 
@@ -179,24 +178,9 @@ func (j *Job) Threads() int { return int(j.threads.Load()) }
 // ForEach calls do for 0 to n−1, on as many cores as [Job.Threads] allows from
 // moment to moment. It stops at the first error, or when ctx ends.
 func (j *Job) ForEach(ctx context.Context, n int, do func(i int) error) error {
-	const idle = 10 * time.Millisecond
-	var next atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	for worker := range min(n, j.cores) {
-		group.Go(func() error {
-			for ctx.Err() == nil && next.Load() < int64(n) {
-				if worker >= j.Threads() {
-					time.Sleep(idle)
-				} else if i := int(next.Add(1)) - 1; i < n {
-					if err := guard(func() error { return do(i) }); err != nil {
-						return err
-					}
-				}
-			}
-			return ctx.Err()
-		})
-	}
-	return group.Wait()
+	return parallel.Throttled(ctx, j.cores, j.Threads, n, func(_, i int) error {
+		return guard(func() error { return do(i) })
+	})
 }
 
 // Backend is the backend that the run asked for, or empty. It is in no key.

@@ -25,13 +25,13 @@ func Load(set Set, rows []int) (*Floats, error) {
 			return nil, err
 		}
 		for k, pixel := range pixels {
-			f.Values[i*len(pixels)+k] = float32(pixel)/255 - 0.5
+			f.Values[i*len(pixels)+k] = FromPixel(pixel)
 		}
 	}
 	return f, nil
 }
 
-// Holdable is how many of a set's images to load at once: 64 MiB, or one.
+// Holdable is how many of a set's images fit in 64 MiB as float32, and at least one.
 func Holdable(set Set) int { return max(1, (1<<24)/array.Len(set.Shape())) }
 
 // Len is the number of images.

@@ -101,7 +101,7 @@ func (s *stackSet) Read(row int, dst []byte) error {
 	switch {
 	case s.Binary:
 		for i := range image {
-			image[i] *= 255
+			image[i] *= PixelMax
 		}
 	case s.Type() == Float32:
 		if s.stack.Type != array.Float32 {

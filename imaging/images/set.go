@@ -1,5 +1,5 @@
-// Package images defines how the rest of dcid reads a collection of pictures
-// or volumes, wherever they come from.
+// Package images reads a collection of pictures or volumes of one shape, from
+// memory or from files, and scales their values for a network.
 package images
 
 import "github.com/dcid/dcid/io/array"
@@ -8,7 +8,7 @@ import "github.com/dcid/dcid/io/array"
 type Type int
 
 const (
-	// Uint8 values are pixels. A network sees them as x/255 − 0.5.
+	// Uint8 values are pixels. A network sees them through [FromPixel].
 	Uint8 Type = iota
 	// Float32 values are in the machine's byte order. A network sees them as they are.
 	Float32

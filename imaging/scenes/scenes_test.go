@@ -26,7 +26,7 @@ func TestFactorsAndHuesMatchPython(t *testing.T) {
 		Factors [][6]float64
 		Hues    [hues][3]float64
 	}
-	out := testenv.Python(t, `
+	out := testenv.Answer(t, "factors.json", 1e-12, `
 import colorsys, itertools, json, numpy as np
 hue = np.linspace(0, .9, 10)
 grid = list(itertools.product(hue, hue, hue, np.linspace(.75, 1.25, 8), range(4), np.linspace(-30, 30, 15)))

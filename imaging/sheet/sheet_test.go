@@ -70,11 +70,14 @@ func TestBlurIsSciPys(t *testing.T) {
 	for i := range values {
 		values[i] = float32(i * i % 7)
 	}
-	testenv.Python(t, `
+	want := testenv.Answer(t, "blur.txt", 0, `
 import sys, numpy as np
 from scipy.ndimage import convolve1d
-want, got = (np.array(text.strip("[]").split(), float).reshape(3, 4, 5) for text in sys.argv[1:])
+values = np.array(sys.argv[1].strip("[]").split(), float).reshape(3, 4, 5)
 for axis in range(3):
-    want = convolve1d(want, [0.25, 0.5, 0.25], axis, mode="reflect")
-np.testing.assert_allclose(got, want, rtol=1e-6)`, fmt.Sprint(values), fmt.Sprint(Blur(values, []int{3, 4, 5})))
+    values = convolve1d(values, [0.25, 0.5, 0.25], axis, mode="reflect")
+print("[" + " ".join(f"{v:.6f}" for v in values.flat) + "]", end="")`, fmt.Sprint(values))
+	if got := fmt.Sprintf("%.6f", Blur(values, []int{3, 4, 5})); got != string(want) {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }

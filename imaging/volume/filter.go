@@ -14,10 +14,10 @@ type tap struct {
 // whole number of inputs. The first shares every input fully among outputs that
 // are a width apart, which keeps the mean; the second makes each output's weights
 // sum to one. At a width of one it is linear interpolation. The input is mirrored
-// at its ends, and an output that sticks out fades in proportion.
+// at its ends, and an output partly outside it is scaled by the share inside.
 func filter(n, count int, start, step, width float64) []tap {
 	wide := max(width, 1)
-	whole := math.Ceil(wide - 0.43) // not a round fraction, lest rounding errors choose
+	whole := math.Ceil(wide - 0.43) // an offset that common ratios avoid, so that rounding errors cannot change the width
 	taps := make([]tap, count)
 	weights := make([]float64, n)
 	for o := range taps {

@@ -30,7 +30,7 @@ type Grid struct {
 	Trusted bool `json:"trusted,omitempty"`
 }
 
-// GridOptions are the user's wishes for a grid. All may be left zero.
+// GridOptions are the user's settings for a grid. All may be left zero.
 type GridOptions struct {
 	// Shape has three axes, or two for a slice. By default it covers the field of
 	// view in voxels of the given size, or else is 64 along each axis.

@@ -60,7 +60,7 @@ func (l Lattice) Spacing() (mm [3]float64) {
 // FieldOfView is the lattice's length along R, A and S, in mm. A single slice is 1 mm thick.
 func (l Lattice) FieldOfView() [3]float64 { return l.flattened().Canonical().extent() }
 
-// Check refuses an affine that is not finite or that squashes the voxels flat.
+// Check refuses an affine that is not finite or is nearly singular.
 func (l Lattice) Check() error {
 	mm := l.Spacing()
 	sound := math.Abs(mat.Det(l.Affine.matrix())) > 1e-3*mm[0]*mm[1]*mm[2]

@@ -60,7 +60,7 @@ func (n Normalization) statistics(values []float32) (offset, spread float64) {
 		low := float64(slices.Min(values))
 		return low, float64(slices.Max(values)) - low
 	}
-	// Summing around the middle value, which then adds nothing, keeps a large offset from cancelling.
+	// Shifting the data by one of its values avoids catastrophic cancellation under a large offset.
 	origin := float64(values[len(values)/2])
 	var sum, squares, otherSum, otherSquares float64 // Two chains of additions take half the time of one.
 	half := len(values) / 2

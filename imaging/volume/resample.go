@@ -75,7 +75,7 @@ func parallelAxes(index Affine, shape [3]int) (along [3]int, ok bool) {
 	return along, along[0] != along[1] && along[0] != along[2] && along[1] != along[2]
 }
 
-// smoothFor takes from src the detail that an oblique output cannot hold, and
+// smoothFor low-pass filters src for an oblique output, and
 // keeps three samples for every two output voxels to interpolate between. The
 // result lies in the buffer, with its rows as nearly along the output's as they can.
 func smoothFor(src *Volume, index Affine, buffer *[]float32) *Volume {

@@ -143,7 +143,7 @@ func TestAgreesWithPillowAndSciPy(t *testing.T) {
 	picture, solid, oblique := noise(l, 2), noise(cube(12, 2), 3), turned(cube(5, 1, 1, 0, 0), 20)
 	input, _ := json.Marshal([]any{picture.Data, solid.Data, solid.indexOf(oblique)})
 	var want [2][]float32
-	out := testenv.Python(t, `
+	out := testenv.Answer(t, "resampled.json", 1e-5, `
 import json, sys, numpy as np
 from PIL import Image
 from scipy import ndimage

@@ -4,13 +4,15 @@
 package gemm
 
 import (
+	"context"
 	"runtime"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/dcid/dcid/internal/parallel"
 )
 
 const (
@@ -32,17 +34,12 @@ func (impl BLAS) Dgemm(tA, tB blas.Transpose, m, n, k int, alpha float64, a []fl
 		return
 	}
 	p := product{a: factor{a, lda, tA != blas.NoTrans}, b: factor{b, ldb, tB == blas.NoTrans}, c: c, stride: ldc, depth: k, alpha: alpha, beta: beta}
-	var blocks errgroup.Group
-	blocks.SetLimit(runtime.GOMAXPROCS(0))
-	for top := 0; top < m; top += blockRows {
-		for left := 0; left < n; left += blockColumns {
-			blocks.Go(func() error {
-				p.block(top, min(blockRows, m-top), left, min(blockColumns, n-left))
-				return nil
-			})
-		}
-	}
-	_ = blocks.Wait() // no block fails
+	down, across := (m+blockRows-1)/blockRows, (n+blockColumns-1)/blockColumns
+	_ = parallel.For(context.Background(), runtime.GOMAXPROCS(0), down*across, func(_, i int) error { // no block fails
+		top, left := i/across*blockRows, i%across*blockColumns
+		p.block(top, min(blockRows, m-top), left, min(blockColumns, n-left))
+		return nil
+	})
 }
 
 type product struct {

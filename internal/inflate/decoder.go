@@ -130,11 +130,11 @@ func (d *decoder) codeLengths(lengths []byte) bool {
 	return true
 }
 
-// symbols decodes up to the end of the block. The quick loop leaves to the
-// careful one whatever is rare: long codes, errors and the buffers' ends.
+// symbols decodes up to the end of the block. The fast loop leaves to the
+// checked one whatever is rare: long codes, errors and the buffers' ends.
 func (d *decoder) symbols() error {
 	for {
-		d.quickSymbols()
+		d.fastSymbols()
 		if done, err := d.symbol(); done || err != nil {
 			return err
 		}

@@ -65,6 +65,14 @@ func Pick(f array.File, name string, fits func(*array.Array) bool, usual ...stri
 	return fitting[0], nil
 }
 
+// InFile puts a file's path before an error that does not begin with it.
+func InFile(path string, err error) error {
+	if strings.HasPrefix(err.Error(), path) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
 // describe lists a file's first arrays with their shapes.
 func describe(f array.File) string {
 	const most = 20

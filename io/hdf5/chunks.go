@@ -3,9 +3,10 @@ package hdf5
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/dcid/dcid/internal/parallel"
 
 	"github.com/dcid/dcid/io/array"
 )
@@ -22,7 +23,7 @@ const (
 // chunks reads a chunked dataset. The chunks that differ only along the first
 // axis are a column, and each row of the array has a piece in every column.
 //
-// It inflates a window of rows at a time, each column apart, and then weaves the
+// It inflates a window of rows at a time, each column apart, and then assembles the
 // rows together a few at a time. Going straight from a chunk to its rows would
 // miss the cache on every piece.
 type chunks struct {
@@ -85,24 +86,24 @@ func (c *chunks) index() (map[int]location, error) {
 	return index, err
 }
 
-// blocks inflates and weaves ahead, while use is busy with the block before.
+// blocks inflates and assembles rows ahead, while use is busy with the block before.
 func (c *chunks) blocks(ctx context.Context, threads int, use func([]byte) error) error {
 	index, err := c.index()
 	if err == nil {
 		err = c.checkWritten(len(index) * c.chunk[0] * c.pieceBytes)
 	}
 	if err != nil {
-		return c.blame(err)
+		return c.named(err)
 	}
 	const ahead = 2
-	woven := make(chan []byte, ahead)
+	assembled := make(chan []byte, ahead)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		defer close(woven)
-		return c.blame(c.produce(ctx, index, threads, woven))
+		defer close(assembled)
+		return c.named(c.produce(ctx, index, threads, assembled))
 	})
 	group.Go(func() error {
-		for block := range woven {
+		for block := range assembled {
 			if err := use(block); err != nil {
 				return err
 			}
@@ -112,12 +113,12 @@ func (c *chunks) blocks(ctx context.Context, threads int, use func([]byte) error
 	return group.Wait()
 }
 
-func (c *chunks) produce(ctx context.Context, index map[int]location, threads int, woven chan<- []byte) error {
+func (c *chunks) produce(ctx context.Context, index map[int]location, threads int, assembled chan<- []byte) error {
 	window := make([]byte, c.columns*c.windowRows*c.pieceBytes)
 	unpackers := make([]unpacker, max(threads, 1))
 	pieces := c.pieces()
 	// Besides the buffers in the channel, one is being filled and one is in use.
-	buffers, turn := make([][]byte, cap(woven)+2), 0
+	buffers, turn := make([][]byte, cap(assembled)+2), 0
 	step := max(blockBytes/c.rowBytes, 1)
 	for first := 0; first < c.Rows(); first += c.windowRows {
 		rows := min(c.windowRows, c.Rows()-first)
@@ -128,10 +129,10 @@ func (c *chunks) produce(ctx context.Context, index map[int]location, threads in
 			size := min(step, rows-row) * c.rowBytes
 			buffers[turn] = slices.Grow(buffers[turn][:0], size)[:size]
 			for column, p := range pieces {
-				p.weave(buffers[turn], c.rowBytes, window[(column*c.windowRows+row)*c.pieceBytes:], c.pieceBytes)
+				p.scatter(buffers[turn], c.rowBytes, window[(column*c.windowRows+row)*c.pieceBytes:], c.pieceBytes)
 			}
 			select {
-			case woven <- buffers[turn]:
+			case assembled <- buffers[turn]:
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -143,31 +144,23 @@ func (c *chunks) produce(ctx context.Context, index map[int]location, threads in
 // fillWindow puts the pieces of some rows into the window, as [column][row][piece].
 func (c *chunks) fillWindow(ctx context.Context, window []byte, first, rows int, index map[int]location, unpackers []unpacker) error {
 	depth := c.chunk[0]
-	var next atomic.Int64
-	next.Store(int64(first / depth * c.columns))
-	end := ((first+rows-1)/depth + 1) * c.columns
-	group, ctx := errgroup.WithContext(ctx)
-	for i := range unpackers {
-		u := &unpackers[i]
+	start, end := first/depth*c.columns, ((first+rows-1)/depth+1)*c.columns
+	return parallel.For(ctx, len(unpackers), end-start, func(worker, i int) error {
+		position := start + i
+		top, column := position/c.columns*depth, position%c.columns
+		from, to := max(top, first), min(top+depth, first+rows)
+		dst := window[(column*c.windowRows+from-first)*c.pieceBytes:][:(to-from)*c.pieceBytes]
+		at, stored := index[position]
+		if !stored {
+			c.setUnwritten(dst)
+			return nil
+		}
+		u := &unpackers[worker]
 		u.dataset = c.dataset
-		group.Go(func() error {
-			for position := int(next.Add(1) - 1); position < end && ctx.Err() == nil; position = int(next.Add(1) - 1) {
-				top, column := position/c.columns*depth, position%c.columns
-				from, to := max(top, first), min(top+depth, first+rows)
-				dst := window[(column*c.windowRows+from-first)*c.pieceBytes:][:(to-from)*c.pieceBytes]
-				at, stored := index[position]
-				if !stored {
-					c.setUnwritten(dst)
-					continue
-				}
-				chunk, err := u.unpack(at, depth*c.pieceBytes)
-				if err != nil {
-					return err
-				}
-				copy(dst, chunk[(from-top)*c.pieceBytes:])
-			}
-			return ctx.Err()
-		})
-	}
-	return group.Wait()
+		chunk, err := u.unpack(at, depth*c.pieceBytes)
+		if err == nil {
+			copy(dst, chunk[(from-top)*c.pieceBytes:])
+		}
+		return err
+	})
 }

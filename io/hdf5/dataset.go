@@ -24,7 +24,7 @@ type dataset struct {
 	chunk   []int
 }
 
-func (d *dataset) blame(err error) error {
+func (d *dataset) named(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -174,7 +174,7 @@ func (d *dataset) plainBlocks(ctx context.Context, _ int, use func([]byte) error
 		if d.address == undefined {
 			d.setUnwritten(block)
 		} else if err := d.file.readAt(block, d.address+int64(first*rowBytes)); err != nil {
-			return d.blame(err)
+			return d.named(err)
 		}
 		if err := ctx.Err(); err != nil {
 			return err

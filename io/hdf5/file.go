@@ -77,7 +77,7 @@ func (f *File) Array(name string) (*array.Array, error) {
 	d := &dataset{file: f}
 	d.Key, d.Name = name, fmt.Sprintf("%s, array %q", f.file.Name(), name)
 	if err := d.parse(address); err != nil {
-		return nil, d.blame(err)
+		return nil, d.named(err)
 	}
 	return &d.Array, nil
 }

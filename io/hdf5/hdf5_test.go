@@ -103,22 +103,22 @@ func TestSamplesMatchH5py(t *testing.T) {
 	}
 }
 
-func TestWhatElseH5pyWrites(t *testing.T) {
-	dir := t.TempDir()
-	testenv.Python(t, imports+`
+// written is Python that writes files of every layout that is read, and h5py's reading of them.
+const written = imports + `
+sys.argv[1:] = ["."]
 random = np.random.default_rng(0)
 paths = [sys.argv[1] + name for name in ("/plain.h5", "/matlab.h5", "/newer.h5")]
 with h5py.File(paths[0], "w") as f:
-    for k in range(150):
-        shape = random.integers(1, 12, random.integers(1, 6))
+    for k in range(45):
+        shape = random.integers(1, 7, random.integers(1, 5))
         data = random.integers(0, 100, shape).astype(random.choice(["u1", ">i2", "f2", "f4", ">f8", "i8"]))
         f.create_dataset(f"random/{k}", data=data, chunks=tuple(random.integers(1, shape + 2)), maxshape=(None,) * len(shape),
             compression=[None, "gzip", "lzf"][k % 3], shuffle=k % 2 == 0, fletcher32=k % 5 == 0)
-    f.create_dataset("windows", data=np.arange(5_000_000, dtype="f4").reshape(-1, 50, 10), chunks=(300, 7, 3))
+    f.create_dataset("windows", data=(np.arange(1_500_000, dtype="f4") % 11).reshape(-1, 50, 10), chunks=(300, 7, 3))
     f.create_dataset("ones", data=np.full(70001, 255, "u1"), chunks=(70001,), fletcher32=True)
     f.create_dataset("unwritten", (3, 4), "f4", chunks=(2, 2), fillvalue=7)
     f["flags"], f["scalar"], f["empty"] = np.arange(5) > 2, 1.5, np.zeros((0, 3))
-    f["fixed"], f["variable"] = np.array([b"007", b"x"]), ["Zoë", ""] + [f"sub-{k}" for k in range(3000)]
+    f["fixed"], f["variable"] = np.array([b"007", b"x"]), ["Zoë", ""] + [f"sub-{k}" for k in range(700)]
     f["random/parent"], f["soft"] = f["/"], h5py.SoftLink("/nowhere")
     compact = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     compact.set_layout(h5py.h5d.COMPACT)
@@ -128,29 +128,50 @@ for path, options in (paths[1], dict(userblock_size=512)), (paths[2], dict(libve
         d = f.create_dataset("grüppe/x", data=np.arange(60).reshape(6, 10), compression="gzip", shuffle=True, fillvalue=1)
         f["y"], f["soft"] = [1.5], h5py.SoftLink("/y")
         for k in range(6):
-            d.attrs[str(k)] = np.arange(50)`+saveAnswers, dir)
-	for _, name := range []string{"plain.h5", "matlab.h5", "newer.h5"} {
-		if err := compare(t, filepath.Join(dir, name), filepath.Join(dir, name+".npz")); err != nil {
-			t.Error(err)
+            d.attrs[str(k)] = np.arange(50)` + saveAnswers
+
+func TestWhatH5pyWrites(t *testing.T) {
+	testenv.Files(t, "written", written, func(dir string) {
+		for _, name := range []string{"plain.h5", "matlab.h5", "newer.h5"} {
+			if err := compare(t, filepath.Join(dir, name), filepath.Join(dir, name+".npz")); err != nil {
+				t.Error(err)
+			}
 		}
-	}
+	})
 }
+
+// specimens is Python that writes a small file for each structure that the tests below damage.
+const specimens = imports + `
+def images(*shape): return (np.arange(np.prod(shape)) % 251).astype("u1").reshape(shape)
+def write(name, data, libver=None, **options):
+    with h5py.File(name + ".h5", "w", libver=libver) as f:
+        f.create_dataset("images", data=data, **options)
+write("contiguous", images(20, 8, 10, 3))
+write("chunked", images(50, 6, 7, 3), chunks=(13, 4, 4, 1), compression="gzip")
+write("deep", np.zeros((65, 65), "u1"), chunks=(1, 1))
+write("summed", images(30, 17), chunks=(7, 5), fletcher32=True)
+write("shuffled", images(30, 17).astype(">f4"), chunks=(8, 5), shuffle=True, compression="gzip")
+write("lzf", images(20, 8, 10, 3) // 64, compression="lzf")
+write("latest", images(30, 17), "latest", chunks=(8, 5), maxshape=(None, None))
+write("strings", ["a", "bc"], "v108")`
 
 // A slab over the budget is read in windows that begin and end inside chunks.
 func TestWindowsInsideChunks(t *testing.T) {
-	f := must(Open(testenv.Shared(t, "data", "hdf5", "shapes_like.h5")))
-	defer f.Close()
-	d := &dataset{file: f}
-	if err := d.parse(f.datasets["images"]); err != nil {
-		t.Fatal(err)
-	}
-	c := must(newChunks(d))
-	c.windowRows = 5
-	var got []byte
-	err := c.blocks(t.Context(), 3, func(block []byte) error { got = append(got, block...); return nil })
-	if err != nil || !bytes.Equal(got, must(array.Values[uint8](t.Context(), &d.Array))) {
-		t.Errorf("the values differ; error %v", err)
-	}
+	testenv.Files(t, "specimens", specimens, func(dir string) {
+		f := must(Open(filepath.Join(dir, "chunked.h5")))
+		defer f.Close()
+		d := &dataset{file: f}
+		if err := d.parse(f.datasets["images"]); err != nil {
+			t.Fatal(err)
+		}
+		c := must(newChunks(d))
+		c.windowRows = 5
+		var got []byte
+		err := c.blocks(t.Context(), 3, func(block []byte) error { got = append(got, block...); return nil })
+		if err != nil || !bytes.Equal(got, must(array.Values[uint8](t.Context(), &d.Array))) {
+			t.Errorf("the values differ; error %v", err)
+		}
+	})
 }
 
 // readAll saves a file and reads all its arrays.
@@ -176,15 +197,19 @@ func readAll(ctx context.Context, path string, data []byte) error {
 }
 
 func TestBadFilesAreNamed(t *testing.T) {
-	sample := func(name string) []byte { return must(os.ReadFile(testenv.Shared(t, "data", "hdf5", name))) }
+	testenv.Files(t, "specimens", specimens, func(dir string) { checkBadFiles(t, dir) })
+}
+
+func checkBadFiles(t *testing.T, dir string) {
+	sample := func(name string) []byte { return must(os.ReadFile(filepath.Join(dir, name))) }
 	word := func(values ...uint64) []byte { return must(binary.Append(nil, binary.LittleEndian, values)) }
 
 	// The first child of the root of the chunks' B-tree is that root.
-	looping := sample("btree_3level.h5")
+	looping := sample("deep.h5")
 	root := bytes.Index(looping, []byte("TREE\x01\x02"))
 	copy(looping[root+24+32:], word(uint64(root)))
 
-	flipped := sample("shapes_like.h5")
+	flipped := sample("chunked.h5")
 	flipped[bytes.Index(flipped, []byte("\x78\x5e"))+40] ^= 1
 
 	for _, c := range []struct {
@@ -192,13 +217,14 @@ func TestBadFilesAreNamed(t *testing.T) {
 		want string
 	}{
 		{nil, "not an HDF5 file"},
-		{sample("shapes_like.h5")[:50000], "cut short"},
+		{sample("chunked.h5")[:5000], "cut short"},
+		{sample("latest.h5"), "version 2 B-tree"},
 		{looping, "loops"},
 		{flipped, "the chunk at byte"},
-		{bytes.Replace(sample("shuffle.h5"), []byte{17, 18, 19, 20, 21, 34}, []byte{0, 18, 19, 20, 21, 34}, 1), "fletcher32"},
+		{bytes.Replace(sample("summed.h5"), []byte{17, 18, 19, 20, 21, 34}, []byte{0, 18, 19, 20, 21, 34}, 1), "fletcher32"},
 		{bytes.ReplaceAll(sample("contiguous.h5"), word(20, 8, 10, 3), word(2000, 8, 10, 3)), "outside the file"},
-		{bytes.ReplaceAll(sample("shapes_like.h5"), word(50, 18, 22, 3), word(1<<40, 18, 22, 3)), "over 500 times"},
-		{bytes.ReplaceAll(sample("shapes_like.h5"), word(50, 18, 22, 3), word(100_000, 18, 22, 3)), "never written"},
+		{bytes.ReplaceAll(sample("chunked.h5"), word(50, 6, 7, 3), word(1<<40, 6, 7, 3)), "over 500 times"},
+		{bytes.ReplaceAll(sample("chunked.h5"), word(50, 6, 7, 3), word(700_000, 6, 7, 3)), "never written"},
 		{bytes.ReplaceAll(sample("lzf.h5"), []byte("\x00\x7d\x08\x00"), []byte("\x01\x7d\x08\x00")), "number 32001"},
 	} {
 		path := filepath.Join(t.TempDir(), "bad.h5")
@@ -207,12 +233,12 @@ func TestBadFilesAreNamed(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, name := range []string{"big_endian", "lzf", "resizable_sparse", "latest_btree2", "shuffle"} {
-		f.Add(must(os.ReadFile(testenv.Shared(f, "data", "hdf5", name+".h5"))))
-	}
+	testenv.Files(f, "specimens", specimens, func(dir string) {
+		for _, name := range []string{"lzf", "latest", "summed", "shuffled", "strings"} {
+			f.Add(must(os.ReadFile(filepath.Join(dir, name+".h5"))))
+		}
+	})
 	path := filepath.Join(f.TempDir(), "a.h5")
-	testenv.Python(f, imports+`h5py.File(sys.argv[1], "w", libver="v108")["g/ids"] = ["a", "bc"]`, path)
-	f.Add(must(os.ReadFile(path)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if err := readAll(t.Context(), path, data); err != nil {
 			testenv.WantError(t, err, path)

@@ -59,8 +59,8 @@ func newRuns(inside, chunk, shape []int, size int) *runs {
 	return r
 }
 
-// weave copies the piece into each of the rows, from pieces that follow each other in src.
-func (p piece) weave(rows []byte, rowBytes int, src []byte, pieceBytes int) {
+// scatter copies the piece into each of the rows, from pieces that follow each other in src.
+func (p piece) scatter(rows []byte, rowBytes int, src []byte, pieceBytes int) {
 	from, to := p.from, p.to[:len(p.from)]
 	for ; len(rows) > 0; rows, src = rows[rowBytes:], src[pieceBytes:] {
 		dst := rows[p.start:]

@@ -200,7 +200,7 @@ func (h *Header) parseAffine(raw rawHeader) {
 // qform builds the affine from a unit quaternion's last three parts and an offset.
 func qform(q []float64, voxel [3]float64) (affine volume.Affine) {
 	a, b, c, d := 0.0, q[0], q[1], q[2]
-	// In single precision a half turn leaves a speck, whose root would be a visible tilt.
+	// For a rotation of 180°, float32 rounding leaves a residue whose square root would be a visible tilt.
 	if rest := 1 - b*b - c*c - d*d; rest > 3.6e-7 {
 		a = math.Sqrt(rest)
 	}

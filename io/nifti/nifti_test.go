@@ -3,6 +3,7 @@ package nifti
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/md5"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -99,9 +100,8 @@ func TestRealFilesMatchNibabel(t *testing.T) {
 }
 
 func TestEveryDatatypeAndForm(t *testing.T) {
-	dir := t.TempDir()
-	testenv.Python(t, `
-import sys, nibabel as nb, numpy as np
+	testenv.Files(t, "forms", `
+import nibabel as nb, numpy as np
 values = np.arange(60).reshape(3, 4, 5, order="F")
 affine = np.array([[0, -2, 0, 5], [3, 0, 0, 6], [0, 0, -4, 7], [0, 0, 0, 1.]])
 forms = {"1.nii": nb.Nifti1Image, "2.nii.gz": nb.Nifti2Image, "1.img": nb.Nifti1Pair, "2.img.gz": nb.Nifti2Pair}
@@ -112,26 +112,27 @@ for kind in "u1 i1 u2 i2 u4 i4 u8 i8 f4 f8".split():
             image.set_qform(affine, 1)
             image.header.set_slope_inter(0.5, -3)
             image.header.extensions.append(nb.nifti1.Nifti1Extension("comment", b"a note"))
-            nb.save(image, f"{sys.argv[1]}/{kind}{order}{name}")`, dir)
-	paths, _ := filepath.Glob(filepath.Join(dir, "*"))
-	if len(paths) != 120 {
-		t.Fatalf("%d files, want 120", len(paths))
-	}
-	var reader Reader
-	for _, path := range paths {
-		v, err := reader.Volume(Locate(path))
-		if err != nil {
-			t.Fatal(err)
+            nb.save(image, f"{kind}{order}{name}")`, func(dir string) {
+		paths, _ := filepath.Glob(filepath.Join(dir, "*"))
+		if len(paths) != 120 {
+			t.Fatalf("%d files, want 120", len(paths))
 		}
-		if corner := v.Affine.Apply([3]float64{1, 1, 1}); !floats.EqualApprox(corner[:], []float64{3, 9, 3}, 1e-5) {
-			t.Errorf("%s: voxel (1, 1, 1) lies at %v", path, corner)
-		}
-		for i, got := range v.Data {
-			if got != float32(i)/2-3 {
-				t.Fatalf("%s: voxel %d = %v", path, i, got)
+		var reader Reader
+		for _, path := range paths {
+			v, err := reader.Volume(Locate(path))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if corner := v.Affine.Apply([3]float64{1, 1, 1}); !floats.EqualApprox(corner[:], []float64{3, 9, 3}, 1e-5) {
+				t.Errorf("%s: voxel (1, 1, 1) lies at %v", path, corner)
+			}
+			for i, got := range v.Data {
+				if got != float32(i)/2-3 {
+					t.Fatalf("%s: voxel %d = %v", path, i, got)
+				}
 			}
 		}
-	}
+	})
 }
 
 // small is a file of 2×3×4 voxels that count from 0.
@@ -163,12 +164,14 @@ func save(t testing.TB, path string, data []byte) string {
 }
 
 func TestNibabelReadsWhatIsWritten(t *testing.T) {
-	got := testenv.Python(t, `
-import sys, nibabel as nb
+	// The digest ties the recorded answer to the bytes that are written today.
+	got := testenv.Answer(t, "written.txt", 0, `
+import hashlib, sys, nibabel as nb
+print(hashlib.md5(open(sys.argv[1], "rb").read()).hexdigest(), end=" ")
 image = nb.load(sys.argv[1])
 print(image.shape, image.affine[:3].tolist(), image.get_fdata()[1, 2, 1], image.header.get_xyzt_units()[0], end="")`,
 		save(t, filepath.Join(t.TempDir(), "a.nii"), small(t)))
-	if want := "(2, 3, 4) [[1.0, 0.0, 0.0, 9.5], [0.0, 2.0, 0.0, 18.0], [0.0, 0.0, 3.0, 25.5]] 11.0 mm"; string(got) != want {
+	if want := fmt.Sprintf("%x ", md5.Sum(small(t))) + "(2, 3, 4) [[1.0, 0.0, 0.0, 9.5], [0.0, 2.0, 0.0, 18.0], [0.0, 0.0, 3.0, 25.5]] 11.0 mm"; string(got) != want {
 		t.Errorf("nibabel read %s, want %s", got, want)
 	}
 }

@@ -105,7 +105,7 @@ func (r *Reader) load(src *source, h *Header) (err error) {
 	} else if src.size < int64(h.end()) {
 		err = errCutShort
 	}
-	return blame(src.Name(), err)
+	return inFile(src.Name(), err)
 }
 
 // A Scan is an open image. It is a [volume.Source].
@@ -145,7 +145,7 @@ func (s *Scan) stored(start, n int) (bytes []byte, words []float32, err error) {
 	if start%4 == 0 {
 		words = r.stored[start/4:][:n/4]
 	}
-	return array.AsBytes(r.stored)[start:][:n], words, blame(s.source.Name(), err)
+	return array.AsBytes(r.stored)[start:][:n], words, inFile(s.source.Name(), err)
 }
 
 func resized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0:cap(buffer)], n)[:n] }
@@ -165,7 +165,7 @@ func readLattice(files Files) (*Header, volume.Lattice, error) {
 		return nil, volume.Lattice{}, err
 	}
 	lattice, err := h.Lattice()
-	return h, lattice, blame(files.Header, err)
+	return h, lattice, inFile(files.Header, err)
 }
 
 // ReadHeader reads an image's header alone.
@@ -179,7 +179,7 @@ func ReadHeader(files Files) (*Header, error) {
 	if err == nil && h.paired && files.Header == files.Voxels {
 		err = errors.New("it is the header of a pair; name the two files .hdr and .img")
 	}
-	return h, blame(files.Header, err)
+	return h, inFile(files.Header, err)
 }
 
 func (r *Reader) inflate(src *source, h *Header) error {
@@ -208,7 +208,7 @@ func (r *Reader) inflate(src *source, h *Header) error {
 	return nil
 }
 
-func blame(path string, err error) error {
+func inFile(path string, err error) error {
 	if err == nil {
 		return nil
 	}

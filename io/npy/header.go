@@ -1,5 +1,9 @@
 // Package npy reads NumPy's .npy and .npz files and writes .npy files, a block
 // at a time. It never runs a pickle.
+//
+// Headers are parsed by npyio. The elements are read here, since npyio loads an
+// array whole, and headers are written here, since npyio writes one only for a
+// whole Go value and does not pad it as NumPy does.
 package npy
 
 import (
@@ -10,6 +14,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/sbinet/npyio"
 
 	"github.com/dcid/dcid/io/array"
 )
@@ -29,7 +35,7 @@ type Header struct {
 	Offset int64
 }
 
-// The header is a Python dictionary. Python 2 wrote an L after large numbers.
+// The entries of the header, which is a Python dictionary.
 var (
 	descrEntry   = regexp.MustCompile(`['"]descr['"]\s*:\s*(?:['"]([^'"]*)['"]|\[)`)
 	fortranEntry = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*(True|False)`)
@@ -68,21 +74,23 @@ func ReadHeader(r io.Reader) (Header, error) {
 	return h, err
 }
 
-func parseHeader(text string) (h Header, err error) {
+// parseHeader gives npyio the header as NumPy spells it today. It reads no other
+// spelling: not format 3, other quotes, spaces or orders of keys, nor the L that
+// Python 2 wrote after large numbers.
+func parseHeader(text string) (Header, error) {
 	descr, fortran, shape := descrEntry.FindStringSubmatch(text), fortranEntry.FindStringSubmatch(text), shapeEntry.FindStringSubmatch(text)
 	if descr == nil || fortran == nil || shape == nil {
-		return h, fmt.Errorf("its header is corrupt: %.80q", text)
+		return Header{}, fmt.Errorf("its header is corrupt: %.80q", text)
 	}
-	for _, field := range strings.FieldsFunc(shape[1], func(r rune) bool { return r < '0' || r > '9' }) {
-		n, err := strconv.Atoi(field)
-		if err != nil {
-			return h, fmt.Errorf("its header is corrupt: an axis has length %.30s", field)
-		}
-		h.Shape = append(h.Shape, n)
+	t, err := parseType(descr[1])
+	if err != nil {
+		return Header{}, err
 	}
-	h.Fortran = fortran[1] == "True"
-	h.Type, err = parseType(descr[1])
-	return h, err
+	r, err := npyio.NewReader(strings.NewReader(encodeHeader(descriptor(t), fortran[1], "("+strings.ReplaceAll(shape[1], "L", "")+")")))
+	if err != nil {
+		return Header{}, fmt.Errorf("its header is corrupt: %.80w", err)
+	}
+	return Header{Type: t, Shape: r.Header.Descr.Shape, Fortran: r.Header.Descr.Fortran}, nil
 }
 
 func parseType(descr string) (array.Type, error) {

@@ -44,16 +44,20 @@ func descriptor(t array.Type) string {
 	return fmt.Sprintf("'%c%c%d'", order, t.Kind, count)
 }
 
-// writeHeader uses format 1, or format 2 for a header too long for that. The
-// elements start at a multiple of 64 bytes.
 func writeHeader(w io.Writer, descr string, shape []int) error {
-	text := fmt.Sprintf("{'descr': %s, 'fortran_order': False, 'shape': %s, }", descr, array.FormatShape(shape))
+	_, err := io.WriteString(w, encodeHeader(descr, "False", array.FormatShape(shape)))
+	return err
+}
+
+// encodeHeader takes its entries as Python literals. It uses format 1, or format 2
+// for a header too long for that. The elements start at a multiple of 64 bytes.
+func encodeHeader(descr, fortran, shape string) string {
+	text := fmt.Sprintf("{'descr': %s, 'fortran_order': %s, 'shape': %s, }", descr, fortran, shape)
 	start, lengthSize := Magic+"\x01\x00", 2
 	if len(text)+64 > math.MaxUint16 {
 		start, lengthSize = Magic+"\x02\x00", 4
 	}
 	text += strings.Repeat(" ", 63-(len(start)+lengthSize+len(text))%64) + "\n"
 	length := binary.LittleEndian.AppendUint32(nil, uint32(len(text)))[:lengthSize]
-	_, err := io.WriteString(w, start+string(length)+text)
-	return err
+	return start + string(length) + text
 }

@@ -1,34 +1,21 @@
 package table
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"runtime/debug"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/dcid/dcid/internal/parallel"
 )
 
-// eachInParallel calls do(0) … do(n−1) on all cores, and returns the error of
-// the lowest index, so that a message does not depend on timing.
+// eachInParallel is a parallel loop on all cores, whose panics become errors.
 func eachInParallel(n int, do func(int) error) error {
-	errs := make([]error, n)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error {
-			defer recoverError(&errs[i])
-			debug.SetPanicOnFault(true) // the work may read a mapped file
-			errs[i] = do(i)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return parallel.For(context.Background(), runtime.GOMAXPROCS(0), n, func(_, i int) (err error) {
+		defer recoverError(&err)
+		debug.SetPanicOnFault(true) // the work may read a mapped file
+		return do(i)
+	})
 }
 
 // recoverError turns a panic into an error: the Arrow library panics on

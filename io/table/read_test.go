@@ -154,8 +154,8 @@ func TestSkippedLinesAreTold(t *testing.T) {
 	for content, want := range map[string]Skipped{
 		"a,b,c\r\nx,1,2\r\n\r\ny,3,4\r\n,,\r\n":                  {},
 		"Wave 2,,\na,b,c\nx,1,2\n,,\ny,3,4\nTotal:,4,6\nn,2,2\n": {Titles: []string{"Wave 2"}, Summaries: []string{"Total:", "n"}, Gap: 4},
-		"age\n30\n\n50\n\n":           {Gap: 3},
-		"age\r\n30\r\n\"\"\r\n50\r\n": {Gap: 3},
+		"age\n30\n\n50\n\n":                                      {Gap: 3},
+		"age\r\n30\r\n\"\"\r\n50\r\n":                            {Gap: 3},
 	} {
 		got, err := readContent(t, content, ReadOptions{})
 		must(t, err)
@@ -294,12 +294,7 @@ print(json.dumps([columns(read(p).rename(columns={"Unnamed: 0": "column1"})) for
 }
 
 func TestFilesFromPandas(t *testing.T) {
-	dir := t.TempDir()
-	var want map[string]struct {
-		Labels  string
-		Columns map[string][]any
-	}
-	must(t, json.Unmarshal(testenv.Python(t, "import sys, json, decimal, numpy as np, pandas as pd, pyarrow as pa, pyarrow.feather"+pandasColumns+`
+	testenv.Files(t, "pandas", "import json, decimal, numpy as np, pandas as pd, pyarrow as pa, pyarrow.feather"+pandasColumns+`
 d = pd.DataFrame({
     "subject": ["007", "008", "009"], "site": pd.Categorical(["b", None, "a"]), "code": pd.Categorical([3, 1, 3]),
     "visits": pd.array([1, None, 3], "Int16"), "x": [0.1, np.nan, 1e300], "half": np.float16([0.5, 1, 6e-8]),
@@ -310,7 +305,7 @@ frames = {"plain": (d, ""), "named": (d.set_index("subject"), "subject"), "shuff
           "range": (d.set_axis(pd.RangeIndex(1000, 1006, 2, name="eid")), "eid"), "tail": (d.iloc[1:], "index")}
 want = {}
 for name, (frame, labels) in frames.items():
-    t, path = pa.Table.from_pandas(frame), sys.argv[1] + "/" + name
+    t, path = pa.Table.from_pandas(frame), name
     for codec in "snappy", "zstd", "gzip":
         frame.to_parquet(f"{path}.{codec}", compression=codec, row_group_size=2)
     pa.feather.write_feather(t, path + ".feather", chunksize=2)
@@ -319,8 +314,35 @@ for name, (frame, labels) in frames.items():
     plain = frame.reset_index(drop=not labels)
     plain = plain.assign(price=plain.price.astype(float), day=plain.day.map(str, na_action="ignore"))
     want[name] = {"labels": labels, "columns": columns(plain)}
-print(json.dumps(want))`, dir), &want))
-	for name, frame := range want {
+text = d.assign(subject=["a, b", 'said "x"', "Zoë"]).drop(columns=["none", "single", "half"])
+text.to_csv("text.csv", index=False)
+text.drop(columns="price").to_csv("text.semicolon", index=False, sep=";", decimal=",", encoding="utf-16")
+text.to_csv("text.tsv.gz", index=False, sep="\t", na_rep="n/a")
+read = lambda name, **options: columns(pd.read_csv(name, float_precision="round_trip", **options))
+texts = {"text.csv": read("text.csv"), "text.tsv.gz": read("text.tsv.gz", sep="\t"), "text.semicolon": read("text.semicolon", sep=";", decimal=",", encoding="utf-16")}
+json.dump({"frames": want, "texts": texts}, open("answers.json", "w"))`, func(dir string) { checkFilesFromPandas(t, dir) })
+}
+
+func checkFilesFromPandas(t *testing.T, dir string) {
+	var want struct {
+		Frames map[string]struct {
+			Labels  string
+			Columns map[string][]any
+		}
+		Texts map[string]map[string][]any
+	}
+	answers, err := os.ReadFile(filepath.Join(dir, "answers.json"))
+	must(t, err)
+	must(t, json.Unmarshal(answers, &want))
+	if len(want.Frames) != 5 || len(want.Texts) != 3 {
+		t.Fatalf("the answers are %s", answers)
+	}
+	for name, columns := range want.Texts {
+		got, err := ReadFile(filepath.Join(dir, name), ReadOptions{})
+		must(t, err)
+		checkAgainstPandas(t, got, columns)
+	}
+	for name, frame := range want.Frames {
 		for _, format := range []string{"snappy", "zstd", "gzip", "feather", "stream"} {
 			t.Run(name+"."+format, func(t *testing.T) {
 				got, err := ReadFile(filepath.Join(dir, name+"."+format), ReadOptions{})

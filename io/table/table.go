@@ -1,6 +1,9 @@
 // Package table holds small typed tables, matches their rows by id, and reads
 // and writes them as Parquet, Arrow IPC and delimited text.
 //
+// The formats share this package with the type, since their readers fill its
+// columns in place.
+//
 // Tables and columns are immutable and share their storage, so they are cheap
 // to slice by column and safe for concurrent use.
 package table

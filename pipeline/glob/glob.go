@@ -14,7 +14,7 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/dcid/dcid/internal/parallel"
 )
 
 // maxWildcards bounds the backtracking within one name.
@@ -107,19 +107,12 @@ func (p *Pattern) Find(ctx context.Context, folder string) ([]Match, error) {
 	found := []Match{{filepath.Join(folder, p.Prefix), make([]string, len(p.Fields))}}
 	for level, pieces := range p.names {
 		below := make([][]Match, len(found))
-		group, ctx := errgroup.WithContext(ctx)
 		const workers = 8
-		for worker := range min(workers, len(found)) {
-			group.Go(func() (err error) {
-				for i := worker; i < len(found) && err == nil; i += workers {
-					if err = ctx.Err(); err == nil {
-						below[i], err = descend(found[i], pieces, level == len(p.names)-1)
-					}
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
+		err := parallel.For(ctx, workers, len(found), func(_, i int) (err error) {
+			below[i], err = descend(found[i], pieces, level == len(p.names)-1)
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
 		found = slices.Concat(below...)

@@ -58,27 +58,15 @@ func (m *Model) PredictArray(ctx context.Context, device *trainer.Device, path, 
 		return nil, fmt.Errorf("the model takes arrays, as npy, npz or HDF5: %w", err)
 	}
 	defer file.Close()
-	stored, err := m.Arrays.pick(file, name)
+	stored, err := images.PickArray(file, name, len(m.Arrays.Shape)-1)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, arrayfile.InFile(path, err)
 	}
 	result, err := m.predictStored(ctx, device, path, stored, threads)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return result, nil
-}
-
-// pick finds the file's array of images.
-func (a *Arrays) pick(file array.File, name string) (*array.Array, error) {
-	isImages := func(stored *array.Array) bool {
-		return len(stored.Shape) >= len(a.Shape)-1 && stored.Type.Numeric() && array.Len(stored.Shape) > 0
-	}
-	stored, err := arrayfile.Pick(file, name, isImages, "images", "imgs")
-	if err == nil && !isImages(stored) {
-		err = fmt.Errorf("it holds %s of shape %s, which is not images", stored.Type, array.FormatShape(stored.Shape))
-	}
-	return stored, err
 }
 
 func (m *Model) predictStored(ctx context.Context, device *trainer.Device, path string, stored *array.Array, threads int) (*table.Table, error) {

@@ -7,10 +7,9 @@ import (
 	"math"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/imaging/volume"
+	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/nifti"
@@ -140,17 +139,11 @@ func (s *Scans) shape() []int { return append(s.Grid.ImageShape(), 1) }
 func (s *Scans) readAll(ctx context.Context, paths, masks []string, threads int) (images.Set, error) {
 	set := &images.Floats{Dims: s.shape(), Values: make([]float32, len(paths)*array.Len(s.shape()))}
 	failures := make([]error, len(paths))
-	var readers errgroup.Group
-	readers.SetLimit(threads)
-	for i, path := range paths {
-		readers.Go(func() error {
-			if ctx.Err() == nil {
-				failures[i] = s.read(path, masks[i], set.Image(i))
-			}
-			return ctx.Err()
-		})
-	}
-	if err := readers.Wait(); err != nil {
+	err := parallel.For(ctx, threads, len(paths), func(_, i int) error {
+		failures[i] = s.read(paths[i], masks[i], set.Image(i))
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	return set, errors.Join(failures...)

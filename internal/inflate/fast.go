@@ -5,17 +5,17 @@ import (
 	"unsafe"
 )
 
-// The room that one turn of the quick loop may use: three literals and the
+// The room that one turn of the fast loop may use: three literals and the
 // longest match with a word's overshoot, and three words of input.
 const (
 	quickOutput = 3 + 258 + 16
 	quickInput  = 24
 )
 
-// quickSymbols decodes common symbols while both buffers have room to spare, and
+// fastSymbols decodes common symbols while both buffers have room to spare, and
 // stops before the first that is not common. It calls nothing and checks no index
 // that its loop condition has not, so that its state stays in registers.
-func (d *decoder) quickSymbols() {
+func (d *decoder) fastSymbols() {
 	const mask = 1<<rootBits - 1
 	src, dst := unsafe.Pointer(unsafe.SliceData(d.src)), unsafe.Pointer(unsafe.SliceData(d.dst))
 	in, out := d.position/8, d.written

@@ -1,0 +1,47 @@
+package parallel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestEveryTurnRunsOnceOnAnAllowedWorker(t *testing.T) {
+	calls := make([]int, 500)
+	err := Throttled(t.Context(), 4, func() int { return 2 }, len(calls), func(worker, i int) error {
+		if calls[i]++; worker >= 2 {
+			return fmt.Errorf("worker %d ran", worker)
+		}
+		return nil
+	})
+	if err != nil || slices.Min(calls) != 1 || slices.Max(calls) != 1 {
+		t.Errorf("calls %v, error %v", calls, err)
+	}
+}
+
+func TestTheLowestFailureIsReported(t *testing.T) {
+	err := For(t.Context(), 4, 100, func(_, i int) error {
+		if i == 7 {
+			time.Sleep(20 * time.Millisecond)
+		}
+		if i >= 7 {
+			return fmt.Errorf("turn %d", i)
+		}
+		return nil
+	})
+	if fmt.Sprint(err) != "turn 7" {
+		t.Errorf("error %v", err)
+	}
+}
+
+func TestItStopsWithTheContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	calls := 0
+	err := For(ctx, 1, 100, func(_, _ int) error { calls++; cancel(); return nil })
+	if calls != 1 || !errors.Is(err, context.Canceled) {
+		t.Errorf("%d calls, error %v", calls, err)
+	}
+}
