@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 
@@ -15,6 +14,8 @@ import (
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/adversary"
+	"github.com/dcid/dcid/trainer/arch"
 )
 
 var attackKind = pipeline.Kind{
@@ -67,7 +68,7 @@ func (s *attack) Check(*pipeline.Check) error {
 type trial struct {
 	method  string
 	epsilon float64
-	attack  trainer.Attack
+	attack  adversary.Attack
 	right   []int
 }
 
@@ -98,7 +99,7 @@ func (s *attack) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	defer a.device.Close()
-	low, high, err := a.valueRange()
+	low, high, err := adversary.ValueRange(a.imageSet, a.rows)
 	if err != nil {
 		return err
 	}
@@ -139,36 +140,19 @@ func (s *attack) readNetworks(ctx context.Context, a *assault) error {
 func (s *attack) trials(low, high float64) []*trial {
 	var fgm, pgd []*trial
 	for _, epsilon := range s.Epsilon {
-		size := epsilon * (high - low)
-		a := trainer.Attack{Epsilon: size, Step: size, Steps: 1, Low: low, High: high}
-		fgm = append(fgm, &trial{method: "fgm", epsilon: epsilon, attack: a})
-		a.Step, a.Steps, a.RandomStart, a.Seed = s.Step*size, s.Steps, s.RandomStart, uint64(s.Seed)
+		fgm = append(fgm, &trial{method: "fgm", epsilon: epsilon, attack: adversary.FGM(epsilon, low, high)})
+		a := adversary.PGD(epsilon, low, high, s.Step, s.Steps)
+		a.RandomStart, a.Seed = s.RandomStart, uint64(s.Seed)
 		pgd = append(pgd, &trial{method: "pgd", epsilon: epsilon, attack: a})
 	}
 	return slices.Concat([]*trial{{method: "none"}}, fgm, pgd)
-}
-
-// valueRange is the values that count as 0 and 1, as a network sees them.
-func (a *assault) valueRange() (low, high float64, err error) {
-	if a.Type() == images.Uint8 {
-		return -0.5, 0.5, nil
-	}
-	low, high = math.Inf(1), math.Inf(-1)
-	for rows := range slices.Chunk(a.rows, images.Holdable(a.imageSet)) {
-		loaded, err := images.Load(a.imageSet, rows)
-		if err != nil {
-			return 0, 0, err
-		}
-		low, high = min(low, float64(slices.Min(loaded.Values))), max(high, float64(slices.Max(loaded.Values)))
-	}
-	return low, high, nil
 }
 
 func (a *assault) present(ctx context.Context, t *trial, rows []int) (*images.Floats, error) {
 	if t.attack.Steps == 0 {
 		return images.Load(a.imageSet, rows)
 	}
-	return a.device.Perturb(ctx, &a.networks[0].Network, a.data, rows, t.attack)
+	return t.attack.Perturb(ctx, a.device, &a.networks[0].Network, a.data, rows)
 }
 
 func (a *assault) run(ctx context.Context, t *trial, progress *pipeline.Progress) error {
@@ -179,7 +163,7 @@ func (a *assault) run(ctx context.Context, t *trial, progress *pipeline.Progress
 			return err
 		}
 		for k, n := range a.networks {
-			logits, err := n.layerValues(ctx, a.device, trainer.Tap{Layer: trainer.OutputLayer}, set, seq.UpTo(len(rows)), nil)
+			logits, err := n.layerValues(ctx, a.device, arch.Tap{Layer: arch.OutputLayer}, set, seq.UpTo(len(rows)), nil)
 			if err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
 )
 
 var compareKind = pipeline.Kind{
@@ -78,7 +79,7 @@ type comparedNetwork struct {
 }
 
 func (n comparedNetwork) features() int {
-	return n.first + slices.Index(n.layers, trainer.FeaturesLayer)
+	return n.first + slices.Index(n.layers, arch.FeaturesLayer)
 }
 
 func (s *compare) Run(ctx context.Context, job *pipeline.Job) error {
@@ -133,9 +134,9 @@ func (c *comparison) addLayers(ctx context.Context, job *pipeline.Job, a *pipeli
 	if err != nil {
 		return n, err
 	}
-	taps, matrices := make([]trainer.Tap, len(layers)), make([]*mat.Dense, len(layers))
+	taps, matrices := make([]arch.Tap, len(layers)), make([]*mat.Dense, len(layers))
 	for i, layer := range layers {
-		taps[i] = trainer.Tap{Layer: layer.Name, Most: most}
+		taps[i] = arch.Tap{Layer: layer.Name, Most: most}
 		columns, err := n.Spec.Columns(taps[i])
 		if err != nil {
 			return n, err

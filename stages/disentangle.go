@@ -13,6 +13,8 @@ import (
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/formula"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 var disentangleKind = pipeline.Kind{
@@ -36,11 +38,9 @@ type disentangle struct {
 }
 
 func (s *disentangle) Check(c *pipeline.Check) (err error) {
-	s.Decay = cmp.Or(s.Decay, new(0.0))
-	if c.Output.Detail, err = s.checkPenalized(); err != nil {
+	if c.Output.Detail, err = s.checkTraining(trainer.Generative); err != nil {
 		return err
 	}
-	s.defaults.images *= 4
 	if s.formulas, err = checkExpressions("attributes", s.Attributes, &s.Data); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (s *disentangle) learn(ctx context.Context, job *pipeline.Job, device *trai
 	if err != nil {
 		return err
 	}
-	result, err := runTraining(ctx, job, device, mixValidation(s.training(e, loss)))
+	result, err := runTraining(ctx, job, device, s.training(e, loss))
 	if err != nil {
 		return err
 	}
@@ -83,11 +83,11 @@ func (s *disentangle) learn(ctx context.Context, job *pipeline.Job, device *trai
 }
 
 // prepare describes the model, gives the examples their labels, and returns the loss.
-func (s *disentangle) prepare(d *disentangled) (trainer.Function, error) {
+func (s *disentangle) prepare(d *disentangled) (nn.Function, error) {
 	if err := d.checkPenalizable("split"); err != nil {
 		return nil, err
 	}
-	variance, err := pixelVariance(d.imageSet, seq.Thin(d.parts[partTrain], 64))
+	variance, err := images.Variance(d.imageSet, seq.Thin(d.parts[partTrain], 64))
 	if err != nil {
 		return nil, err
 	}
@@ -100,23 +100,8 @@ func (s *disentangle) prepare(d *disentangled) (trainer.Function, error) {
 		d.data = d.data.With(a.labels(d.parts[partValidation]))
 	}
 	graphs := d.model.graphs()
-	graphs.Penalty, graphs.Drawing = s.on(trainer.Tap{}), s.Drawing/cmp.Or(variance, 1)
+	graphs.Penalty, graphs.Drawing = s.on(arch.Tap{}), s.Drawing/cmp.Or(variance, 1)
 	return graphs.Loss, nil
-}
-
-// pixelVariance is the variance of all values of the rows' images.
-func pixelVariance(set images.Set, rows []int) (float64, error) {
-	var sum, squares, n float64
-	for _, row := range rows {
-		image, err := images.Load(set, []int{row})
-		if err != nil {
-			return 0, err
-		}
-		for _, v := range image.Values {
-			sum, squares, n = sum+float64(v), squares+float64(v)*float64(v), n+1
-		}
-	}
-	return max(0, squares/n-sum/n*sum/n), nil
 }
 
 func (d *disentangled) writeResidual(ctx context.Context, job *pipeline.Job) error {

@@ -84,7 +84,7 @@ func (a attribute) spreadValues() []float64 {
 	return slices.Compact(shown)
 }
 
-// label is the two values with which a [trainer.Disentangler] is told of a value.
+// label is the two values with which a [losses.Disentangler] is told of a value.
 func (a attributeScale) label(value float64) []float32 { return []float32{a.standardize(value), 1} }
 
 // labels has those two values for each image. It labels the taught rows and the given ones.

@@ -15,7 +15,7 @@ const editsPicture = "edits.png"
 // An edit is a way to draw an image again: with one attribute set to a value, or as it is.
 type edit struct {
 	name string
-	// labels are a row's values for [trainer.Disentangler.Redraw].
+	// labels are a row's values for [losses.Disentangler.Redraw].
 	labels []float32
 }
 

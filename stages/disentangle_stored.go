@@ -6,6 +6,9 @@ import (
 
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
+	"github.com/dcid/dcid/trainer/losses"
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // attributesFile stands beside a network's files, whose weights are those of both encoder and generator.
@@ -13,7 +16,7 @@ const attributesFile = "attributes.json"
 
 // A storedDisentangler is a trained encoder and generator.
 type storedDisentangler struct {
-	trainer.Network
+	arch.Network
 	attributes []attributeScale
 }
 
@@ -23,8 +26,8 @@ type attributeScale struct {
 	Examples []float64 `json:"examples"`
 }
 
-func (m *storedDisentangler) graphs() trainer.Disentangler {
-	d := trainer.Disentangler{Spec: m.Spec}
+func (m *storedDisentangler) graphs() losses.Disentangler {
+	d := losses.Disentangler{Spec: m.Spec}
 	for _, a := range m.attributes {
 		d.Classes = append(d.Classes, len(a.Classes))
 	}
@@ -46,10 +49,7 @@ func readDisentangler(ctx context.Context, a *pipeline.Artifact) (*storedDisenta
 }
 
 // apply holds the results of one of the model's graphs for all of the rows.
-func (m *storedDisentangler) apply(ctx context.Context, device *trainer.Device, data trainer.Data, rows []int, f trainer.Function) (all []float32, err error) {
-	err = device.Apply(ctx, &m.Weights, data, rows, f, func(values []float32) error {
-		all = append(all, values...)
-		return nil
-	})
+func (m *storedDisentangler) apply(ctx context.Context, device *trainer.Device, data trainer.Data, rows []int, f nn.Function) (all []float32, err error) {
+	err = device.Apply(ctx, &m.Weights, data, rows, f, trainer.Collect(&all))
 	return all, err
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
-	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
 )
 
 var extractKind = pipeline.Kind{
@@ -15,7 +15,7 @@ var extractKind = pipeline.Kind{
 	Makes: []string{"features"}, Exports: []string{featuresFile}, Heavy: true,
 }
 
-// tapFile holds the [trainer.Tap] that the features were taken at.
+// tapFile holds the [arch.Tap] that the features were taken at.
 const tapFile = "tap.json"
 
 // mostFeatures bounds a table's columns. A layer that is larger needs pooling.
@@ -35,7 +35,7 @@ func (s *extract) Check(c *pipeline.Check) error {
 		return err
 	}
 	c.Output.Rows = s.Data.Description().Rows
-	if s.Layer == trainer.FeaturesLayer {
+	if s.Layer == arch.FeaturesLayer {
 		c.Output.Columns = featureNames("f", spec.Features)
 		return nil
 	}
@@ -43,10 +43,10 @@ func (s *extract) Check(c *pipeline.Check) error {
 	return err
 }
 
-func (s *extract) tap() trainer.Tap { return trainer.Tap{Layer: s.Layer, Pool: s.Pool} }
+func (s *extract) tap() arch.Tap { return arch.Tap{Layer: s.Layer, Pool: s.Pool} }
 
 // columns is the number of values that the layer gives for one image.
-func (s *extract) columns(spec trainer.Spec) (int, error) {
+func (s *extract) columns(spec arch.Spec) (int, error) {
 	n, err := tapColumns(spec, s.tap())
 	if n > mostFeatures {
 		return 0, pipeline.Errorf("layer", "%s has %d values an image, and a table takes %d; set `pool: true`", s.Layer, n, mostFeatures)

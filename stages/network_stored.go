@@ -9,6 +9,7 @@ import (
 	"github.com/dcid/dcid/io/npy"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
 )
 
 // A network is stored as its description and one vector: the trained weights, then the running statistics.
@@ -19,7 +20,7 @@ const (
 
 // A storedNetwork is a network with the units of its output.
 type storedNetwork struct {
-	trainer.Network
+	arch.Network
 	Target targetFit `json:"target"`
 }
 

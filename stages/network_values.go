@@ -7,12 +7,13 @@ import (
 	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
 )
 
 // checkNetwork refuses a network that cannot take the images. It returns the network as far as it is known.
-func checkNetwork(setting string, network, data *pipeline.Input) (trainer.Spec, error) {
+func checkNetwork(setting string, network, data *pipeline.Input) (arch.Spec, error) {
 	network.Reads(networkFile, weightsFile)
-	spec := network.Description().Detail.(trainer.Spec)
+	spec := network.Description().Detail.(arch.Spec)
 	shape, err := imageShape("data", data)
 	if err != nil {
 		return spec, err
@@ -25,7 +26,7 @@ func checkNetwork(setting string, network, data *pipeline.Input) (trainer.Spec, 
 }
 
 // buildable sets each axis that is not known yet to 1.
-func buildable(spec trainer.Spec) trainer.Spec {
+func buildable(spec arch.Spec) arch.Spec {
 	spec.Input = slices.Clone(spec.Input)
 	for axis, dim := range spec.Input {
 		spec.Input[axis] = max(1, dim)
@@ -34,7 +35,7 @@ func buildable(spec trainer.Spec) trainer.Spec {
 }
 
 // findLayer offers the nearest name for one that is not among the layers.
-func findLayer(setting string, layers []trainer.Layer, name string) (trainer.Layer, error) {
+func findLayer(setting string, layers []arch.Layer, name string) (arch.Layer, error) {
 	var names []string
 	for _, layer := range layers {
 		if layer.Name == name {
@@ -42,11 +43,11 @@ func findLayer(setting string, layers []trainer.Layer, name string) (trainer.Lay
 		}
 		names = append(names, layer.Name)
 	}
-	return trainer.Layer{}, pipeline.Unknown(setting, "layer", name, names)
+	return arch.Layer{}, pipeline.Unknown(setting, "layer", name, names)
 }
 
 // tapColumns is the number of values that the setting `layer` gives for one image.
-func tapColumns(spec trainer.Spec, tap trainer.Tap) (int, error) {
+func tapColumns(spec arch.Spec, tap arch.Tap) (int, error) {
 	layers, err := spec.Layers()
 	if err != nil {
 		return 0, err
@@ -58,7 +59,7 @@ func tapColumns(spec trainer.Spec, tap trainer.Tap) (int, error) {
 }
 
 // layerValues holds a layer's values for the rows, one row after another. progress may be nil.
-func (n *storedNetwork) layerValues(ctx context.Context, device *trainer.Device, tap trainer.Tap, set images.Set, rows []int, progress *pipeline.Progress) ([]float32, error) {
+func (n *storedNetwork) layerValues(ctx context.Context, device *trainer.Device, tap arch.Tap, set images.Set, rows []int, progress *pipeline.Progress) ([]float32, error) {
 	columns, err := tapColumns(n.Spec, tap)
 	if err != nil {
 		return nil, err

@@ -3,21 +3,19 @@ package stages
 import (
 	"context"
 	"math"
-	"math/rand/v2"
-	"slices"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/analysis/dcor"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
+	"github.com/dcid/dcid/trainer/losses"
 )
 
 const (
 	// dependenceFile says how much dependence a penalty has left on held-out rows.
 	dependenceFile = "dependence.parquet"
-	// mostPenalizedBatch bounds a batch, since the penalty has a value for every two of its rows.
-	mostPenalizedBatch = 4096
 	// mostMeasured bounds the rows behind dependenceFile.
 	mostMeasured = 20_000
 	// mostPenalized bounds the values that a penalised layer gives for an image.
@@ -30,10 +28,10 @@ type penaltyOptions struct {
 	Form    string  `yaml:"form" default:"unbiased" enum:"unbiased,paper" help:"unbiased penalises each batch's R*, which suits small batches too; paper penalises its dCor²"`
 }
 
-func (p *penaltyOptions) on(tap trainer.Tap) trainer.Penalty {
-	penalty := trainer.Penalty{Weight: p.Penalty, Centring: trainer.UCentred, Tap: tap}
+func (p *penaltyOptions) on(tap arch.Tap) losses.Penalty {
+	penalty := losses.Penalty{Weight: p.Penalty, Centring: losses.UCentred, Tap: tap}
 	if p.Form == "paper" {
-		penalty.Centring = trainer.DoubleCentred
+		penalty.Centring = losses.DoubleCentred
 	}
 	return penalty
 }
@@ -44,29 +42,19 @@ type layerPenalty struct {
 	Layer string `yaml:"layer" default:"features" help:"the layer that is penalised, in both networks if there are two; an inner layer is summed over neighbouring pixels, down to 1,024 values"`
 }
 
-func (l *layerPenalty) tap() trainer.Tap { return trainer.Tap{Layer: l.Layer, Most: mostPenalized} }
+func (l *layerPenalty) tap() arch.Tap { return arch.Tap{Layer: l.Layer, Most: mostPenalized} }
 
-func (l *layerPenalty) penalty() trainer.Penalty { return l.on(l.tap()) }
+func (l *layerPenalty) penalty() losses.Penalty { return l.on(l.tap()) }
 
 // checkLayer checks a training, and this layer of its network.
 func (l *layerPenalty) checkLayer(c *pipeline.Check, o *trainOptions) error {
-	spec, err := o.checkPenalized()
+	spec, err := o.checkTraining(trainer.Penalized)
 	if err != nil {
 		return err
 	}
 	c.Output.Detail = spec
 	_, err = tapColumns(buildable(spec), l.tap())
 	return err
-}
-
-// mixValidation shuffles the validation rows. The penalty is a statistic of a
-// batch, and a data set's own order often keeps like rows together.
-func mixValidation(t *trainer.Training) *trainer.Training {
-	t.Validation = slices.Clone(t.Validation)
-	rand.New(rand.NewPCG(t.Seed, 0)).Shuffle(len(t.Validation), func(i, j int) {
-		t.Validation[i], t.Validation[j] = t.Validation[j], t.Validation[i]
-	})
-	return t
 }
 
 // checkPenalizable blames a setting if there are too few training rows for a distance correlation.

@@ -34,15 +34,15 @@ func newGallery(set *imageSet, rows []int) (*gallery, error) {
 
 // addMean appends the mean of some of a set's images.
 func (g *gallery) addMean(set images.Set, rows []int) error {
-	mean := newMean(array.Len(g.Dims))
+	mean := images.NewRunningMean(array.Len(g.Dims))
 	for _, row := range rows {
 		image, err := images.Load(set, []int{row})
 		if err != nil {
 			return err
 		}
-		mean.add(image.Values)
+		mean.Add(image.Values)
 	}
-	g.Values, g.headings = append(g.Values, mean.values()...), append(g.headings, "mean")
+	g.Values, g.headings = append(g.Values, mean.Values()...), append(g.headings, "mean")
 	return nil
 }
 

@@ -57,8 +57,8 @@ func (s *redraw) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	defer set.Close()
-	if !slices.Equal(set.Shape(), model.Spec.Input) {
-		return pipeline.Errorf("data", "the model takes images of shape %v, and these have %v", model.Spec.Input, set.Shape())
+	if err := model.Spec.Takes(set.Shape()); err != nil {
+		return pipeline.Errorf("data", "%v", err)
 	}
 	rows, err := s.rows(set.IDs)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
-	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/attribution"
 )
 
 var saliencyKind = pipeline.Kind{
@@ -86,31 +86,29 @@ func (s *saliency) Run(ctx context.Context, job *pipeline.Job) error {
 	return errors.Join(m.draw(job), m.writeArrays(job))
 }
 
-func countGradients(job *pipeline.Job, z *trainer.Signal, total int) {
+func countGradients(job *pipeline.Job, z *attribution.Signal, total int) {
 	progress := job.Progress(int64(total), "gradients")
 	z.Progress = func(gradients int) { progress.Add(int64(gradients)) }
 }
 
 // differentiate makes plain maps, and their mean magnitude.
-func (m *saliencyMaps) differentiate(ctx context.Context, job *pipeline.Job, z *trainer.Signal) error {
+func (m *saliencyMaps) differentiate(ctx context.Context, job *pipeline.Job, z *attribution.Signal) error {
 	countGradients(job, z, len(m.rows)+len(m.averaged))
 	err := z.Gradients(ctx, m.rows, func(pixels []float32) { m.maps = append(m.maps, pixels) })
 	if err != nil || len(m.averaged) == 0 {
 		return err
 	}
-	mean := newMean(len(m.maps[0]))
-	err = z.Gradients(ctx, m.averaged, func(pixels []float32) { mean.add(m.heat(pixels)) })
-	m.mean = mean.values()
+	m.mean, err = z.MeanMagnitude(ctx, m.averaged)
 	return err
 }
 
 // integrate makes maps that sum to each row's departure from the references, and one of shares of variance.
-func (m *saliencyMaps) integrate(ctx context.Context, job *pipeline.Job, z *trainer.Signal, references []int, paths int) (err error) {
+func (m *saliencyMaps) integrate(ctx context.Context, job *pipeline.Job, z *attribution.Signal, references []int, paths int) (err error) {
 	forMean := 0
 	if len(m.averaged) > 0 {
 		forMean = max(8*paths, len(m.averaged))
 	}
-	countGradients(job, z, len(m.rows)*paths*trainer.AttributePoints+forMean*trainer.SharePoints)
+	countGradients(job, z, len(m.rows)*paths*attribution.AttributePoints+forMean*attribution.SharePoints)
 	m.maps = make([][]float32, len(m.rows))
 	for i, row := range m.rows {
 		if m.maps[i], err = z.Attribute(ctx, row, references, paths); err != nil {
@@ -123,7 +121,7 @@ func (m *saliencyMaps) integrate(ctx context.Context, job *pipeline.Job, z *trai
 	return err
 }
 
-func (s *saliency) readSignal(ctx context.Context, job *pipeline.Job) (*trainer.Signal, error) {
+func (s *saliency) readSignal(ctx context.Context, job *pipeline.Job) (*attribution.Signal, error) {
 	shared := s.Shared.Artifact()
 	sides, err := s.linearWeights()
 	if err != nil {
@@ -136,7 +134,7 @@ func (s *saliency) readSignal(ctx context.Context, job *pipeline.Job) (*trainer.
 	if numbersOf(verdict, "found")[0] == 0 {
 		job.Warnf("this fit found no shared signal, so the maps of %s show no finding", s.Of)
 	}
-	z := &trainer.Signal{}
+	z := &attribution.Signal{}
 	for side, weights := range sides {
 		if weights == nil {
 			continue

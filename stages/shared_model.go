@@ -12,7 +12,7 @@ import (
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/model"
-	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/attribution"
 )
 
 // Export writes the model file, if both sides' features were extracted from the same images.
@@ -63,7 +63,7 @@ func modelOf(ctx context.Context, a *pipeline.Artifact, features [2]*pipeline.Ar
 }
 
 // readReadout is the network and the layer that an extract stage took its features from.
-func readReadout(ctx context.Context, features *pipeline.Artifact) (readout trainer.Readout, err error) {
+func readReadout(ctx context.Context, features *pipeline.Artifact) (readout attribution.Readout, err error) {
 	network, err := readNetwork(ctx, features.Ref("network"))
 	if err != nil {
 		return readout, err

@@ -2,11 +2,10 @@ package stages
 
 import (
 	"math"
-	"slices"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/io/table"
-	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/losses"
 )
 
 // A network has one output for a trait of numbers, which is the standardised
@@ -17,11 +16,11 @@ func (y targetFit) hasClasses() bool { return len(y.Classes) > 0 }
 
 func (y targetFit) outputs() int { return max(1, len(y.Classes)) }
 
-func (y targetFit) criterion() trainer.Criterion {
+func (y targetFit) criterion() losses.Criterion {
 	if y.hasClasses() {
-		return trainer.CrossEntropy
+		return losses.CrossEntropy
 	}
-	return trainer.SquaredError
+	return losses.SquaredError
 }
 
 // standardize is what the criterion takes for a value.
@@ -53,12 +52,8 @@ func (y targetFit) predict(outputs []float32, values []float64) (columns []table
 func (y targetFit) predictClasses(logits []float32, values []float64) (columns []table.Column, right int) {
 	actual, predicted, probability := make([]string, len(values)), make([]string, len(values)), make([]float64, len(values))
 	for i, value := range values {
-		own := logits[i*len(y.Classes):][:len(y.Classes)]
-		best, sum := max(0, slices.Index(own, slices.Max(own))), 0.0
-		for _, logit := range own {
-			sum += math.Exp(float64(logit - own[best]))
-		}
-		actual[i], predicted[i], probability[i] = y.Classes[int(value)], y.Classes[best], 1/sum
+		probabilities, best := losses.Softmax(logits[i*len(y.Classes):][:len(y.Classes)])
+		actual[i], predicted[i], probability[i] = y.Classes[int(value)], y.Classes[best], probabilities[best]
 		if best == int(value) {
 			right++
 		}

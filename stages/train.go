@@ -5,6 +5,7 @@ import (
 
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/losses"
 )
 
 var trainKind = pipeline.Kind{
@@ -20,7 +21,7 @@ type train struct {
 }
 
 func (s *train) Check(c *pipeline.Check) (err error) {
-	c.Output.Detail, err = s.checkTraining()
+	c.Output.Detail, err = s.checkTraining(trainer.Supervised)
 	return err
 }
 
@@ -32,7 +33,7 @@ func (s *train) Run(ctx context.Context, job *pipeline.Job) error {
 
 func (s *train) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error {
 	network := s.newNetwork(e)
-	result, err := runTraining(ctx, job, device, s.training(e, network.Spec.Supervised(network.Target.criterion())))
+	result, err := runTraining(ctx, job, device, s.training(e, losses.Supervised(network.Spec, network.Target.criterion())))
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/losses"
 )
 
 var trainAdversarialKind = pipeline.Kind{
@@ -23,7 +24,7 @@ type trainAdversarial struct {
 }
 
 func (s *trainAdversarial) Check(c *pipeline.Check) error {
-	if _, err := s.checkTraining(); err != nil {
+	if _, err := s.checkTraining(trainer.Multitask); err != nil {
 		return err
 	}
 	if s.Features%2 != 0 {
@@ -40,7 +41,7 @@ func (s *trainAdversarial) Run(ctx context.Context, job *pipeline.Job) error {
 }
 
 func (s *trainAdversarial) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error {
-	pace := s.DiscriminatorRate / s.training(e, nil).Rate
-	model := trainer.Adversarial{Spec: s.spec(e.Shape(), 1), Reversal: s.Lambda, Orthogonality: s.Gamma, Pace: pace}
-	return s.learnModel(ctx, job, device, e, model)
+	t := s.training(e, nil)
+	model := losses.Adversarial{Spec: s.spec(e.Shape(), 1), Reversal: s.Lambda, Orthogonality: s.Gamma, RateFactor: s.DiscriminatorRate / t.Rate}
+	return learnMultitask(ctx, job, device, e, t, model)
 }

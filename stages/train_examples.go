@@ -2,12 +2,9 @@ package stages
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
-	"hash/fnv"
 	"slices"
 
-	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
@@ -113,14 +110,4 @@ func (e *examples) addTarget(job *pipeline.Job, y *storedTarget, lacking []bool)
 	warnLeftOut(job, idsMissing(y.IDs, e.IDs), "no image")
 	e.targets, e.own = append(e.targets, y), append(e.own, own)
 	return nil
-}
-
-// seed mixes the training rows' targets into the seed, so that two traits' networks never start alike.
-func (e *examples) seed(seed int64) uint64 {
-	hash := fnv.New64a()
-	hash.Write(binary.LittleEndian.AppendUint64(nil, uint64(seed)))
-	for _, row := range e.parts[partTrain] {
-		hash.Write(array.AsBytes(e.data.Values[row*e.data.Columns:][:e.data.Columns]))
-	}
-	return hash.Sum64()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
 )
 
 const (
@@ -37,10 +38,10 @@ func (n *storedNetwork) summarize(job *pipeline.Job, fit *table.Table, first ...
 
 // score predicts every held-out row, and a sample of the training rows if they are many.
 func (n *storedNetwork) score(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) (fit, predictions *table.Table, err error) {
-	scored := [][]int{seq.Thin(e.parts[partTrain], mostMonitored), e.parts[partValidation], e.parts[partTest]}
+	scored := [][]int{seq.Thin(e.parts[partTrain], trainer.MaxMonitored), e.parts[partValidation], e.parts[partTest]}
 	progress := job.Progress(int64(len(scored[0])+len(scored[1])+len(scored[2])), "images")
 	progress.Statusf("scoring")
-	outputs, err := n.layerValues(ctx, device, trainer.Tap{Layer: trainer.OutputLayer}, e.imageSet, slices.Concat(scored...), progress)
+	outputs, err := n.layerValues(ctx, device, arch.Tap{Layer: arch.OutputLayer}, e.imageSet, slices.Concat(scored...), progress)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/formula"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
+	"github.com/dcid/dcid/trainer/losses"
 )
 
 var trainIndependentKind = pipeline.Kind{
@@ -37,7 +39,7 @@ func (s *trainIndependent) Check(c *pipeline.Check) error {
 	case s.Against.Is("network") && s.Columns != nil:
 		return pipeline.Errorf("columns", "is for a table or features, and `against` is a network")
 	case s.Against.Is("network"):
-		var spec trainer.Spec
+		var spec arch.Spec
 		if spec, err = checkNetwork("against", &s.Against, &s.Data); err == nil {
 			s.frozen, err = tapColumns(spec, s.tap())
 		}
@@ -68,8 +70,8 @@ func (s *trainIndependent) learn(ctx context.Context, job *pipeline.Job, device 
 		return err
 	}
 	network := s.newNetwork(e)
-	training := s.training(complete, network.Spec.Independent(network.Target.criterion(), s.penalty(), widths...))
-	result, err := runTraining(ctx, job, device, mixValidation(training))
+	training := s.training(complete, losses.Independent(network.Spec, network.Target.criterion(), s.penalty(), widths...))
+	result, err := runTraining(ctx, job, device, training)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/losses"
 )
 
 var trainMultitaskKind = pipeline.Kind{
@@ -47,7 +48,7 @@ type trainMultitask struct {
 }
 
 func (s *trainMultitask) Check(c *pipeline.Check) error {
-	_, err := s.checkTraining()
+	_, err := s.checkTraining(trainer.Multitask)
 	c.Output.Columns = featureNames("f", s.Features)
 	return err
 }
@@ -59,15 +60,16 @@ func (s *trainMultitask) Run(ctx context.Context, job *pipeline.Job) error {
 }
 
 func (s *trainMultitask) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples) error {
-	return s.learnModel(ctx, job, device, e, trainer.Joint{Spec: s.spec(e.Shape(), 2)})
+	return learnMultitask(ctx, job, device, e, s.training(e, nil), losses.Joint{Spec: s.spec(e.Shape(), 2)})
 }
 
-// learnModel trains a model, and stores what it makes of the held-out rows.
-func (s *trainMultitask) learnModel(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples, model trainer.Multitask) error {
+// learnMultitask trains a model, and stores what it makes of the held-out rows.
+func learnMultitask(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *examples, t *trainer.Training, model losses.Multitask) error {
 	if err := checkMultitask(e); err != nil {
 		return err
 	}
-	result, err := runTraining(ctx, job, device, mixValidation(s.training(e, model.Loss)))
+	t.Loss = model.Loss
+	result, err := runTraining(ctx, job, device, t)
 	if err != nil {
 		return err
 	}

@@ -1,13 +1,10 @@
 package stages
 
 import (
-	"cmp"
-	"slices"
-
-	"github.com/dcid/dcid/analysis/dcor"
-	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // trainOptions are the settings of every kind that trains a network.
@@ -29,74 +26,38 @@ type trainOptions struct {
 	Precision string   `yaml:"precision" default:"fp32" enum:"fp32,bf16" help:"bf16 multiplies in bfloat16 where the hardware can; sums and weights stay float32"`
 	Seed      int64    `yaml:"seed" default:"0" help:"with the training rows' targets, decides the first weights, the order and the augmentation"`
 
-	defaults trainDefaults
+	objective trainer.Objective
 }
 
-// trainDefaults are the defaults that differ between pictures and volumes.
-type trainDefaults struct {
-	model                   string
-	features, shift, images int
-	// A batch grows with the training rows, within these. A loss that compares its rows with each other takes the most.
-	leastBatch, mostBatch int
-}
-
-var (
-	pictureDefaults = trainDefaults{model: "encoder2d", features: 64, leastBatch: 32, mostBatch: 128, images: 64_000}
-	volumeDefaults  = trainDefaults{model: "cnn3d", features: 16, leastBatch: 12, mostBatch: 12, images: 4_000, shift: 2}
-)
-
-const volumeRate = 0.005
-
-// pictureRate grows with the batch, and makes up for a training of few images.
-func pictureRate(batch, images int) float64 {
-	return min(0.01, float64(batch)/10_000*max(1, float64(pictureDefaults.images)/float64(images)))
-}
-
-// pictureDecay divides a weight by e one and a half times over the whole training. Much
-// more leaves the features nothing but the trait, and Z cannot be parted from the rest.
-func pictureDecay(t *trainer.Training) float64 { return min(1, 1.5/t.TotalRate()) }
-
-func defaultsFor(shape []int) trainDefaults {
-	if len(shape) == 4 {
-		return volumeDefaults
+func (o *trainOptions) options() trainer.Options {
+	return trainer.Options{
+		Objective: o.objective, Model: o.Model, Width: o.Width, Features: o.Features,
+		Epochs: o.Epochs, Batch: o.Batch, Rate: o.Rate, ConstantRate: o.Schedule == "constant", Decay: o.Decay,
+		Shift: o.Shift, Flip: o.Flip, Patience: o.Patience, BF16: o.Precision == "bf16", Seed: o.Seed,
 	}
-	return pictureDefaults
 }
 
-const mostDefaultEpochs = 60
-
-// mostMonitored bounds the rows that are scored only to watch a training.
-const mostMonitored = 4096
-
-// checkTraining fills in the defaults, and returns the network with one output.
-func (o *trainOptions) checkTraining() (trainer.Spec, error) {
+// checkTraining fills in the defaults that follow from the images' shape, and returns the network with one output.
+func (o *trainOptions) checkTraining(objective trainer.Objective) (arch.Spec, error) {
+	o.objective = objective
+	if err := o.options().CheckBatch(); err != nil {
+		return arch.Spec{}, pipeline.Errorf("batch", "%v", err)
+	}
 	shape, err := imageShape("data", &o.Data)
 	if err != nil {
-		return trainer.Spec{}, err
+		return arch.Spec{}, err
 	}
-	d := defaultsFor(shape)
-	o.defaults, o.Model, o.Features, o.Shift = d, cmp.Or(o.Model, d.model), cmp.Or(o.Features, d.features), cmp.Or(o.Shift, &d.shift)
-	if d == volumeDefaults { // Those of pictures follow from the training's length.
-		o.Batch, o.Rate, o.Decay = cmp.Or(o.Batch, d.mostBatch), cmp.Or(o.Rate, volumeRate), cmp.Or(o.Decay, new(0.0))
-	}
+	full := o.options().For(shape)
+	o.Model, o.Features, o.Shift, o.Batch, o.Rate, o.Decay = full.Model, full.Features, full.Shift, full.Batch, full.Rate, full.Decay
 	spec := o.spec(shape, 1)
 	if err := spec.Check(); err != nil {
-		return spec, pipeline.Errorf("model", "%v; use %s", err, o.defaults.model)
+		return spec, pipeline.Errorf("model", "%v; use %s", err, trainer.Options{}.For(shape).Model)
 	}
 	return spec, nil
 }
 
-// checkPenalized is checkTraining for a loss with a distance correlation penalty.
-func (o *trainOptions) checkPenalized() (trainer.Spec, error) {
-	o.Batch = cmp.Or(o.Batch, defaultsFor(o.Data.Description().Shape).mostBatch)
-	if o.Batch < dcor.FewestRows || o.Batch > mostPenalizedBatch {
-		return trainer.Spec{}, pipeline.Errorf("batch", "is %d, and the penalty needs batches of %d to %d rows", o.Batch, dcor.FewestRows, mostPenalizedBatch)
-	}
-	return o.checkTraining()
-}
-
-func (o *trainOptions) spec(shape []int, outputs int) trainer.Spec {
-	return trainer.Spec{Model: o.Model, Input: shape, Width: o.Width, Features: o.Features, Outputs: outputs}
+func (o *trainOptions) spec(shape []int, outputs int) arch.Spec {
+	return o.options().Spec(shape, outputs)
 }
 
 // newNetwork has an output for the examples' first target, or for each of its classes, and no weights yet.
@@ -106,25 +67,10 @@ func (o *trainOptions) newNetwork(e *examples) *storedNetwork {
 	return n
 }
 
-// batch is the setting, or else about what takes so many rows in 2,000 steps.
-func (o *trainOptions) batch(rows int) int {
-	return cmp.Or(o.Batch, min(max(o.defaults.leastBatch, rows/2000), o.defaults.mostBatch))
-}
-
 // training is what the settings ask for, on examples and a loss.
-func (o *trainOptions) training(e *examples, loss trainer.Function) *trainer.Training {
-	rows := e.parts[partTrain]
-	t := &trainer.Training{
-		Data: e.data, Rows: rows, Validation: e.parts[partValidation], Loss: loss,
-		Epochs: cmp.Or(o.Epochs, min(mostDefaultEpochs, (o.defaults.images+len(rows)-1)/len(rows))),
-		Batch:  o.batch(len(rows)), OneCycle: o.Schedule == "onecycle", BF16: o.Precision == "bf16",
-		Augment: trainer.Augmentation{Shift: *o.Shift, Flip: o.Flip}, Patience: o.Patience, Seed: e.seed(o.Seed),
-	}
-	t.Rate = cmp.Or(o.Rate, pictureRate(t.Batch, t.Epochs*len(rows)))
-	t.Decay = *cmp.Or(o.Decay, new(pictureDecay(t)))
-	if o.Patience == 0 {
-		t.Validation = seq.Thin(t.Validation, mostMonitored)
-	}
+func (o *trainOptions) training(e *examples, loss nn.Function) *trainer.Training {
+	t := o.options().Training(e.data, e.parts[partTrain], e.parts[partValidation])
+	t.Loss = loss
 	return t
 }
 
@@ -136,10 +82,6 @@ func (o *trainOptions) trainingMemory(networks int) int64 {
 		return 0
 	}
 	defer set.Close()
-	batch := o.batch(set.Len())
-	bytes, _ := (&trainer.Training{
-		Data: trainer.Data{Images: set, Columns: 1}, Rows: slices.Repeat([]int{0}, min(batch, set.Len())),
-		Loss: o.spec(set.Shape(), 1).Regression, Batch: batch, BF16: o.Precision == "bf16",
-	}).Memory()
+	bytes, _ := o.options().Memory(set)
 	return int64(networks) * bytes
 }

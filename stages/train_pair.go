@@ -8,6 +8,7 @@ import (
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/losses"
 )
 
 var trainPairKind = pipeline.Kind{
@@ -38,9 +39,9 @@ func (s *trainPair) learn(ctx context.Context, job *pipeline.Job, device *traine
 		return err
 	}
 	network := s.newNetwork(e)
-	training := s.training(e, network.Spec.Pair(network.Target.criterion(), s.penalty()))
-	training.Blocks = trainer.PairBlocks
-	result, err := runTraining(ctx, job, device, mixValidation(training))
+	training := s.training(e, losses.Pair(network.Spec, network.Target.criterion(), s.penalty()))
+	training.Blocks = losses.PairBlocks
+	result, err := runTraining(ctx, job, device, training)
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func (s *trainPair) learn(ctx context.Context, job *pipeline.Job, device *traine
 	part, rows := e.lastPart()
 	var fits, predictions [2]*table.Table
 	var layers [2][]float32
-	for i, member := range trainer.PairBlocks {
+	for i, member := range losses.PairBlocks {
 		network.Weights = result.Weights.Part(member)
 		if fits[i], predictions[i], err = network.score(ctx, job, device, e); err != nil {
 			return err
@@ -64,7 +65,7 @@ func (s *trainPair) learn(ctx context.Context, job *pipeline.Job, device *traine
 	if err != nil {
 		return err
 	}
-	for i, member := range trainer.PairBlocks {
+	for i, member := range losses.PairBlocks {
 		network.summarize(job, fits[i], "member", member, "R*", measured.rstar)
 	}
 	return errors.Join(oneRow(measured.after("part", part)...).WriteParquet(job.Path(dependenceFile)),
@@ -77,7 +78,7 @@ func memberPrefix(member string) string { return member + "." }
 // byMember stacks the members' tables, with a column that tells them apart.
 func byMember(tables [2]*table.Table) *table.Table {
 	for i, t := range tables {
-		tables[i] = t.With(table.Text("member", slices.Repeat(trainer.PairBlocks[i:i+1], t.Len())))
+		tables[i] = t.With(table.Text("member", slices.Repeat(losses.PairBlocks[i:i+1], t.Len())))
 	}
 	return table.Stack(tables[:]...)
 }

@@ -22,6 +22,9 @@ const (
 func runTraining(ctx context.Context, job *pipeline.Job, device *trainer.Device, t *trainer.Training) (*trainer.Result, error) {
 	progress, done := job.Progress(int64(t.Epochs*len(t.Rows)), "images"), 0
 	var pace steadyPace
+	for name, value := range t.Settings() {
+		job.Note(name, value)
+	}
 	t.Save, t.Resume = job.SaveCheckpoint, job.Checkpoint()
 	t.Progress = func(images int, loss float64) {
 		if math.IsNaN(loss) {

@@ -1,7 +1,6 @@
 package stages
 
 import (
-	"math"
 	"slices"
 	"testing"
 
@@ -57,28 +56,6 @@ func TestTrainClassifies(t *testing.T) {
 		}
 		if p := numbersOf(predictions, "probability"); slices.Min(p) < 0.1 || slices.Max(p) > 1 {
 			t.Errorf("%s: the likeliest of ten classes has a probability from %v to %v", stage, slices.Min(p), slices.Max(p))
-		}
-	}
-}
-
-func TestDefaultRateAndDecayFollowTheTrainingsLength(t *testing.T) {
-	for _, test := range []struct {
-		rows, batch int
-		schedule    string
-		rate, decay float64
-	}{
-		{64_000, 32, "onecycle", 0.0032, 0.46875},
-		{640_000, 32, "onecycle", 0.0032, 0.046875},
-		{640_000, 128, "onecycle", 0.01, 0.06},
-		{32_000, 32, "constant", 0.0064, 0.234375},
-		{640, 32, "onecycle", 0.01, 1},
-		{64_000, 0, "onecycle", 0.0032, 0.46875},
-		{640_000, 0, "onecycle", 0.01, 0.06},
-	} {
-		o := trainOptions{Epochs: 1, Batch: test.batch, Schedule: test.schedule, Shift: new(0), defaults: pictureDefaults}
-		got := o.training(&examples{parts: map[string][]int{partTrain: make([]int, test.rows)}}, nil)
-		if math.Abs(got.Rate-test.rate) > 1e-12 || math.Abs(got.Decay-test.decay) > 1e-12 {
-			t.Errorf("%+v: the rate is %v and the decay %v", test, got.Rate, got.Decay)
 		}
 	}
 }

@@ -3,11 +3,14 @@ package trainer
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/autodiff"
 	"github.com/gomlx/gomlx/core/graph"
+
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // The constants of Adam and of batch norm's running statistics are PyTorch's defaults.
@@ -37,21 +40,21 @@ const (
 )
 
 // stepControls gives those numbers for a step, counted from 0, whose batch is the given share of a full one.
-func stepControls(step int, rate, decay, fullness float64) []float32 {
+func stepControls(step int, rate, decay, fraction float64) []float32 {
 	t := float64(step + 1)
 	return []float32{
 		stepSize:    float32(rate / (1 - math.Pow(beta1, t))),
 		secondScale: float32(1 / (1 - math.Pow(beta2, t))),
 		shrinkage:   float32(1 - rate*decay),
-		// The first batches are averaged evenly, so that a short training does not keep the starting values.
-		runningShare: float32(max(normMomentum, 1/t) * min(1, fullness)),
+		// The first batches get equal weights, so that a short training does not keep the starting values.
+		runningShare: float32(max(normMomentum, 1/t) * min(1, fraction)),
 	}
 }
 
 // A stepper builds AdamW steps on a loss.
 type stepper struct {
-	weights  *Weights
-	loss     Function
+	weights  *nn.Weights
+	loss     nn.Function
 	blocks   []string
 	products dtypes.DType
 	// full is the size of a full batch. A step's loss is divided by it, so that
@@ -62,9 +65,9 @@ type stepper struct {
 // compile builds a program that takes the given number of steps on so many rows.
 // Every batch but the last is full.
 func (st stepper) compile(f *feed, steps, rows int) (compute.Executable, error) {
-	return f.device.compile("training", func(g *graph.Graph) []*Node {
+	return f.device.compile("training", func(g *graph.Graph) []*nn.Node {
 		n := st.weights.Trained.Size()
-		state := make([]*Node, slots)
+		state := make([]*nn.Node, slots)
 		for slot, size := range []int{trainedSlot: n, runningSlot: st.weights.Running.Size(), firstMomentSlot: n, secondMomentSlot: n, lossSlot: 1} {
 			state[slot] = vectorParameter(g, fmt.Sprint("state", slot), size)
 		}
@@ -75,21 +78,21 @@ func (st stepper) compile(f *feed, steps, rows int) (compute.Executable, error) 
 			if step == steps-1 {
 				batch = graph.AxisRange(step * st.full)
 			}
-			control := func(i int) *Node { return graph.Reshape(graph.Slice(all, graph.AxisElem(step), graph.AxisElem(i))) }
+			control := func(i int) *nn.Node { return graph.Reshape(graph.Slice(all, graph.AxisElem(step), graph.AxisElem(i))) }
 			state = st.step(state, rowsOf(x, batch), rowsOf(values, batch), control)
 		}
 		return state
 	})
 }
 
-func rowsOf(x *Node, rows graph.SliceAxisSpec) *Node {
+func rowsOf(x *nn.Node, rows graph.SliceAxisSpec) *nn.Node {
 	if x == nil {
 		return nil
 	}
 	return graph.Slice(x, rows)
 }
 
-func (st stepper) step(state []*Node, x, values *Node, control func(int) *Node) []*Node {
+func (st stepper) step(state []*nn.Node, x, values *nn.Node, control func(int) *nn.Node) []*nn.Node {
 	if len(st.blocks) == 0 {
 		return st.update("", state, x, values, control)
 	}
@@ -102,22 +105,51 @@ func (st stepper) step(state []*Node, x, values *Node, control func(int) *Node) 
 }
 
 // update changes the weights whose names have the prefix.
-func (st stepper) update(prefix string, state []*Node, x, values *Node, control func(int) *Node) []*Node {
-	s := bind(x.Graph(), st.weights, state[trainedSlot], state[runningSlot])
-	s.products, s.momentum = st.products, control(runningShare)
+func (st stepper) update(prefix string, state []*nn.Node, x, values *nn.Node, control func(int) *nn.Node) []*nn.Node {
+	s := nn.Bind(x.Graph(), st.weights, state[trainedSlot], state[runningSlot]).ForTraining(control(runningShare), st.products)
+	own, running := spanOf(&st.weights.Trained, prefix), spanOf(&st.weights.Running, prefix)
 	sum := graph.ReduceAllSum(st.loss(s, x, values))
-	gradient := flatten(autodiff.Gradient(graph.MulScalar(sum, 1/float64(st.full)), s.trained.inOrder(prefix)...))
+	gradient := nn.EndToEnd(autodiff.Gradient(graph.MulScalar(sum, 1/float64(st.full)), s.Trained(prefix)...))
 
-	old := func(slot int) *Node { return s.trained.own(prefix, state[slot]) }
+	old := func(slot int) *nn.Node { return own.of(state[slot]) }
 	first := graph.Add(graph.MulScalar(old(firstMomentSlot), beta1), graph.MulScalar(gradient, 1-beta1))
 	second := graph.Add(graph.MulScalar(old(secondMomentSlot), beta2), graph.MulScalar(graph.Square(gradient), 1-beta2))
-	spread := graph.AddScalar(graph.Sqrt(graph.Mul(second, control(secondScale))), adamEpsilon)
-	trained := graph.Sub(graph.Mul(old(trainedSlot), control(shrinkage)), graph.Div(graph.Mul(first, control(stepSize)), spread))
-	return []*Node{
-		trainedSlot:      s.trained.replace(prefix, state[trainedSlot], trained),
-		runningSlot:      s.running.replace(prefix, state[runningSlot], flatten(s.running.inOrder(prefix))),
-		firstMomentSlot:  s.trained.replace(prefix, state[firstMomentSlot], first),
-		secondMomentSlot: s.trained.replace(prefix, state[secondMomentSlot], second),
+	rms := graph.AddScalar(graph.Sqrt(graph.Mul(second, control(secondScale))), adamEpsilon)
+	trained := graph.Sub(graph.Mul(old(trainedSlot), control(shrinkage)), graph.Div(graph.Mul(first, control(stepSize)), rms))
+	return []*nn.Node{
+		trainedSlot:      own.replace(state[trainedSlot], trained),
+		runningSlot:      running.replace(state[runningSlot], s.Running(prefix)...),
+		firstMomentSlot:  own.replace(state[firstMomentSlot], first),
+		secondMomentSlot: own.replace(state[secondMomentSlot], second),
 		lossSlot:         graph.Add(state[lossSlot], sum),
 	}
+}
+
+// A span is the part of a vector of weights that one block holds.
+type span struct{ from, to, size int }
+
+func spanOf(v *nn.Vector, prefix string) span {
+	from, to := v.Range(prefix)
+	return span{from, to, v.Size()}
+}
+
+func (s span) of(vector *nn.Node) *nn.Node {
+	if s.to-s.from < s.size {
+		return graph.Slice(vector, graph.AxisRange(s.from, s.to))
+	}
+	return vector
+}
+
+// replace puts the tensors' values in the span.
+func (s span) replace(vector *nn.Node, tensors ...*nn.Node) *nn.Node {
+	if len(tensors) == 0 {
+		return vector
+	}
+	if s.from > 0 {
+		tensors = slices.Insert(tensors, 0, graph.Slice(vector, graph.AxisRange(0, s.from)))
+	}
+	if s.to < s.size {
+		tensors = append(tensors, graph.Slice(vector, graph.AxisRange(s.to)))
+	}
+	return nn.EndToEnd(tensors)
 }

@@ -9,11 +9,8 @@ import (
 
 	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/trainer/nn"
 )
-
-// A Function builds a graph on a batch of images and their values, which are
-// nil if the data has none.
-type Function func(s Scope, x, values *Node) *Node
 
 // An applier runs a function of fixed weights, whose result has a row for each image.
 type applier struct {
@@ -32,15 +29,15 @@ func (d *Device) inferenceBatch(set images.Set) int {
 	return min(max(1, values/array.Len(set.Shape())), 4096)
 }
 
-func (d *Device) newApplier(w *Weights, data Data, size int, f Function) (*applier, error) {
+func (d *Device) newApplier(w *nn.Weights, data Data, size int, f nn.Function) (*applier, error) {
 	a := &applier{feed: &feed{Data: data, device: d}, size: size}
 	var err error
-	a.program, err = d.compile("inference", func(g *graph.Graph) []*Node {
+	a.program, err = d.compile("inference", func(g *graph.Graph) []*nn.Node {
 		s := weightParameters(g, w)
 		x, values := a.feed.parameters(g, size)
 		result := graph.Reshape(f(s, x, values), size, -1)
-		a.columns = channels(result)
-		return []*Node{result}
+		a.columns = nn.Channels(result)
+		return []*nn.Node{result}
 	})
 	return a, err
 }
@@ -74,7 +71,7 @@ func (a *applier) apply(weights, inputs buffers, results []float32) error {
 // Apply runs a function of fixed weights on the rows, in float32. Each row's
 // result must depend on that row alone. emit gets the results of consecutive
 // rows, row by row, in a slice that it may not keep.
-func (d *Device) Apply(ctx context.Context, w *Weights, data Data, rows []int, f Function, emit func(results []float32) error) error {
+func (d *Device) Apply(ctx context.Context, w *nn.Weights, data Data, rows []int, f nn.Function, emit func(results []float32) error) error {
 	if len(rows) == 0 {
 		return nil
 	}

@@ -12,6 +12,9 @@ type buffers []compute.Buffer
 // upload copies vectors to the device.
 func (d *Device) upload(vectors ...[]float32) (b buffers, err error) {
 	for _, v := range vectors {
+		if len(v) == 0 {
+			v = []float32{0}
+		}
 		buffer, err := d.backend.BufferFromFlatData(d.number, v, shapes.Make(dtypes.Float32, len(v)))
 		if err != nil {
 			b.free()
@@ -25,6 +28,9 @@ func (d *Device) upload(vectors ...[]float32) (b buffers, err error) {
 // download copies the first buffers back, each into its vector.
 func (b buffers) download(vectors ...[]float32) error {
 	for i, v := range vectors {
+		if len(v) == 0 {
+			continue
+		}
 		if err := b[i].ToFlatData(v); err != nil {
 			return plain(err)
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // A state is all that a training has done so far.
@@ -19,7 +21,7 @@ type state struct {
 	Best      [2][]float32
 }
 
-func freshState(w *Weights) (s state) {
+func freshState(w *nn.Weights) (s state) {
 	n := w.Trained.Size()
 	s.Vectors = [slots][]float32{
 		trainedSlot: w.Trained.Values, runningSlot: w.Running.Values,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // Data is images with some numbers for each, such as its target.
@@ -72,10 +73,10 @@ func (f *feed) dtype() dtypes.DType {
 }
 
 // parameters makes the graph's next inputs a batch of n. values is nil if the data has none.
-func (f *feed) parameters(g *graph.Graph, n int) (x, values *Node) {
-	x = graph.Parameter(g, "images", batchOf(f.dtype(), n, f.Images.Shape()))
+func (f *feed) parameters(g *graph.Graph, n int) (x, values *nn.Node) {
+	x = graph.Parameter(g, "images", nn.BatchShape(f.dtype(), n, f.Images.Shape()))
 	if x.DType() == dtypes.Uint8 {
-		x = graph.AddScalar(graph.MulScalar(graph.ConvertDType(x, dtypes.Float32), 1.0/255), -0.5)
+		x = graph.AddScalar(graph.MulScalar(graph.ConvertDType(x, dtypes.Float32), 1.0/images.PixelMax), images.Black)
 	}
 	if f.Columns > 0 {
 		values = graph.Reshape(vectorParameter(g, "values", n*f.Columns), n, f.Columns)
@@ -139,7 +140,7 @@ func filledBatch(rows []int, size, i int) batch {
 	return batch{rows: slices.Concat(own, rows[:size-len(own)])}
 }
 
-// loaders is how many batches are prepared at once. A GPU eats more than one core makes.
+// loaders is how many batches are prepared at once. A GPU consumes them faster than one core loads them.
 func (f *feed) loaders() int {
 	if f.device.gpu {
 		return min(8, f.device.threads()+1)

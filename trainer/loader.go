@@ -8,6 +8,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 
 	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // A loader prepares one batch after another in the same memory.
@@ -61,7 +62,7 @@ func (l *loader) send(b batch) (compute.Buffer, error) {
 	if l.dtype() == dtypes.Float32 {
 		flat = l.pixels[:len(memory)/4]
 	}
-	x, err := l.device.backend.BufferFromFlatData(l.device.number, flat, batchOf(l.dtype(), len(b.rows), l.Images.Shape()))
+	x, err := l.device.backend.BufferFromFlatData(l.device.number, flat, nn.BatchShape(l.dtype(), len(b.rows), l.Images.Shape()))
 	if err != nil {
 		return nil, plain(err)
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/support/exceptions"
+
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // catch returns the error with which GoMLX panics, without its stack trace.
@@ -29,10 +31,10 @@ func plain(err error) error {
 }
 
 // compile builds a graph, whose inputs are its parameters in the order that they are made.
-func (d *Device) compile(name string, build func(g *graph.Graph) []*Node) (program compute.Executable, err error) {
-	kept := &keeper{Backend: d.backend}
+func (d *Device) compile(name string, build func(g *graph.Graph) []*nn.Node) (program compute.Executable, err error) {
+	kept := &capturingBackend{Backend: d.backend}
 	g := graph.NewGraph(kept, name)
-	var outputs []*Node
+	var outputs []*nn.Node
 	if err := catch(func() { outputs = build(g) }); err != nil {
 		return nil, fmt.Errorf("building the %s graph: %w", name, err)
 	}
@@ -51,32 +53,33 @@ func (d *Device) compile(name string, build func(g *graph.Graph) []*Node) (progr
 	return program, nil
 }
 
-// A keeper gets hold of the executable that GoMLX compiles, so that buffers go
-// from step to step as they are, without a tensor made around each.
-type keeper struct {
+// A capturingBackend keeps the executable that GoMLX compiles, so that buffers pass
+// from step to step without being wrapped in tensors.
+type capturingBackend struct {
 	compute.Backend
 	executable compute.Executable
 }
 
-type keepingBuilder struct {
+type capturingBuilder struct {
 	compute.Builder
-	keeper *keeper
+	backend *capturingBackend
 }
 
-func (k *keeper) Builder(name string) compute.Builder {
-	return keepingBuilder{k.Backend.Builder(name), k}
+func (k *capturingBackend) Builder(name string) compute.Builder {
+	return capturingBuilder{k.Backend.Builder(name), k}
 }
 
-func (b keepingBuilder) Compile() (_ compute.Executable, err error) {
-	b.keeper.executable, err = b.Builder.Compile()
-	return b.keeper.executable, err
+func (b capturingBuilder) Compile() (_ compute.Executable, err error) {
+	b.backend.executable, err = b.Builder.Compile()
+	return b.backend.executable, err
 }
 
-func vectorParameter(g *graph.Graph, name string, size int) *Node {
-	return graph.Parameter(g, name, shapes.Make(dtypes.Float32, size))
+// vectorParameter has one value for an empty vector, as [Device.upload] has: no backend takes a buffer of none.
+func vectorParameter(g *graph.Graph, name string, size int) *nn.Node {
+	return graph.Parameter(g, name, shapes.Make(dtypes.Float32, max(1, size)))
 }
 
 // weightParameters makes the graph's next two inputs the weights.
-func weightParameters(g *graph.Graph, w *Weights) Scope {
-	return bind(g, w, vectorParameter(g, "trained", w.Trained.Size()), vectorParameter(g, "running", w.Running.Size()))
+func weightParameters(g *graph.Graph, w *nn.Weights) nn.Scope {
+	return nn.Bind(g, w, vectorParameter(g, "trained", w.Trained.Size()), vectorParameter(g, "running", w.Running.Size()))
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/gomlx/core/graph"
+
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // A programCache compiles each graph once. XLA takes longer to compile a small
@@ -15,14 +17,14 @@ type programCache struct {
 	programs sync.Map // from a graph's fingerprint to a func() (compute.Executable, error)
 }
 
-func (c *programCache) get(g *graph.Graph, outputs []*Node, compile func() (compute.Executable, error)) (compute.Executable, error) {
+func (c *programCache) get(g *graph.Graph, outputs []*nn.Node, compile func() (compute.Executable, error)) (compute.Executable, error) {
 	once, _ := c.programs.LoadOrStore(fingerprint(g, outputs), sync.OnceValues(compile))
 	program, err := once.(func() (compute.Executable, error))()
 	return sharedProgram{program}, err
 }
 
 // fingerprint hashes every node with its inputs, settings and shape.
-func fingerprint(g *graph.Graph, outputs []*Node) string {
+func fingerprint(g *graph.Graph, outputs []*nn.Node) string {
 	hash := sha256.New()
 	for _, node := range g.Nodes() {
 		fmt.Fprintln(hash, node)

@@ -11,12 +11,13 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 
 	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/trainer/nn"
 )
 
-// mostResident is the bytes of images that one GPU keeps, for all its networks together.
-const mostResident = 2 << 30
+// maxResidentBytes is the bytes of images that one GPU keeps, for all its networks together.
+const maxResidentBytes = 2 << 30
 
-// A resident is images that stay on a GPU. Batches are cut from them, and
+// A resident is images that stay on a GPU. Batches are gathered from them, and
 // augmented, by a program of its own, so that training runs the same program,
 // and gives the same bytes, whether or not there was room.
 type resident struct {
@@ -33,7 +34,7 @@ func (f *feed) keepOnDevice(rows []int) (err error) {
 		return nil
 	}
 	r := &resident{feed: f, bytes: int64(len(rows) * images.Bytes(f.Images)), place: map[int]int32{}}
-	if f.device.card.resident.Add(r.bytes) > mostResident {
+	if f.device.card.resident.Add(r.bytes) > maxResidentBytes {
 		r.free()
 		return nil
 	}
@@ -79,27 +80,27 @@ func (r *resident) gather(b batch) (compute.Buffer, error) {
 	defer buffers{input}.free()
 	outputs, err := program.Execute(buffers{r.images, input}, nil, r.device.number)
 	if err != nil {
-		return nil, fmt.Errorf("cutting a batch: %w", plain(err))
+		return nil, fmt.Errorf("gathering a batch: %w", plain(err))
 	}
 	return outputs[0], nil
 }
 
 // compile builds the program for n rows. Its plan has, for each, the image's place and its axes' tables.
 func (r *resident) compile(n int) (compute.Executable, error) {
-	return r.device.compile("batch", func(g *graph.Graph) []*Node {
+	return r.device.compile("batch", func(g *graph.Graph) []*nn.Node {
 		shape := r.Images.Shape()
 		spatial := shape[:len(shape)-1]
-		all := graph.Parameter(g, "images", batchOf(r.dtype(), len(r.place), shape))
+		all := graph.Parameter(g, "images", nn.BatchShape(r.dtype(), len(r.place), shape))
 		plan := graph.Parameter(g, "plan", shapes.Make(dtypes.Int32, n, 1+len(slices.Concat(newSources(shape)...))))
-		var coordinates []*Node
+		var coordinates []*nn.Node
 		at := 0
 		for axis, size := range append([]int{1}, spatial...) {
-			dims := append([]int{n}, spatialOnes(len(spatial))...)
+			dims := append([]int{n}, slices.Repeat([]int{1}, len(spatial))...)
 			dims[axis] *= size
 			table := graph.Reshape(graph.Slice(plan, graph.AxisRange(), graph.AxisRange(at, at+size)), dims...)
 			coordinates = append(coordinates, graph.BroadcastToDims(table, append([]int{n}, spatial...)...))
 			at += size
 		}
-		return []*Node{graph.Gather(all, graph.Stack(coordinates, len(shape)))}
+		return []*nn.Node{graph.Gather(all, graph.Stack(coordinates, len(shape)))}
 	})
 }

@@ -78,8 +78,8 @@ func (t *Training) batches(first, burst int) (from, to int, batchAt func(i int) 
 			b.rows = b.rows[:(to-from)*t.Batch]
 		}
 		for k := range to - from {
-			step, fullness := epoch*steps+from+k, float64(len(b.rows)-k*t.Batch)/float64(t.fullBatch())
-			b.extra = append(b.extra, stepControls(step, t.rateAt(step), t.Decay, fullness)...)
+			step, fraction := epoch*steps+from+k, float64(len(b.rows)-k*t.Batch)/float64(t.fullBatch())
+			b.extra = append(b.extra, stepControls(step, t.rateAt(step), t.Decay, fraction)...)
 		}
 		return b
 	}

@@ -1,13 +1,15 @@
-package trainer
+package trainer_test
 
 import (
 	"encoding/json"
-	"math"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/internal/testenv"
+	"github.com/dcid/dcid/trainer/arch"
+	"github.com/dcid/dcid/trainer/internal/traintest"
 )
 
 // torchTraining trains the same network in PyTorch, in float64, from given weights on given batches.
@@ -48,6 +50,12 @@ def mobilenet3d(x):
             h = unit(name + "project", F.relu6(unit(name + "depthwise", h, stride if block == 1 else 1, 1, h.shape[1])))
             x = x + h if block > 1 else h
     return F.relu6(unit("features", x)).mean((2, 3, 4))
+def resnet2d(x):
+    x = unit("stem", x, 2, 1).relu()
+    for name, stride in (("stage1/", 1), ("stage2/", 2), ("stage3/", 2)):
+        h = unit(name + "second", unit(name + "first", x, stride, 1).relu(), 1, 1)
+        x = (h + (unit(name + "shortcut", x, 2) if stride > 1 else x)).relu()
+    return dense("features", x.mean((2, 3)))
 def predict(x):
     return (globals()[job["Model"]](x) @ w["head/weight"] + w["head/bias"]).squeeze(1)
 
@@ -62,90 +70,60 @@ for step in range(1, job["Steps"] + 1):
     adam.step()
     losses.append(loss.item())
 momentum = 0
-print(json.dumps({"Losses": losses, "Gradient": gradient.tolist(), "Outputs": predict(x).tolist()}))
+at = torch.arange(len(gradient))
+sketch = torch.zeros(128, dtype=torch.float64).index_add(0, at % 128, gradient * (1 - 2 * (at * at * 40503 // 65521 % 2)))
+print(json.dumps({"Losses": losses, "Gradient": sketch.tolist(), "Outputs": predict(x).tolist()}))
 `
 
-// distance is the length of a − b, as a share of b's.
-func distance[A, B float32 | float64](a []A, b []B) float64 {
-	var gap, length float64
-	for i := range b {
-		gap, length = math.Hypot(gap, float64(a[i])-float64(b[i])), math.Hypot(length, float64(b[i]))
+// sketch is a count sketch: 128 sums with scrambled signs, whose distances are about those of the whole vectors.
+func sketch(values []float32) []float64 {
+	sums := make([]float64, 128)
+	for i, v := range values {
+		sums[i%128] += float64(v) * float64(1-2*(i*i*40503/65521%2))
 	}
-	return gap / length
-}
-
-// firstGradient is the gradient of the training's first step, which is ten times Adam's first moment after it.
-func firstGradient(t *testing.T, d *Device, training *Training) []float32 {
-	t.Helper()
-	one := *training
-	one.Epochs = 1
-	r := &run{Training: &one, device: d, feed: &feed{Data: one.Data, device: d}}
-	defer r.close()
-	check(t, r.begin())
-	check(t, r.loop(t.Context()))
-	check(t, r.buffers.download(r.Vectors[:]...))
-	gradient := r.Vectors[firstMomentSlot]
-	for i := range gradient {
-		gradient[i] /= 1 - beta1
-	}
-	return gradient
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func extractAll(t *testing.T, d *Device, n *Network, layer string, training *Training) (all []float32) {
-	t.Helper()
-	check(t, d.Extract(t.Context(), n, Tap{Layer: layer}, training.Data.Images, training.Rows, func(values []float32) error {
-		all = append(all, values...)
-		return nil
-	}))
-	return all
+	return sums
 }
 
 func TestTrainingMatchesPyTorch(t *testing.T) {
 	for _, c := range []struct {
 		model string
 		width float64
-		set   *noise
+		set   *images.Floats
 		steps int
 		rate  float64
 	}{
-		{"encoder2d", 1, newNoise(16, 64, 64, 3), 20, 1e-4},
-		{"cnn3d", 1, newNoise(8, 21, 24, 19, 2), 20, 1e-4},
+		{"encoder2d", 1, traintest.Noise(16, 64, 64, 3), 20, 1e-4},
+		{"resnet2d", 0.5, traintest.Noise(8, 35, 20, 3), 10, 1e-4},
+		{"cnn3d", 1, traintest.Noise(8, 21, 24, 19, 2), 20, 1e-4},
 		// Some of its gradients are zero but for rounding, of which Adam makes a full step.
-		{"mobilenet3d", 0.25, newNoise(6, 20, 36, 33, 1), 1, 1e-7},
+		{"mobilenet3d", 0.25, traintest.Noise(6, 20, 36, 33, 1), 1, 1e-7},
 	} {
 		t.Run(c.model, func(t *testing.T) {
-			spec, training := regression(c.model, c.width, c.set, c.set.Len())
+			spec, training := traintest.Regression(c.model, c.width, c.set, c.set.Len())
 			training.Epochs, training.Rate, training.Decay = c.steps, c.rate, 0.5
-			w, err := training.declare(&feed{Data: training.Data}, training.random(weightStream, 0))
-			check(t, err)
+			w, err := training.FirstWeights()
+			traintest.Check(t, err)
 			job, err := json.Marshal(map[string]any{
-				"Model": c.model, "Weights": w, "Trained": w.Trained.Values, "Running": w.Running.Values, "Shape": c.set.shape,
-				"Images": c.set.values, "Targets": training.Data.Values, "Steps": c.steps, "Rate": training.Rate, "Decay": training.Decay,
+				"Model": c.model, "Weights": w, "Trained": w.Trained.Values, "Running": w.Running.Values, "Shape": c.set.Dims,
+				"Images": c.set.Values, "Targets": training.Data.Values, "Steps": c.steps, "Rate": training.Rate, "Decay": training.Decay,
 			})
-			check(t, err)
+			traintest.Check(t, err)
 			path := filepath.Join(t.TempDir(), "job.json")
-			check(t, os.WriteFile(path, job, 0o600))
+			traintest.Check(t, os.WriteFile(path, job, 0o600))
 			var want struct{ Losses, Gradient, Outputs []float64 }
-			check(t, json.Unmarshal(testenv.Python(t, torchTraining, path), &want))
+			traintest.Check(t, json.Unmarshal(testenv.Answer(t, c.model+".json", 1e-6, torchTraining, path), &want))
 
-			d := open(t, "cpu", 2)
+			d := traintest.Open(t, "cpu", 2)
 			result, err := d.Train(t.Context(), training)
-			check(t, err)
+			traintest.Check(t, err)
 			var losses []float64
 			for _, epoch := range result.History {
 				losses = append(losses, epoch.Loss)
 			}
 			for what, gap := range map[string]float64{
-				"gradients": distance(firstGradient(t, d, training), want.Gradient),
-				"losses":    distance(losses, want.Losses),
-				"outputs":   distance(extractAll(t, d, &Network{spec, result.Weights}, OutputLayer, training), want.Outputs),
+				"gradients": traintest.Distance(sketch(traintest.Gradient(t, d, training)), want.Gradient),
+				"losses":    traintest.Distance(losses, want.Losses),
+				"outputs":   traintest.Distance(traintest.Extract(t, d, &arch.Network{Spec: spec, Weights: result.Weights}, arch.OutputLayer, training), want.Outputs),
 			} {
 				t.Logf("the %s differ by %.2g", what, gap)
 				if !(gap < 1e-3) {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gomlx/compute"
+
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // A run is a training under way.
@@ -17,7 +19,7 @@ type run struct {
 	*Training
 	state
 	device    *Device
-	weights   *Weights
+	weights   *nn.Weights
 	feed      *feed
 	steps     map[[2]int]compute.Executable // by the numbers of steps and rows
 	validator *applier
@@ -47,6 +49,31 @@ func (d *Device) Train(ctx context.Context, t *Training) (*Result, error) {
 		return nil, err
 	}
 	return r.result()
+}
+
+// Gradient is the gradient of a training's loss at its first weights, in the order of
+// their values, for checking a network against another framework. The rows must fit in one batch.
+func (d *Device) Gradient(ctx context.Context, t *Training) ([]float32, error) {
+	if t.stepsPerEpoch() > 1 {
+		return nil, fmt.Errorf("%d rows do not fit in one batch of %d", len(t.Rows), t.Batch)
+	}
+	one := *t
+	one.Epochs = 1
+	r := &run{Training: &one, device: d, feed: &feed{Data: t.Data, device: d}}
+	defer r.close()
+	if err := r.begin(); err != nil {
+		return nil, err
+	}
+	if err := r.loop(ctx); err != nil {
+		return nil, err
+	}
+	// After one step, Adam's first moment is a fixed share of the gradient.
+	gradient := r.Vectors[firstMomentSlot]
+	err := r.buffers[firstMomentSlot:].download(gradient)
+	for i := range gradient {
+		gradient[i] /= 1 - beta1
+	}
+	return gradient, err
 }
 
 func (r *run) begin() (err error) {
@@ -93,7 +120,7 @@ func (r *run) loop(ctx context.Context) error {
 		if b.err != nil {
 			return errors.Join(b.err, r.checkpoint())
 		}
-		if r.exhausted() {
+		if r.outOfPatience() {
 			break
 		}
 		if err := r.step(b); err != nil {
@@ -107,7 +134,7 @@ func (r *run) loop(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) exhausted() bool { return r.Patience > 0 && len(r.History)-r.BestEpoch >= r.Patience }
+func (r *run) outOfPatience() bool { return r.Patience > 0 && len(r.History)-r.BestEpoch >= r.Patience }
 
 func (r *run) compile(b batch) (compute.Executable, error) {
 	return r.stepper(r.device, r.weights).compile(r.feed, len(b.extra)/controls, len(b.rows))

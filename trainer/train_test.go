@@ -1,4 +1,4 @@
-package trainer
+package trainer_test
 
 import (
 	"bytes"
@@ -11,33 +11,38 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/graph"
 	"pgregory.net/rapid"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/imaging/scenes"
 	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
 	"github.com/dcid/dcid/trainer/cpu"
+	"github.com/dcid/dcid/trainer/internal/traintest"
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // small has each model on odd sizes, with 1 and 5 channels.
 var small = []struct {
 	model string
 	width float64
-	set   *noise
+	set   *images.Floats
 }{
-	{"encoder2d", 0.25, newNoise(7, 47, 33, 5)},
-	{"resnet2d", 0.25, newNoise(7, 35, 14, 3)},
-	{"cnn3d", 0.5, newNoise(7, 13, 17, 18, 5)},
-	{"mobilenet3d", 0.125, newNoise(7, 17, 17, 19, 1)},
+	{"encoder2d", 0.25, traintest.Noise(7, 47, 33, 5)},
+	{"resnet2d", 0.25, traintest.Noise(7, 35, 14, 3)},
+	{"cnn3d", 0.5, traintest.Noise(7, 13, 17, 18, 5)},
+	{"mobilenet3d", 0.125, traintest.Noise(7, 17, 17, 19, 1)},
 }
 
 func TestGradientsMatchTheStockBackend(t *testing.T) {
 	for _, c := range small {
 		t.Run(c.model, func(t *testing.T) {
-			_, training := regression(c.model, c.width, c.set, c.set.Len())
-			want := firstGradient(t, open(t, "go", 2), training)
+			_, training := traintest.Regression(c.model, c.width, c.set, c.set.Len())
+			want := traintest.Gradient(t, traintest.Open(t, "go", 2), training)
 			for _, set := range cpu.InstructionSets() {
-				if gap := distance(firstGradient(t, open(t, "cpu:"+set, 2), training), want); !(gap < 5e-3) {
+				if gap := traintest.Distance(traintest.Gradient(t, traintest.Open(t, "cpu:"+set, 2), training), want); !(gap < 5e-3) {
 					t.Errorf("%s: the gradient differs by %.2g of its size", set, gap)
 				}
 			}
@@ -46,12 +51,12 @@ func TestGradientsMatchTheStockBackend(t *testing.T) {
 }
 
 func TestBF16IsCloseToFloat32(t *testing.T) {
-	d := open(t, "cpu", 2)
-	_, training := regression("encoder2d", 1, newNoise(65, 64, 64, 3), 65)
-	want := firstGradient(t, d, training)
+	d := traintest.Open(t, "cpu", 2)
+	_, training := traintest.Regression("encoder2d", 1, traintest.Noise(65, 64, 64, 3), 65)
+	want := traintest.Gradient(t, d, training)
 	training.BF16 = true
-	gap := distance(firstGradient(t, d, training), want)
-	if native := d.products(true) == dtypes.BFloat16; native == (gap == 0) || !(gap < 0.3) {
+	gap := traintest.Distance(traintest.Gradient(t, d, training), want)
+	if native := strings.Contains(d.Description(), "with bf16"); native == (gap == 0) || !(gap < 0.3) {
 		t.Errorf("with native bf16 %v, the gradient differs by %.2g of its size", native, gap)
 	}
 }
@@ -59,12 +64,12 @@ func TestBF16IsCloseToFloat32(t *testing.T) {
 func TestThreadsDoNotChangeTheBytes(t *testing.T) {
 	for _, c := range benchmarks[:3] {
 		for _, bf16 := range []bool{false, true} {
-			_, training := regression(c.model, c.width, c.set(), c.batch)
-			training.Rows, training.BF16, training.Augment = training.Rows[:c.batch+3], bf16, Augmentation{Shift: 2, Flip: true}
-			want, err := open(t, "cpu", 1).Train(t.Context(), training)
-			check(t, err)
-			got, err := open(t, "cpu", 17).Train(t.Context(), training)
-			check(t, err)
+			_, training := traintest.Regression(c.model, c.width, c.set(), c.batch)
+			training.Rows, training.BF16, training.Augment = training.Rows[:c.batch+3], bf16, trainer.Augmentation{Shift: 2, Flip: true}
+			want, err := traintest.Open(t, "cpu", 1).Train(t.Context(), training)
+			traintest.Check(t, err)
+			got, err := traintest.Open(t, "cpu", 17).Train(t.Context(), training)
+			traintest.Check(t, err)
 			if !reflect.DeepEqual(got.Weights, want.Weights) {
 				t.Errorf("%s, bf16 %v: one thread and many train different weights", c.name, bf16)
 			}
@@ -74,7 +79,7 @@ func TestThreadsDoNotChangeTheBytes(t *testing.T) {
 
 // interrupting cancels a training when it has read so many images.
 type interrupting struct {
-	*noise
+	*images.Floats
 	left   chan struct{}
 	cancel func()
 }
@@ -85,16 +90,16 @@ func (s interrupting) Read(row int, dst []byte) error {
 	default:
 		s.cancel()
 	}
-	return s.noise.Read(row, dst)
+	return s.Floats.Read(row, dst)
 }
 
 func TestResumingGivesTheSameBytes(t *testing.T) {
-	set, d := newNoise(30, 9, 9, 9, 1), open(t, "cpu", 2)
-	_, training := regression("cnn3d", 0.5, set, 4)
+	set, d := traintest.Noise(30, 9, 9, 9, 1), traintest.Open(t, "cpu", 2)
+	_, training := traintest.Regression("cnn3d", 0.5, set, 4)
 	training.Rows, training.Validation = training.Rows[:23], training.Rows[23:]
-	training.Epochs, training.OneCycle, training.Patience, training.Augment = 8, true, 3, Augmentation{Shift: 1, Flip: true}
+	training.Epochs, training.OneCycle, training.Patience, training.Augment = 8, true, 3, trainer.Augmentation{Shift: 1, Flip: true}
 	want, err := d.Train(t.Context(), training)
-	check(t, err)
+	traintest.Check(t, err)
 	rapid.Check(t, func(t *rapid.T) {
 		broken := *training
 		broken.Save = func(write func(io.Writer) error) error {
@@ -119,10 +124,10 @@ func TestResumingGivesTheSameBytes(t *testing.T) {
 }
 
 func TestTheCurveAveragesToEachEpochsLoss(t *testing.T) {
-	_, training := regression("cnn3d", 0.5, newNoise(42, 9, 9, 9, 1), 4)
+	_, training := traintest.Regression("cnn3d", 0.5, traintest.Noise(42, 9, 9, 9, 1), 4)
 	training.Epochs = 2
-	result, err := open(t, "cpu", 2).Train(t.Context(), training)
-	check(t, err)
+	result, err := traintest.Open(t, "cpu", 2).Train(t.Context(), training)
+	traintest.Check(t, err)
 	// An epoch has ten batches of four rows and one of two, and a point after every second batch.
 	if len(result.Curve) != 12 || result.Curve[0].Epochs != 2.0/11 || result.Curve[11].Epochs != 2 {
 		t.Fatalf("the curve is %v", result.Curve)
@@ -139,20 +144,20 @@ func TestTheCurveAveragesToEachEpochsLoss(t *testing.T) {
 }
 
 func TestEarlyStoppingKeepsTheBestEpoch(t *testing.T) {
-	d := open(t, "cpu", 2)
-	spec, training := regression("cnn3d", 1, newNoise(40, 9, 9, 9, 1), 10)
+	d := traintest.Open(t, "cpu", 2)
+	spec, training := traintest.Regression("cnn3d", 1, traintest.Noise(40, 9, 9, 9, 1), 10)
 	training.Rows, training.Validation, training.Epochs, training.Patience = training.Rows[:20], training.Rows[20:], 100, 4
 	result, err := d.Train(t.Context(), training)
-	check(t, err)
+	traintest.Check(t, err)
 	if len(result.History) != result.Kept+4 {
 		t.Fatalf("kept epoch %d of %d", result.Kept, len(result.History))
 	}
 	training.Rows = training.Validation
 	var loss float64
-	for i, output := range extractAll(t, d, &Network{spec, result.Weights}, OutputLayer, training) {
+	for i, output := range traintest.Extract(t, d, &arch.Network{Spec: spec, Weights: result.Weights}, arch.OutputLayer, training) {
 		loss += math.Pow(float64(output-training.Data.Values[20+i]), 2) / 20
 	}
-	best := slices.MinFunc(result.History, func(a, b Epoch) int { return int(math.Copysign(1, a.Validation-b.Validation)) })
+	best := slices.MinFunc(result.History, func(a, b trainer.Epoch) int { return int(math.Copysign(1, a.Validation-b.Validation)) })
 	if math.Abs(loss-best.Validation) > 1e-5 {
 		t.Errorf("the weights have a validation loss of %v, and the best epoch had %v", loss, best.Validation)
 	}
@@ -160,77 +165,48 @@ func TestEarlyStoppingKeepsTheBestEpoch(t *testing.T) {
 
 func TestNaNLossIsAnError(t *testing.T) {
 	for _, set := range cpu.InstructionSets() {
-		images := newNoise(8, 9, 9, 9, 1)
-		images.values[100] = float32(math.NaN())
-		_, training := regression("cnn3d", 1, images, 4)
-		if _, err := open(t, "cpu:"+set, 1).Train(t.Context(), training); err == nil || !strings.Contains(err.Error(), "loss became NaN in epoch 1") {
+		broken := traintest.Noise(8, 9, 9, 9, 1)
+		broken.Values[100] = float32(math.NaN())
+		_, training := traintest.Regression("cnn3d", 1, broken, 4)
+		if _, err := traintest.Open(t, "cpu:"+set, 1).Train(t.Context(), training); err == nil || !strings.Contains(err.Error(), "loss became NaN in epoch 1") {
 			t.Errorf("%s: got %v", set, err)
 		}
 	}
 }
 
-func TestEveryRowIsInOneBatchAnEpoch(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		training := &Training{Rows: seq.From(5, rapid.IntRange(2, 50).Draw(t, "rows")), Batch: rapid.IntRange(2, 20).Draw(t, "batch"), Epochs: 2}
-		steps := training.stepsPerEpoch()
-		from, to, batchAt := training.batches(steps, rapid.IntRange(1, 8).Draw(t, "burst"))
-		var seen []int
-		for i := from; i < to; i++ {
-			b := batchAt(i)
-			if last := len(b.rows) - (len(b.extra)/controls-1)*training.Batch; last < 2 || last > training.Batch+1 {
-				t.Fatalf("a batch has %d rows", last)
-			}
-			seen = append(seen, b.rows...)
-		}
-		if slices.Sort(seen); !slices.Equal(seen, training.Rows) {
-			t.Fatalf("an epoch has the rows %v", seen)
-		}
-	})
-}
-
-func TestAugmentationMovesWholePixels(t *testing.T) {
-	// Two rows of three pixels with two channels: moved up by one, and mirrored.
-	dst := make([]byte, 12)
-	rearrange(dst, []byte{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}, [][]int32{{1, 1}, {2, 1, 0}})
-	if want := []byte{11, 12, 9, 10, 7, 8, 11, 12, 9, 10, 7, 8}; !bytes.Equal(dst, want) {
-		t.Errorf("got %v, want %v", dst, want)
-	}
-	r, flips := (&Training{}).random(augmentStream, 0), 0
-	for range 100 {
-		sources := [][]int32{make([]int32, 9), make([]int32, 9), make([]int32, 9)}
-		Augmentation{Shift: 2, Flip: true}.draw(r, sources)
-		for axis, table := range sources {
-			if step := table[5] - table[4]; table[4] < 2 || table[4] > 6 || step != 1 && (axis > 0 || step != -1) {
-				t.Fatalf("axis %d has the sources %v", axis, table)
-			}
-		}
-		if sources[0][5] < sources[0][4] {
-			flips++
-		}
-	}
-	if flips < 30 || flips > 70 {
-		t.Errorf("%d of 100 volumes were mirrored", flips)
-	}
-}
-
 func TestFeaturesDoNotDependOnTheBatch(t *testing.T) {
-	d := open(t, "cpu", 2)
-	spec, training := regression("encoder2d", 1, scenes.Set(scenes.Sample(200, 1)), 50)
+	d := traintest.Open(t, "cpu", 2)
+	spec, training := traintest.Regression("encoder2d", 1, scenes.Set(scenes.Sample(200, 1)), 50)
 	result, err := d.Train(t.Context(), training)
-	check(t, err)
-	all := extractAll(t, d, &Network{spec, result.Weights}, FeaturesLayer, training)
+	traintest.Check(t, err)
+	all := traintest.Extract(t, d, &arch.Network{Spec: spec, Weights: result.Weights}, arch.FeaturesLayer, training)
 	training.Rows = []int{199}
-	if alone := extractAll(t, d, &Network{spec, result.Weights}, FeaturesLayer, training); !slices.Equal(alone, all[199*16:]) {
+	if alone := traintest.Extract(t, d, &arch.Network{Spec: spec, Weights: result.Weights}, arch.FeaturesLayer, training); !slices.Equal(alone, all[199*16:]) {
 		t.Errorf("alone the image has the features %v, and among others %v", alone, all[199*16:])
 	}
 }
 
 func TestMobileNetHasThePapersSize(t *testing.T) {
-	_, training := regression("mobilenet3d", 2, &noise{shape: []int{96, 96, 96, 1}}, 12)
+	_, training := traintest.Regression("mobilenet3d", 2, &images.Floats{Dims: []int{96, 96, 96, 1}}, 12)
 	training.Rows = seq.UpTo(12)
-	w, err := training.declare(&feed{Data: training.Data}, nil)
-	check(t, err)
+	w, err := training.FirstWeights()
+	traintest.Check(t, err)
 	if millions := float64(w.Trained.Size()) / 1e6; math.Abs(millions-7.3) > 0.05 {
 		t.Errorf("it has %.2f million parameters, want 7.3", millions)
+	}
+}
+
+func TestALaterBlockSeesTheEarlierOnesUpdate(t *testing.T) {
+	_, training := traintest.Classification("encoder2d", 4, 4, 1)
+	training.Rate, training.Blocks = 0.5, []string{"a", "b"}
+	training.Loss = func(s nn.Scope, _, values *nn.Node) *nn.Node {
+		scalar := func(s nn.Scope, start float32) *nn.Node {
+			return graph.Reshape(s.Weight("w", nn.Constant(start), 1))
+		}
+		return graph.Add(graph.ZerosLike(graph.Reshape(values, -1)), graph.Mul(scalar(s.In("a"), 2), scalar(s.In("b"), 3)))
+	}
+	// Adam's first step is the rate, which takes a from 2 to 1.5.
+	if got := traintest.Gradient(t, traintest.Open(t, "cpu", 1), training); traintest.Distance(got, []float64{3, 1.5}) > 1e-5 {
+		t.Errorf("the gradients of a·b are %v, want 3 and 1.5", got)
 	}
 }

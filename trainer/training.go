@@ -1,11 +1,16 @@
+// Package trainer has the training loop with its defaults, and the devices that run
+// networks. Its subpackages have the layers, architectures, losses, attribution
+// methods, attacks and the CPU backend.
 package trainer
 
 import (
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"runtime"
 
 	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // A Training is a loss to minimise with AdamW, and how.
@@ -14,7 +19,7 @@ type Training struct {
 	// Rows are trained on. Validation rows, if any, are scored after each epoch.
 	Rows, Validation []int
 	// Loss gives each row's loss. The weights are those that it asks its scope for.
-	Loss Function
+	Loss nn.Function
 	// Blocks, if any, names scopes that hold all the weights, in the order in which the
 	// loss first asks for them. Each step then updates one after the other on its batch,
 	// from the loss as the earlier ones left it: block stochastic gradient descent.
@@ -51,7 +56,7 @@ type Epoch struct {
 
 // A Result is what a training ends with.
 type Result struct {
-	Weights Weights
+	Weights nn.Weights
 	History []Epoch
 	// Curve has about twenty points, or one for each epoch if they are more.
 	Curve []Point
@@ -59,14 +64,14 @@ type Result struct {
 	Kept int
 }
 
-func (t *Training) declare(f *feed, random *rand.Rand) (*Weights, error) {
-	return initialize(random, func(s Scope) {
-		x, values := f.parameters(s.graph, t.fullBatch())
+func (t *Training) declare(f *feed, random *rand.Rand) (*nn.Weights, error) {
+	return nn.Declare(random, func(s nn.Scope) {
+		x, values := f.parameters(s.Graph(), t.fullBatch())
 		t.Loss(s, x, values)
 	})
 }
 
-func (t *Training) stepper(d *Device, w *Weights) stepper {
+func (t *Training) stepper(d *Device, w *nn.Weights) stepper {
 	return stepper{weights: w, loss: t.Loss, blocks: t.Blocks, products: d.products(t.BF16), full: t.fullBatch()}
 }
 
@@ -86,4 +91,12 @@ func (t *Training) Memory() (int64, error) {
 	const vectors, batches = 11, 3
 	arena := step.(interface{ Memory(threads int) int }).Memory(runtime.GOMAXPROCS(0))
 	return int64(arena + vectors*4*w.Trained.Size() + batches*t.fullBatch()*images.Bytes(t.Data.Images)), nil
+}
+
+// Settings lists the values that the training uses, under their names in a manifest.
+func (t *Training) Settings() map[string]string {
+	return map[string]string{
+		"epochs": fmt.Sprint(t.Epochs), "batch": fmt.Sprint(t.Batch), "rate": fmt.Sprint(t.Rate), "decay": fmt.Sprint(t.Decay),
+		"shift": fmt.Sprint(t.Augment.Shift),
+	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
 )
 
 // A Model holds nothing of any one subject.
@@ -34,9 +35,9 @@ type Model struct {
 
 // A Side is one trait's network, and the maps of its features.
 type Side struct {
-	Trait   string          `json:"trait"`
-	Network trainer.Network `json:"network"`
-	Tap     trainer.Tap     `json:"tap"`
+	Trait   string       `json:"trait"`
+	Network arch.Network `json:"network"`
+	Tap     arch.Tap     `json:"tap"`
 	// The two sides' Z sum to Ẑ. Psi and Readout are in the trait's units.
 	Z       analysis.Map `json:"z"`
 	Psi     analysis.Map `json:"psi"`
