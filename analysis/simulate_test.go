@@ -81,7 +81,7 @@ func wantNear(t rapid.TB, name string, got, want []float64, tolerance float64) {
 }
 
 // askPython gives a script the matrices as the NumPy arrays m[0], m[1], …, and
-// returns the lists of numbers that it leaves in `answer`.
+// returns the lists of numbers that it leaves in `answer`, as recorded under the test's name.
 func askPython(t *testing.T, script string, matrices ...*mat.Dense) (answer [][]float64) {
 	t.Helper()
 	var columns [][][]float64
@@ -95,7 +95,7 @@ func askPython(t *testing.T, script string, matrices ...*mat.Dense) (answer [][]
 	}
 	script = "import json, sys, numpy as np\nm = [np.array(x).T for x in json.load(open(sys.argv[1]))]\n" +
 		script + "\nprint(json.dumps([np.ravel(x).tolist() for x in answer]))"
-	if err := json.Unmarshal(testenv.Python(t, script, path), &answer); err != nil {
+	if err := json.Unmarshal(testenv.Answer(t, t.Name()+".json", 1e-8, script, path), &answer); err != nil {
 		t.Fatal(err)
 	}
 	return answer

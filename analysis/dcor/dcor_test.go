@@ -115,7 +115,7 @@ func TestAgreesWithPython(t *testing.T) {
 		t.Fatal(err)
 	}
 	var want [][4]float64
-	if err := json.Unmarshal(testenv.Python(t, oracle, path), &want); err != nil {
+	if err := json.Unmarshal(testenv.Answer(t, "dcor.json", 1e-9, oracle, path), &want); err != nil {
 		t.Fatal(err)
 	}
 	eachKernelSet(t, func(t *testing.T) {
