@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // An Artifact is the finished, read-only result of a step.
@@ -16,6 +17,26 @@ type Artifact struct {
 	step *Step
 	// job is the running step that reads the artifact, if any.
 	job *Job
+	// via is the edge through which the job reaches the artifact: one of its
+	// own, or a reference. It says which parts the job may read.
+	via edge
+}
+
+// Input is the artifact as an input, for the [Typed] edges to read it.
+func (a *Artifact) Input() *Input { return &Input{from: a.step, artifact: a} }
+
+// read fails the job unless its key covers the part. The job learns of it when
+// Run returns, so that no caller can overlook the error.
+func (a *Artifact) read(part string) {
+	if a.job == nil || a.via.covers(part) {
+		return
+	}
+	a.job.mu.Lock()
+	defer a.job.mu.Unlock()
+	if a.job.undeclared == nil {
+		a.job.undeclared = fmt.Errorf("the kind %s reads %q of a %s stage, and the edge %s declares only %s; its results would be cached wrongly, so declare that part too",
+			a.job.step.Kind.Name, part, a.Kind(), a.via.setting.Name, strings.Join(a.via.reads, ", "))
+	}
 }
 
 // Kind is the name of the kind that made the artifact.
@@ -25,25 +46,42 @@ func (a *Artifact) Kind() string { return a.step.Kind.Name }
 func (a *Artifact) Is(sort string) bool { return slices.Contains(a.step.Kind.Makes, sort) }
 
 // Digest is the hash of the artifact's files and of what it refers to.
-func (a *Artifact) Digest() Digest { return a.step.digest }
+func (a *Artifact) Digest() Digest {
+	a.read("everything")
+	return a.step.digest
+}
 
 // Part is the digest of one of the artifact's files or other parts.
-func (a *Artifact) Part(name string) (Digest, bool) { return part(a.step.Record, name) }
+func (a *Artifact) Part(name string) (Digest, bool) {
+	a.read(name)
+	return part(a.step.Record, name)
+}
 
 // Has reports whether the artifact has a file of that name.
 func (a *Artifact) Has(name string) bool {
-	_, ok := a.step.Record.Files[name]
+	_, ok := a.Part(name)
 	return ok
 }
 
-// Path is the path of one of the artifact's files.
-func (a *Artifact) Path(name string) string {
+// Size is the length of one of the artifact's files, or 0. It is for estimates
+// of memory, and so needs no declaration.
+func (a *Artifact) Size(name string) int64 { return a.step.Record.Files[name].Size }
+
+// Path is the path of one of the artifact's files. Of a file that holds several
+// parts, such as a table's columns, the caller names those that it will read.
+func (a *Artifact) Path(name string, parts ...string) string {
+	if len(parts) == 0 {
+		a.read(name)
+	}
+	for _, part := range parts {
+		a.read(part)
+	}
 	return filepath.Join(a.step.plan.Engine.Store.Path(a.step.Key), name)
 }
 
-// ReadJSON decodes a file that [Job.WriteJSON] wrote.
-func (a *Artifact) ReadJSON(name string, value any) error {
-	data, err := os.ReadFile(a.Path(name))
+// ReadJSON decodes a file that [Job.WriteJSON] wrote. See [Artifact.Path] for parts.
+func (a *Artifact) ReadJSON(name string, value any, parts ...string) error {
+	data, err := os.ReadFile(a.Path(name, parts...))
 	if err != nil {
 		return err
 	}
@@ -71,21 +109,12 @@ func (a *Artifact) Source(digest Digest) (string, error) {
 // refer:"true", or nil if there is none. Of it, only the parts that the edge
 // reads may be used.
 func (a *Artifact) Ref(edge string) *Artifact {
-	if refs := a.Refs(edge); len(refs) > 0 {
-		return refs[0]
+	e, ok := a.step.reference(edge)
+	if !ok {
+		return nil
 	}
-	return nil
-}
-
-// Refs is [Artifact.Ref] for an edge of type [Inputs].
-func (a *Artifact) Refs(edge string) []*Artifact {
-	var refs []*Artifact
-	for _, e := range a.step.edges {
-		if e.setting.refer && e.setting.Name == edge {
-			refs = append(refs, &Artifact{step: e.from, job: a.job})
-		}
-	}
-	return refs
+	a.read("ref/" + edge)
+	return &Artifact{step: e.from, job: a.job, via: e}
 }
 
 // Exports lists the artifact's stored files that users get.

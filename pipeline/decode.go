@@ -89,7 +89,7 @@ func (d *decoder) value(s *Setting, v *manifest.Value, out reflect.Value) error 
 		return d.structure(s.Name, v, out)
 	case FormInputs:
 		inputs, err := decodeInputs(s, v)
-		out.Set(reflect.ValueOf(inputs))
+		setInputs(out, inputs)
 		return err
 	default:
 		return d.scalar(s, v, out)
@@ -100,9 +100,11 @@ func (d *decoder) scalar(s *Setting, v *manifest.Value, out reflect.Value) (err 
 	if v.Shape != manifest.Scalar {
 		return notScalar(s, v)
 	}
+	if FormOf(out.Type()) == FormInput {
+		setInput(out, &Input{written: v})
+		return nil
+	}
 	switch target := out.Addr().Interface().(type) {
-	case *Input:
-		target.written = v
 	case *File:
 		*target, err = d.file(s, v)
 	case *Pattern:
@@ -171,12 +173,12 @@ func checkBounds(s *Setting, v *manifest.Value, x float64) error {
 
 func decodeText(s *Setting, v *manifest.Value, out reflect.Value) error {
 	text := v.Text
-	if len(s.Enum) > 0 {
-		i := slices.IndexFunc(s.Enum, func(allowed string) bool { return strings.EqualFold(allowed, text) })
+	if enum := s.Enum(); len(enum) > 0 {
+		i := slices.IndexFunc(enum, func(allowed string) bool { return strings.EqualFold(allowed, text) })
 		if i < 0 {
-			return v.Place.Errorf("%s: %w", s.Name, suggest.Unknown("value", text, s.Enum))
+			return v.Place.Errorf("%s: %w", s.Name, suggest.Unknown("value", text, enum))
 		}
-		text = s.Enum[i]
+		text = enum[i]
 	}
 	out.SetString(text)
 	return nil

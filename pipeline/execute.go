@@ -84,6 +84,9 @@ func (j *Job) make(ctx context.Context) (_ *store.Record, err error) {
 	j.progress = step.plan.Engine.Begin(step.String())
 	err = guard(func() error { return step.stage.Run(ctx, j) })
 	j.progress.End()
+	if j.undeclared != nil {
+		return nil, j.undeclared
+	}
 	if changed := j.publishItems(); err == nil {
 		err = changed
 	}

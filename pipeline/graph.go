@@ -63,7 +63,7 @@ func (g *graph) read(n *node, kinds []Kind) (err error) {
 		return err
 	}
 	for _, s := range n.kind.Describe() {
-		if v := n.Settings.Get(s.Name); v != nil && s.isEdge() {
+		if v := n.Settings.Get(s.Name); v != nil && s.edge {
 			if err := g.readEdge(n, s, v); err != nil {
 				return err
 			}

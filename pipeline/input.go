@@ -35,19 +35,11 @@ type AxisValue struct {
 }
 
 // Given reports whether an optional input was set.
-func (in *Input) Given() bool { return in.from != nil }
+func (in *Input) Given() bool { return in != nil && in.from != nil }
 
 // Is reports whether the input is of the sort; see [Kind.Makes].
 func (in *Input) Is(sort string) bool {
 	return in.Given() && slices.Contains(in.from.Kind.Makes, sort)
-}
-
-// Description is what the input's Check said of it.
-func (in *Input) Description() Description {
-	if !in.Given() {
-		return Description{}
-	}
-	return in.from.description
 }
 
 // Reads adds, from Check, to the parts that the reads tag names. The
@@ -60,4 +52,26 @@ func (in *Input) Reads(parts ...string) { in.reads = append(in.reads, parts...) 
 
 // Artifact is the input's result, from Memory and Run on. It is nil when an
 // optional input was not set.
-func (in *Input) Artifact() *Artifact { return in.artifact }
+func (in *Input) Artifact() *Artifact {
+	if !in.Given() {
+		return nil
+	}
+	return in.artifact
+}
+
+// Ref is the input behind an edge of this input's step that is tagged
+// refer:"true". It is not [Input.Given] if there is none. Check may call it too.
+func (in *Input) Ref(edge string) *Input {
+	if !in.Given() {
+		return nil
+	}
+	e, ok := in.from.reference(edge)
+	if !ok {
+		return nil
+	}
+	ref := &Input{from: e.from}
+	if in.artifact != nil {
+		ref.artifact = in.artifact.Ref(edge)
+	}
+	return ref
+}

@@ -33,6 +33,8 @@ type Job struct {
 	progress *Progress
 
 	mu sync.Mutex
+	// undeclared is the first read of a part that the key does not cover.
+	undeclared error
 	// opened are the files that the step got from [Artifact.Source].
 	opened []source
 	// unpublished are new items that other steps cannot find yet.
@@ -44,7 +46,7 @@ type Job struct {
 func newJob(step *Step, cores int) *Job {
 	j := &Job{step: step, cores: cores}
 	for _, e := range step.edges {
-		e.artifact = &Artifact{step: e.from, job: j}
+		e.artifact = &Artifact{step: e.from, job: j, via: e}
 	}
 	j.memory = sync.OnceValue(func() (bytes int64) {
 		if sizer, ok := step.stage.(Sizer); ok {

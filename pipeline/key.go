@@ -23,7 +23,7 @@ func canonicalSettings(settings reflect.Value) map[string]string {
 	for _, s := range SettingsOf(settings.Type()) {
 		field := settings.FieldByIndex(s.index)
 		unset := field.IsZero() || field.Kind() == reflect.Slice && field.Len() == 0
-		if s.keyed && !s.isEdge() && (!unset || s.Required || s.Default != nil) {
+		if s.keyed && !s.edge && (!unset || s.Required || s.Default != nil) {
 			texts[s.Name] = canonical(field, false)
 		}
 	}
@@ -40,6 +40,9 @@ func canonical(v reflect.Value, nested bool) string {
 	}
 	switch FormOf(v.Type()) {
 	case FormText:
+		if spelt, ok := v.Interface().(Canonical); ok {
+			return text(spelt.Canonical())
+		}
 		return text(v.String())
 	case FormNumber:
 		return strconv.FormatFloat(v.Float(), 'g', -1, 64)

@@ -5,21 +5,25 @@
 //
 // A kind is a [Kind] value and a struct of settings with a Run method:
 //
-//	var splitKind = pipeline.Kind{
-//		Name: "split", Version: 1, Settings: &split{},
-//		Help:  "Divides the rows into training, validation and test parts.",
-//		Makes: []string{"split"}, Exports: []string{"split.parquet"},
+//	var countKind = pipeline.Kind{
+//		Name: "count", Version: 1, Settings: &count{},
+//		Help:  "Counts the lines of a text.",
+//		Makes: []string{"text"}, Exports: []string{"lines.json"},
 //	}
 //
-//	type split struct {
-//		Data pipeline.Input `yaml:"data" accepts:"table" reads:"ids" help:"the rows to divide"`
-//		Test float64        `yaml:"test" default:"0.2" min:"0" below:"1" help:"the share of test rows"`
+//	type count struct {
+//		Text  pipeline.Input `yaml:"text" accepts:"text" reads:"text.txt" help:"the text"`
+//		Blank bool           `yaml:"blank" default:"false" help:"count blank lines too"`
 //	}
 //
-//	func (s *split) Run(ctx context.Context, job *pipeline.Job) error {
-//		in, out := s.Data.Artifact().Path("table.parquet"), job.Path("split.parquet")
+//	func (s *count) Run(ctx context.Context, job *pipeline.Job) error {
+//		text, err := os.ReadFile(s.Text.Artifact().Path("text.txt"))
 //		…
+//		return job.WriteJSON("lines.json", lines)
 //	}
+//
+// dcid's own kinds take their inputs as the [Typed] edges of the package
+// stages/artifact, and cli has an example of a whole program.
 //
 // The struct may also be a [Checker], a [Sizer], an [Exporter] or a
 // [SummaryAmender]. Each step has a struct of its own, so Check
@@ -28,7 +32,7 @@
 // # Settings
 //
 // A setting is an exported field with a yaml tag. Its type is bool, string, an
-// integer, float64, [Input], [Inputs], [File], [Pattern], an
+// integer, float64, [Input], [Inputs], a [Typed] edge, [File], [Pattern], an
 // [encoding.TextUnmarshaler] (which must also be [Canonical]), a struct of
 // settings, or a pointer to, slice of or string-keyed map of those. One value
 // stands for a slice of one. An embedded struct adds its settings. The tags:
@@ -39,11 +43,11 @@
 //	optional  "true": may be left out though it has no default, and is then zero or nil
 //	min, max  inclusive bounds of a number, or of each number in a slice
 //	above, below  exclusive bounds
-//	enum      the allowed values, separated by commas
+//	enum      the allowed values, separated by commas; see also [Enumerated]
 //	length    the length of a slice: "3", "2-3" or "1-"
 //	key       "false": cannot change the result, and so is in no key
 //
-// and for edges, which are top-level settings of type [Input] or [Inputs]:
+// and for edges, which are top-level settings:
 //
 //	accepts   the sorts it takes, separated by commas; see [Kind.Makes]
 //	reads     the parts it reads, separated by commas; see [Input.Reads]
@@ -53,7 +57,8 @@
 //
 // A step's files must follow, byte for byte, from its settings, the content of
 // its source files and the parts of its inputs that it says it reads: never
-// from a path, a stage's name, the time or the number of threads.
+// from a path, a stage's name, the time or the number of threads. A step that
+// reads any other part of an input fails, and stores nothing.
 package pipeline
 
 import "context"
@@ -89,8 +94,8 @@ type Stage interface {
 
 // A Checker is a stage that takes part in planning. Check is called for every
 // step, cached or not, before any step runs, so it reads headers at most. It
-// may refuse settings (see [Errorf] and [Unknown]), look at
-// [Input.Description], describe its own output, and call [Input.Reads]. The
+// may refuse settings (see [Errorf] and [Unknown]), look at what is
+// [Described] of its inputs, [Describe] its own output, and call [Input.Reads]. The
 // settings are hashed afterwards, so it may also put them in a normal form.
 type Checker interface {
 	Check(c *Check) error
@@ -116,25 +121,29 @@ type Canonical interface {
 	Canonical() string
 }
 
-// A Description is what is known of an artifact before it exists. A zero field
-// is not known.
-type Description struct {
-	// Columns are the names of the table's columns.
-	Columns []string
-	// Shape is one image's spatial axes, then its channels. An axis of 0 is not known.
-	Shape []int
-	// Rows is the number of rows, or an upper bound.
-	Rows int
-	// Detail is whatever else one kind tells those that read it.
-	Detail any
-}
-
 // A Check is a step's view of planning.
 type Check struct {
-	// Output describes the step's artifact to the checks of later steps.
-	Output Description
-
+	step    *Step
 	decoder *decoder
+}
+
+// Describe tells the checks of later steps something of this step's artifact,
+// before that exists. A step has one description of each type.
+func Describe[T any](c *Check, description T) {
+	c.step.descriptions = append(c.step.descriptions, description)
+}
+
+// Described is the description of that type that the input's Check gave, or
+// the zero value.
+func Described[T any](in *Input) (description T) {
+	if in.Given() {
+		for _, d := range in.from.descriptions {
+			if typed, ok := d.(T); ok {
+				description = typed
+			}
+		}
+	}
+	return description
 }
 
 // AddFile makes the step depend on a source file that no setting names, such
@@ -149,3 +158,9 @@ func (c *Check) AddFile(path string) (File, error) {
 
 // AddFiles is [Check.AddFile] for many files, which it hashes in parallel.
 func (c *Check) AddFiles(paths []string) ([]File, error) { return c.decoder.addFiles(paths) }
+
+// Enumerated is a setting of text whose allowed values are not known until the
+// program runs, such as the names in a registry.
+type Enumerated interface {
+	Enum() []string
+}

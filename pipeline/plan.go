@@ -175,8 +175,8 @@ func (p *Plan) build(n *node, c manifest.Combination, members []manifest.Combina
 		return nil, err
 	}
 	for _, s := range n.kind.Describe() {
-		if s.isEdge() {
-			if err := p.link(step, n, s, settings.Elem().FieldByIndex(s.index).Addr().Interface(), members); err != nil {
+		if s.edge {
+			if err := p.link(step, n, s, settings.Elem().FieldByIndex(s.index), members); err != nil {
 				return nil, err
 			}
 		}
@@ -202,10 +202,11 @@ func (p *Plan) values(c manifest.Combination, axes manifest.AxisSet) []AxisValue
 	return values
 }
 
-// link joins an edge, of type *Input or *Inputs, to the steps that it names.
-func (p *Plan) link(step *Step, n *node, s *Setting, field any, members []manifest.Combination) error {
-	if single, ok := field.(*Input); ok {
-		if single.written == nil {
+// link joins an edge to the steps that it names.
+func (p *Plan) link(step *Step, n *node, s *Setting, field reflect.Value, members []manifest.Combination) error {
+	if FormOf(s.Type) == FormInput {
+		single := inputOf(field)
+		if single == nil || single.written == nil {
 			return nil
 		}
 		for _, c := range members[1:] {
@@ -215,18 +216,18 @@ func (p *Plan) link(step *Step, n *node, s *Setting, field any, members []manife
 		}
 		return step.addEdge(s, single, p.stepOf(single, members[0]))
 	}
-	list := field.(*Inputs)
-	named := *list
-	*list = nil
+	var list Inputs
 	for _, c := range members {
-		for _, name := range named {
+		for i := range field.Len() {
+			name := inputOf(field.Index(i))
 			in := &Input{Label: name.Label, Over: p.values(c, n.over), written: name.written}
-			*list = append(*list, in)
+			list = append(list, in)
 			if err := step.addEdge(s, in, p.stepOf(in, c)); err != nil {
 				return err
 			}
 		}
 	}
+	setInputs(field, list)
 	return nil
 }
 
@@ -259,14 +260,13 @@ func Makers(kinds []Kind, sorts []string) []string {
 
 func (s *Step) check(d *decoder) error {
 	if checker, ok := s.stage.(Checker); ok {
-		check := &Check{decoder: d}
+		check := &Check{step: s, decoder: d}
 		if err := guard(func() error { return checker.Check(check) }); err != nil {
 			if _, blamed := errors.AsType[*SettingError](err); blamed {
 				return s.locate(err)
 			}
 			return &manifest.Error{Place: s.written.Place, Err: fmt.Errorf("%s: %w", s, err)}
 		}
-		s.description = check.Output
 	}
 	for _, e := range s.edges {
 		slices.Sort(e.reads)

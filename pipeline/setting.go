@@ -22,13 +22,14 @@ type Setting struct {
 	Required bool
 	// Bounds limit a number.
 	Bounds []Bound
-	Enum   []string
 	// MinLength and MaxLength limit a list.
 	MinLength, MaxLength int
 	// Accepts lists the sorts that an edge takes.
 	Accepts []string
 
+	enum    []string
 	reads   []string
+	edge    bool
 	refer   bool
 	keyed   bool
 	missing string
@@ -58,6 +59,14 @@ func (b Bound) admits(x float64) bool {
 func (b Bound) String() string {
 	words := map[string]string{"min": "at least", "max": "at most", "above": "above", "below": "below"}
 	return words[b.Tag] + " " + strconv.FormatFloat(b.Limit, 'f', -1, 64)
+}
+
+// Enum lists the allowed values of a setting of text, or is empty if any is allowed.
+func (s *Setting) Enum() []string {
+	if enumerated, ok := reflect.Zero(s.Innermost()).Interface().(Enumerated); ok {
+		return enumerated.Enum()
+	}
+	return s.enum
 }
 
 // Range says the setting's bounds in words, or is empty.
@@ -120,6 +129,11 @@ func FormOf(t reflect.Type) Form {
 	if form, ok := formsByType[t]; ok {
 		return form
 	}
+	if _, typed := typedSort(t); typed && t.Kind() == reflect.Slice {
+		return FormInputs
+	} else if typed {
+		return FormInput
+	}
 	if reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
 		return FormParsed
 	}
@@ -128,11 +142,6 @@ func FormOf(t reflect.Type) Form {
 		panic(fmt.Sprintf("pipeline: a setting cannot have the type %v", t))
 	}
 	return form
-}
-
-func (s *Setting) isEdge() bool {
-	form := formsByType[s.Type]
-	return form == FormInput || form == FormInputs
 }
 
 // Innermost is the setting's type without the pointers, lists and maps around it.
@@ -176,9 +185,13 @@ func parseSetting(field reflect.StructField) (*Setting, error) {
 	}
 	s := &Setting{
 		Name: tag.Get("yaml"), Help: tag.Get("help"), Type: field.Type, MaxLength: math.MaxInt,
-		Enum: words("enum"), Accepts: words("accepts"), reads: words("reads"),
+		enum: words("enum"), Accepts: words("accepts"), reads: words("reads"),
 		refer: tag.Get("refer") == "true", keyed: tag.Get("key") != "false", missing: tag.Get("missing"), index: field.Index,
 	}
+	if sort, typed := typedSort(field.Type); typed {
+		s.Accepts, s.reads = sort.Accepts, sort.Reads
+	}
+	s.edge = FormOf(s.Type) == FormInput || FormOf(s.Type) == FormInputs
 	text, hasDefault := tag.Lookup("default")
 	s.Required = !hasDefault && tag.Get("optional") != "true"
 	var err error

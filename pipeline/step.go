@@ -44,13 +44,13 @@ type Step struct {
 	// Err says why the step failed.
 	Err error
 
-	plan        *Plan
-	stage       Stage
-	written     *manifest.Value
-	settings    map[string]string
-	sources     []sourceSet
-	edges       []edge
-	description Description
+	plan         *Plan
+	stage        Stage
+	written      *manifest.Value
+	settings     map[string]string
+	sources      []sourceSet
+	edges        []edge
+	descriptions []any // see [Describe]
 	// pooled marks a step of a stage with `over`, and those below it.
 	pooled bool
 
@@ -64,6 +64,21 @@ type Step struct {
 type edge struct {
 	setting *Setting
 	*Input
+}
+
+// covers reports whether a part of the finished input is in the key of the edge's step.
+func (e edge) covers(name string) bool {
+	return len(e.reads) == 0 || slices.Contains(e.reads, name) || e.input().Parts == nil
+}
+
+// reference is the step's first edge of that name, if it is tagged refer:"true".
+func (s *Step) reference(name string) (edge, bool) {
+	for _, e := range s.edges {
+		if e.setting.refer && e.setting.Name == name {
+			return e, true
+		}
+	}
+	return edge{}, false
 }
 
 // String is the step's stage, with its axis values in a sweep: "net seed=1".

@@ -35,9 +35,9 @@ func kind(name, help string, settings pipeline.Stage, makes string) pipeline.Kin
 	return pipeline.Kind{Name: name, Version: 1, Help: help, Settings: settings, Makes: []string{makes}, Exports: []string{File}}
 }
 
-// Text is the content of a toy artifact, or the error in reading it.
-func Text(a *pipeline.Artifact) string {
-	data, err := os.ReadFile(a.Path(File))
+// Text is the content of a toy artifact, or the error in reading it. See [pipeline.Artifact.Path] for parts.
+func Text(a *pipeline.Artifact, parts ...string) string {
+	data, err := os.ReadFile(a.Path(File, parts...))
 	if err != nil {
 		return err.Error()
 	}
@@ -69,6 +69,9 @@ func (s *text) Run(_ context.Context, job *pipeline.Job) error {
 	return write(job, value)
 }
 
+// sheetNames is what later checks know of a sheet.
+type sheetNames []string
+
 type sheet struct {
 	Path pipeline.File `yaml:"path" help:"the file"`
 
@@ -87,7 +90,8 @@ func entries(content string) (names []string, values map[string]string) {
 func (s *sheet) Check(c *pipeline.Check) error {
 	data, err := os.ReadFile(s.Path.Path)
 	s.content = string(data)
-	c.Output.Columns, _ = entries(s.content)
+	names, _ := entries(s.content)
+	pipeline.Describe(c, sheetNames(names))
 	return err
 }
 
@@ -108,7 +112,7 @@ type pick struct {
 }
 
 func (s *pick) Check(*pipeline.Check) error {
-	known := s.Data.Description().Columns
+	known := pipeline.Described[sheetNames](&s.Data)
 	for _, name := range known {
 		if name == s.Column {
 			s.Data.Reads("column/" + name)
@@ -119,7 +123,7 @@ func (s *pick) Check(*pipeline.Check) error {
 }
 
 func (s *pick) Run(_ context.Context, job *pipeline.Job) error {
-	_, values := entries(Text(s.Data.Artifact()))
+	_, values := entries(Text(s.Data.Artifact(), "column/"+s.Column))
 	return write(job, values[s.Column])
 }
 

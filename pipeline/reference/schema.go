@@ -99,8 +99,8 @@ func value(s *pipeline.Setting, t reflect.Type) object {
 		}
 		return either(number)
 	default:
-		if len(s.Enum) > 0 {
-			return either(object{"enum": s.Enum})
+		if len(s.Enum()) > 0 {
+			return either(object{"enum": s.Enum()})
 		}
 		return either(scalar)
 	}

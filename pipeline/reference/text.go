@@ -91,8 +91,8 @@ func takes(s *pipeline.Setting, t reflect.Type, kinds []pipeline.Kind) string {
 		return strings.TrimSuffix("list of "+s.Length(), " of ") + ": " + takes(s, t.Elem(), kinds)
 	case form == pipeline.FormMap:
 		return "mapping to: " + takes(s, t.Elem(), kinds)
-	case len(s.Enum) > 0:
-		return strings.Join(s.Enum, ", ")
+	case len(s.Enum()) > 0:
+		return strings.Join(s.Enum(), ", ")
 	case len(s.Accepts) > 0:
 		return formNames[form] + ": " + strings.Join(pipeline.Makers(kinds, s.Accepts), ", ")
 	default:
