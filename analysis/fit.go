@@ -54,8 +54,13 @@ type outputPair struct {
 
 func (p outputPair) name(side int) string { return fmt.Sprint(p.stem, side+1) }
 
+// PsiName is the name of the column of ψ1, for side 0, or of ψ2.
+func PsiName(side int) string { return outputPair{stem: psiStem}.name(side) }
+
+const psiStem = "psi"
+
 func (o *Outputs) pairs() []outputPair {
-	return []outputPair{{"psi", &o.Psi}, {"twin", &o.Twin}, {"predicted", &o.Predicted}}
+	return []outputPair{{psiStem, &o.Psi}, {"twin", &o.Twin}, {"predicted", &o.Predicted}}
 }
 
 // Columns names every output but Ẑ: psi1, twin1, predicted1, psi2, twin2 and predicted2.

@@ -100,3 +100,13 @@ func Explained(predicted, y []float64) float64 {
 	}
 	return stat.RSquaredFrom(predicted, y, nil)
 }
+
+// Matches counts the rows whose predicted class is the true one.
+func Matches(predicted, classes []float64) (count int) {
+	for i, class := range classes {
+		if predicted[i] == class {
+			count++
+		}
+	}
+	return count
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // Formats lists the formats of exported tables, which are their files'
@@ -67,7 +68,7 @@ func newTableWriter(f *os.File, format string) tableWriter {
 func LoadLine(stage, file, format string) string {
 	path := stage + "/" + strings.TrimSuffix(file, tableExtension) + "." + format
 	switch {
-	case format == "npy" && file == featuresFile:
+	case format == "npy" && file == artifact.FeaturesFile:
 		return fmt.Sprintf("np.load(%q)", path)
 	case format == "npy":
 		return fmt.Sprintf("pd.DataFrame(np.load(%q))", path)

@@ -12,9 +12,8 @@ import (
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/npy"
 	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/stages/artifact"
 )
-
-const featuresFile = "features.parquet"
 
 // writeArrays writes a table as one structured array. Features become a plain
 // matrix instead, with their ids and axes beside it in BASE.rows.npy.
@@ -24,7 +23,7 @@ func writeArrays(ctx context.Context, base string, s *stack) error {
 		return err
 	}
 	labels := len(s.axes.Columns()) + 1
-	if s.file != featuresFile || len(fields) <= labels {
+	if s.file != artifact.FeaturesFile || len(fields) <= labels {
 		return writeRecords(ctx, base+".npy", s, fields, rows)
 	}
 	if err := writeRecords(ctx, base+".rows.npy", s, fields[:labels], rows); err != nil {

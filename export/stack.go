@@ -2,11 +2,11 @@ package export
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // batchRows is the least number of rows that are written together, so that a
@@ -18,7 +18,7 @@ const batchRows = 1 << 16
 type Amender interface {
 	// AmendTable returns what to do to the stacked table of that file's name, or
 	// nil. It is called on empty settings, and outside a sweep too.
-	AmendTable(file string) func(*table.Table) *table.Table
+	AmendTable(file string) func(*table.Table) (*table.Table, error)
 }
 
 // A stack is one table of a stage over the cells of a sweep, with a column for
@@ -28,7 +28,7 @@ type stack struct {
 	cells  []pipeline.Cell
 	header *table.Table // every cell's columns, in kinds that hold all their values
 	axes   *table.Table // a row for each cell
-	amend  func(*table.Table) *table.Table
+	amend  func(*table.Table) (*table.Table, error)
 }
 
 // Stacked is one of a stage's small tables as it is exported: over all cells
@@ -46,7 +46,7 @@ func Stacked(ctx context.Context, output pipeline.Output, file string) (*table.T
 	return table.Stack(batches...), err
 }
 
-func amendment(output pipeline.Output, file string) func(*table.Table) *table.Table {
+func amendment(output pipeline.Output, file string) func(*table.Table) (*table.Table, error) {
 	if amender, ok := output.Kind.Settings.(Amender); ok {
 		return amender.AmendTable(file)
 	}
@@ -77,22 +77,9 @@ func axisRow(values []pipeline.AxisValue, header *table.Table) *table.Table {
 		for header.Has(name) || row.Has(name) {
 			name += "_axis"
 		}
-		row = row.With(axisColumn(name, v.Value))
+		row = row.With(artifact.AxisColumn(name, v.Value))
 	}
 	return row
-}
-
-func axisColumn(name string, value any) table.Column {
-	switch v := value.(type) {
-	case bool:
-		return table.Bool(name, []bool{v})
-	case int64:
-		return table.Int(name, []int64{v})
-	case float64:
-		return table.Float64(name, []float64{v})
-	default:
-		return table.Text(name, []string{fmt.Sprint(v)})
-	}
 }
 
 // each passes all rows to use, in one batch or more of the same columns.
@@ -112,7 +99,9 @@ func (s *stack) each(ctx context.Context, use func(*table.Table) error) error {
 			continue
 		}
 		if t = table.Stack(batch...); s.amend != nil {
-			t = s.amend(t)
+			if t, err = s.amend(t); err != nil {
+				return err
+			}
 		}
 		if err := use(t); err != nil {
 			return err

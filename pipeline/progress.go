@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -72,6 +73,13 @@ func (p *Progress) Reset(total int64, unit string) *Progress {
 
 // Add counts n more units as done.
 func (p *Progress) Add(n int64) { p.done.Add(n) }
+
+// AddShare counts a share of the total as done.
+func (p *Progress) AddShare(share float64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.Add(int64(math.Round(share * float64(p.total))))
+}
 
 // Skip counts n units that an earlier attempt did, which say nothing of the rate.
 func (p *Progress) Skip(n int64) { p.skipped.Add(n) }

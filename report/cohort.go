@@ -5,11 +5,10 @@ import (
 	"strings"
 
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 const (
-	leftOutFile = "left_out.parquet"
-
 	mostWarnings = 20
 	mostIDs      = 500
 )
@@ -24,25 +23,24 @@ type leftOut struct {
 // leftOut pools the cells of a sweep, which mostly leave out the same rows.
 func (b *builder) leftOut(o pipeline.Output) []leftOut {
 	var reasons []string
-	ids, seen := map[string][]string{}, map[[2]string]bool{}
+	ids, seen := map[string][]string{}, map[artifact.LeftOut]bool{}
 	read := map[pipeline.Digest]bool{}
 	for _, cell := range o.Cells {
-		digest, ok := cell.Artifact.Part(leftOutFile)
+		digest, ok := cell.Artifact.Part(artifact.LeftOutFile.Name)
 		if !ok || read[digest] {
 			continue
 		}
 		read[digest] = true
-		t := b.read(cell.Artifact, leftOutFile, "reason")
-		if t == nil {
+		rows, err := artifact.ReadLeftOut(cell.Artifact)
+		if !b.ok(err) {
 			return nil
 		}
-		why := column(t, "reason").Strings()
-		for row, id := range t.IDs() {
-			if ids[why[row]] == nil {
-				reasons = append(reasons, why[row])
+		for _, row := range rows {
+			if ids[row.Reason] == nil {
+				reasons = append(reasons, row.Reason)
 			}
-			if key := [2]string{why[row], id}; !seen[key] {
-				seen[key], ids[why[row]] = true, append(ids[why[row]], id)
+			if !seen[row] {
+				seen[row], ids[row.Reason] = true, append(ids[row.Reason], row.ID)
 			}
 		}
 	}
@@ -59,8 +57,7 @@ func (b *builder) warnings(o pipeline.Output) []string {
 	var warnings []string
 	for _, cell := range o.Cells {
 		for _, warning := range b.stepOf(cell).Record.Warnings {
-			listed := strings.HasPrefix(warning, "left out ") && cell.Artifact.Has(leftOutFile)
-			if !listed && len(warnings) < mostWarnings && !slices.Contains(warnings, warning) {
+			if !artifact.ListsLeftOut(cell.Artifact, warning) && len(warnings) < mostWarnings && !slices.Contains(warnings, warning) {
 				warnings = append(warnings, warning)
 			}
 		}

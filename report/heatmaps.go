@@ -13,6 +13,7 @@ import (
 
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // A heatMap draws values from 0 to 1 by the labels of their columns and rows.
@@ -21,18 +22,16 @@ type heatMap struct {
 	values        map[[2]int]float64
 }
 
-func newHeatMap(x, y []string, values []float64) *heatMap {
-	h := &heatMap{values: map[[2]int]float64{}}
+func newHeatMap() *heatMap { return &heatMap{values: map[[2]int]float64{}} }
+
+func (h *heatMap) set(column, row string, value float64) {
 	position := func(labels *[]string, label string) int {
 		if !slices.Contains(*labels, label) && len(*labels) < mostCategories {
 			*labels = append(*labels, label)
 		}
 		return slices.Index(*labels, label)
 	}
-	for i, v := range values {
-		h.values[[2]int{position(&h.columns, x[i]), position(&h.rows, y[i])}] = v
-	}
-	return h
+	h.values[[2]int{position(&h.columns, column), position(&h.rows, row)}] = value
 }
 
 func (h *heatMap) Plot(c draw.Canvas, p *plot.Plot) {
@@ -86,24 +85,36 @@ func (b *builder) heatFigure(name, caption, x, y string, h *heatMap) figure {
 func (b *builder) layerMaps(o pipeline.Output) []figure {
 	var figures []figure
 	for _, cell := range seq.Thin(o.Cells, mostPanels) {
-		if t := b.read(cell.Artifact, "layers.parquet", "layer_a", "layer_b", "dcor"); t != nil {
-			h := newHeatMap(column(t, "layer_a").Strings(), column(t, "layer_b").Strings(), column(t, "dcor").Numbers())
-			caption := captioned(cellLabel(o, cell), "Distance correlation between the layers of two networks.")
-			figures = append(figures, b.heatFigure(o.Stage+"-layers", caption, "network a", "network b", h))
+		pairs, err := view[artifact.Comparison](cell).Layers()
+		if !b.ok(err) {
+			return nil
 		}
+		h := newHeatMap()
+		for _, pair := range pairs {
+			h.set(pair.A, pair.B, pair.DCor)
+		}
+		caption := captioned(cellLabel(o, cell), "Distance correlation between the layers of two networks.")
+		figures = append(figures, b.heatFigure(o.Stage+"-layers", caption, "network a", "network b", h))
 	}
 	return figures
 }
 
 // dcorSweep is a heat map for a sweep of two axes, and otherwise a plot for each axis.
 func (b *builder) dcorSweep(o pipeline.Output) []figure {
-	values, rows := scores(o, "dcor")
-	if len(o.Axes) != 2 || len(values) == 0 {
-		return b.sweeps("dcor", []pipeline.Output{o})
+	s := sweep{Output: o}
+	for _, cell := range o.Cells {
+		result, err := view[artifact.DCor](cell).Read()
+		if !b.ok(err) {
+			return nil
+		}
+		s.scores = append(s.scores, result.DCor)
 	}
-	var x, y []string
-	for _, row := range rows {
-		x, y = append(x, fmt.Sprint(row[0])), append(y, fmt.Sprint(row[1]))
+	if len(o.Axes) != 2 {
+		return b.sweeps("dcor", []sweep{s})
 	}
-	return []figure{b.heatFigure(o.Stage+"-dcor", "Distance correlation.", o.Axes[0], o.Axes[1], newHeatMap(x, y, values))}
+	h := newHeatMap()
+	for i, cell := range o.Cells {
+		h.set(fmt.Sprint(cell.Values[0].Value), fmt.Sprint(cell.Values[1].Value), s.scores[i])
+	}
+	return []figure{b.heatFigure(o.Stage+"-dcor", "Distance correlation.", o.Axes[0], o.Axes[1], h)}
 }

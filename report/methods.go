@@ -1,20 +1,23 @@
 package report
 
 import (
-	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
 
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // methodScores draws a summary: a bar for each method, or a line along its axis.
 func (b *builder) methodScores(o pipeline.Output) (figures []figure) {
 	const caption = "ICM in the scenarios that the settings were not tuned on: mean and standard deviation."
 	for _, cell := range o.Cells[:min(len(o.Cells), mostPanels)] {
-		axis, levels, all := methodSeries(pipeline.Output{Kind: o.Kind, Cells: []pipeline.Cell{{Artifact: cell.Artifact}}}.Summary())
+		rows, err := view[artifact.Summary](cell).Read()
+		if !b.ok(err) {
+			return nil
+		}
+		axis, levels, all := methodSeries(rows)
 		name := o.Stage + "-icm"
 		if x, ok := asNumbers(levels); ok {
 			p := sweepLines(axis, "ICM", x, all)
@@ -29,16 +32,12 @@ func (b *builder) methodScores(o pipeline.Output) (figures []figure) {
 	return figures
 }
 
-// methodSeries reads a summary's rows, which start with the method and perhaps an axis.
-func methodSeries(summary pipeline.Summary) (axis string, levels []any, all []*series) {
-	at := slices.Index(summary.Columns, "icm")
-	if at > 1 {
-		axis = summary.Columns[1]
-	}
-	for _, row := range summary.Rows {
-		name, level := fmt.Sprint(row[0]), row[at-1]
-		if axis == "" {
-			name = ""
+// methodSeries has a series for each method along the summary's axis, or else one series with a level for each method.
+func methodSeries(rows []artifact.Placed[artifact.MeanScore]) (axis string, levels []any, all []*series) {
+	for _, row := range rows {
+		name, level := "", any(row.Method)
+		if len(row.Axes) > 0 {
+			axis, name, level = row.Axes[0].Axis, row.Method, row.Axes[0].Value
 		}
 		if !slices.Contains(levels, level) {
 			levels = append(levels, level)
@@ -47,15 +46,8 @@ func methodSeries(summary pipeline.Summary) (axis string, levels []any, all []*s
 		if i < 0 {
 			i, all = len(all), append(all, &series{name: name, color: seriesColors[len(all)%len(seriesColors)]})
 		}
-		mean, sd := asFloat(row[at]), asFloat(row[at+1])
+		mean, sd := row.Row.ICM, row.Row.SD
 		all[i].estimates = append(all[i].estimates, estimate{mean, mean - sd, mean + sd})
 	}
 	return axis, levels, all
-}
-
-func asFloat(value any) float64 {
-	if x, ok := value.(float64); ok {
-		return x
-	}
-	return math.NaN()
 }

@@ -1,22 +1,32 @@
 package report
 
 import (
+	"errors"
 	"fmt"
 	"math"
-	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 
 	"github.com/dcid/dcid/internal/seq"
-	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // learningCurves draws the losses of a stage's networks in one plot.
 func (b *builder) learningCurves(o pipeline.Output) []figure {
 	p := newPlot("", "epoch", "loss")
-	drawn := b.addCurves(p, o, "epoch", curve{"curve.parquet", "loss", "training"}, curve{"history.parquet", "validation_loss", "validation"})
+	drawn := b.addCurves(p, o, [2]string{"training", "validation"}, func(cell pipeline.Cell) (xys [2]plotter.XYs, err error) {
+		curve, errCurve := view[artifact.Training](cell).Curve()
+		for _, point := range curve {
+			xys[0] = appendFinite(xys[0], point.Epoch, point.Loss)
+		}
+		history, errHistory := view[artifact.Training](cell).History()
+		for _, epoch := range history {
+			xys[1] = appendFinite(xys[1], float64(epoch.Epoch), epoch.Validation)
+		}
+		return xys, errors.Join(errCurve, errHistory)
+	})
 	if drawn == 0 {
 		return nil
 	}
@@ -27,8 +37,13 @@ func (b *builder) learningCurves(o pipeline.Output) []figure {
 
 func (b *builder) canonicalCorrelations(o pipeline.Output) []figure {
 	p := newPlot("", "component", "correlation")
-	const file = "correlations.parquet"
-	drawn := b.addCurves(p, o, "component", curve{file, "fit", "fitted rows"}, curve{file, "test", "held-out rows"})
+	drawn := b.addCurves(p, o, [2]string{"fitted rows", "held-out rows"}, func(cell pipeline.Cell) (xys [2]plotter.XYs, err error) {
+		pairs, err := view[artifact.Pairs](cell).Correlations()
+		for _, pair := range pairs {
+			xys[0], xys[1] = appendFinite(xys[0], float64(pair.Component), pair.Fit), appendFinite(xys[1], float64(pair.Component), pair.Test)
+		}
+		return xys, err
+	})
 	if drawn == 0 {
 		return nil
 	}
@@ -36,18 +51,22 @@ func (b *builder) canonicalCorrelations(o pipeline.Output) []figure {
 	return []figure{b.panel(o.Stage+"-correlations", "The correlation of each canonical pair."+sampled(drawn, len(o.Cells), "fits"), p)}
 }
 
-// A curve is a column to draw, with its name in the legend.
-type curve struct{ file, column, name string }
-
-// addCurves draws a fitted and a held-out column against x for some of the cells, and counts those.
-func (b *builder) addCurves(p *plot.Plot, o pipeline.Output, x string, fitted, heldOut curve) (drawn int) {
+// addCurves draws a fitted and a held-out curve for some of the cells, and counts those.
+func (b *builder) addCurves(p *plot.Plot, o pipeline.Output, names [2]string, read func(pipeline.Cell) ([2]plotter.XYs, error)) (drawn int) {
 	const mostSteps, mostDotted = 100, 16
 	cells := seq.Thin(o.Cells, mostLines)
 	p.Y.Min = 0
-	for i, c := range []curve{fitted, heldOut} {
+	curves := make([][2]plotter.XYs, len(cells))
+	for k, cell := range cells {
+		var err error
+		if curves[k], err = read(cell); !b.ok(err) {
+			return 0
+		}
+	}
+	for i, name := range names {
 		shade, lines := faded(seriesColors[i], 1/math.Cbrt(float64(len(cells)))), 0
-		for _, cell := range cells {
-			xys := seq.Thin(b.curvePoints(cell.Artifact, x, c), mostSteps)
+		for _, curve := range curves {
+			xys := seq.Thin(curve[i], mostSteps)
 			if len(xys) == 0 {
 				continue
 			}
@@ -58,19 +77,11 @@ func (b *builder) addCurves(p *plot.Plot, o pipeline.Output, x string, fitted, h
 			}
 		}
 		if lines > 0 {
-			p.Legend.Add(c.name, line(nil, seriesColors[i]))
+			p.Legend.Add(name, line(nil, seriesColors[i]))
 		}
 		drawn = max(drawn, lines)
 	}
 	return drawn
-}
-
-func (b *builder) curvePoints(a *pipeline.Artifact, x string, c curve) plotter.XYs {
-	t := b.read(a, c.file, x, c.column)
-	if t == nil {
-		return nil
-	}
-	return points(column(t, x).Numbers(), column(t, c.column).Numbers())
 }
 
 // predictions draws predicted against true values on the test rows. Networks of
@@ -79,7 +90,11 @@ func (b *builder) predictions(o pipeline.Output) []figure {
 	var traits []string
 	cells := map[string][]pipeline.Cell{}
 	for _, cell := range o.Cells {
-		trait := b.traitOf(cell)
+		target, err := view[artifact.Training](cell).Target()
+		if !b.ok(err) || target.HasClasses() {
+			continue
+		}
+		trait := target.Name()
 		if cells[trait] == nil {
 			traits = append(traits, trait)
 		}
@@ -105,32 +120,16 @@ func (b *builder) predictions(o pipeline.Output) []figure {
 // testPredictions gathers points from one network after another, until there are enough to draw.
 func (b *builder) testPredictions(cells []pipeline.Cell) (xys plotter.XYs, networks int) {
 	for _, cell := range cells {
-		t := b.read(cell.Artifact, "predictions.parquet", "part", "value", "predicted")
-		if t == nil || column(t, "value").Kind() != table.KindFloat64 {
-			break
+		predictions, err := view[artifact.Training](cell).Predictions()
+		b.ok(err)
+		for _, p := range predictions {
+			if p.Part == artifact.Test {
+				xys = appendFinite(xys, p.Value, p.Predicted)
+			}
 		}
-		t = rowsWhere(t, "part", "test")
-		xys, networks = append(xys, points(column(t, "value").Numbers(), column(t, "predicted").Numbers())...), networks+1
-		if len(xys) >= mostPoints {
+		if networks++; len(xys) >= mostPoints {
 			break
 		}
 	}
 	return xys, networks
-}
-
-// traitOf names what a network predicts.
-func (b *builder) traitOf(cell pipeline.Cell) string {
-	var fit struct {
-		Label  string
-		Adjust []string
-	}
-	for _, input := range b.stepOf(cell).Inputs() {
-		if a := input.Artifact(); a != nil && a.Is("target") && fit.Label == "" {
-			b.ok(a.ReadJSON("target.json", &fit))
-		}
-	}
-	if len(fit.Adjust) > 0 {
-		return fmt.Sprintf("%s, adjusted for %s", fit.Label, strings.Join(fit.Adjust, ", "))
-	}
-	return fit.Label
 }

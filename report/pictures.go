@@ -12,24 +12,11 @@ import (
 
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // thumbnailSide is the longest side of a picture in a sheet, in pixels.
 const thumbnailSide = 64
-
-// A Preview is a few of an artifact's images.
-type Preview struct {
-	IDs []string
-	// Views has one picture of a flat image, or some slices of a volume, for each id.
-	Views [][]image.Image
-	// Total is the number of images that there are.
-	Total int
-}
-
-// A Previewer is a kind's settings that can show its images. It is called on empty settings.
-type Previewer interface {
-	Preview(a *pipeline.Artifact) (Preview, error)
-}
 
 // A sheet shows many images small, so that a bad one stands out.
 type sheet struct {
@@ -43,11 +30,11 @@ type sheetItem struct {
 }
 
 func (b *builder) sheet(o pipeline.Output) *sheet {
-	previewer, ok := o.Kind.Settings.(Previewer)
-	if !ok {
+	images, ok := artifact.As[artifact.Images](o.Cells[0].Artifact.Input())
+	if !ok || images.Is(artifact.SortScans) {
 		return nil
 	}
-	preview, err := previewer.Preview(o.Cells[0].Artifact)
+	preview, err := images.Preview()
 	if !b.ok(err) || len(preview.IDs) == 0 {
 		return nil
 	}

@@ -8,13 +8,14 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/dcid/dcid/internal/seq"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // The size of one panel.
@@ -104,11 +105,17 @@ func (m majorTicks) Ticks(low, high float64) []plot.Tick {
 func points(x, y []float64) plotter.XYs {
 	var xys plotter.XYs
 	for i := range x {
-		if plotter.CheckFloats(x[i], y[i]) == nil {
-			xys = append(xys, plotter.XY{X: x[i], Y: y[i]})
-		}
+		xys = appendFinite(xys, x[i], y[i])
 	}
 	return xys
+}
+
+// appendFinite adds a point unless it is missing or infinite.
+func appendFinite(xys plotter.XYs, x, y float64) plotter.XYs {
+	if plotter.CheckFloats(x, y) != nil {
+		return xys
+	}
+	return append(xys, plotter.XY{X: x, Y: y})
 }
 
 func line(xys plotter.XYs, c color.Color) *plotter.Line {

@@ -1,12 +1,13 @@
 // Package report draws a run's results as one self-contained web page, with
 // each plot also as an SVG file.
 //
-// It reads the tables that stages store, and draws a bounded sample of a large
+// It reads results through stages/artifact, and draws a bounded sample of a large
 // table or sweep, so that the page stays small.
 package report
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/dcid/dcid/export"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/store"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // File is the page's name in the export folder.
@@ -70,11 +72,10 @@ func build(ctx context.Context, plan *pipeline.Plan, format string) (map[string]
 	return b.files, err
 }
 
-// ok keeps the first error, and reports whether there is none.
+// ok keeps the first error, and reports whether there is none. An error fails the whole
+// report, so that no figure goes missing unnoticed.
 func (b *builder) ok(err error) bool {
-	if b.err == nil {
-		b.err = err
-	}
+	b.err = cmp.Or(b.err, err, b.ctx.Err())
 	return b.err == nil
 }
 
@@ -83,15 +84,15 @@ func (b *builder) stepOf(cell pipeline.Cell) *pipeline.Step { return b.steps[cel
 // sections puts each stage under the first heading that takes it.
 func (b *builder) sections() []section {
 	sections := []section{
-		{ID: "signal", Title: "The shared signal", sorts: []string{"surrogate", "shared"},
+		{ID: "signal", Title: "The shared signal", sorts: []string{artifact.SortSurrogate, artifact.SortShared},
 			Intro: "ψ1 is the part of the first trait, Y1, that comes from the signal it shares with the second, Y2. All figures are from held-out rows."},
-		{ID: "maps", Title: "Where the signal is", sorts: []string{"maps"},
+		{ID: "maps", Title: "Where the signal is", sorts: []string{artifact.SortMaps},
 			Intro: "The maps run from red to yellow where a network reads the signal. Parts that carry it too, and that the network does without, stay dark."},
 		{ID: "scores", Title: "Scores"},
-		{ID: "cohort", Title: "Cohort", sorts: []string{"table", "images", "features", "split", "target"}},
-		{ID: "networks", Title: "Networks", sorts: []string{"network"},
+		{ID: "cohort", Title: "Cohort", sorts: []string{artifact.SortTable, artifact.SortImages, artifact.SortFeatures, artifact.SortSplit, artifact.SortTarget}},
+		{ID: "networks", Title: "Networks", sorts: []string{artifact.SortNetwork},
 			Intro: "A result means nothing unless each network predicts its trait on rows that it never saw."},
-		{ID: "pairs", Title: "Canonical correlations", sorts: []string{"cca"},
+		{ID: "pairs", Title: "Canonical correlations", sorts: []string{artifact.SortPairs},
 			Intro: "On the fitted rows these are high even for noise. Judge them by the held-out rows."},
 	}
 	others := slices.IndexFunc(sections, func(s section) bool { return s.sorts == nil })
@@ -107,24 +108,31 @@ func (b *builder) sections() []section {
 	return sections
 }
 
+// drawers lists the figures of each sort of artifact.
+var drawers = []struct {
+	sort string
+	draw func(*builder, pipeline.Output) []figure
+}{
+	{artifact.SortTraining, (*builder).learningCurves},
+	{artifact.SortTraining, (*builder).predictions},
+	{artifact.SortPairs, (*builder).canonicalCorrelations},
+	{artifact.SortSurrogate, (*builder).surrogateFigures},
+	{artifact.SortScores, (*builder).icmBars},
+	{artifact.SortSummary, (*builder).methodScores},
+	{artifact.SortDCor, (*builder).dcorSweep},
+	{artifact.SortComparison, (*builder).layerMaps},
+}
+
+// view is a cell's artifact as one of the types of stages/artifact.
+func view[T artifact.Edge](cell pipeline.Cell) T { return T{cell.Artifact.Input()} }
+
 // block is all that is shown of one stage.
 func (b *builder) block(o pipeline.Output) block {
 	result := block{Stage: o.Stage, Kind: o.Kind.Name, Table: newGrid(o.Summary(), len(o.Axes)), Warnings: b.warnings(o), LeftOut: b.leftOut(o)}
-	switch a := o.Cells[0].Artifact; {
-	case a.Is("network"):
-		result.Figures = slices.Concat(b.learningCurves(o), b.predictions(o))
-	case a.Is("cca"):
-		result.Figures = b.canonicalCorrelations(o)
-	case a.Kind() == "surrogate":
-		result.Figures = b.surrogateFigures(o)
-	case a.Kind() == "icm":
-		result.Figures = b.icmBars(o)
-	case a.Kind() == "summary":
-		result.Figures = b.methodScores(o)
-	case a.Kind() == "dcor":
-		result.Figures = b.dcorSweep(o)
-	case a.Kind() == "compare":
-		result.Figures = b.layerMaps(o)
+	for _, d := range drawers {
+		if slices.Contains(o.Kind.Makes, d.sort) {
+			result.Figures = append(result.Figures, d.draw(b, o)...)
+		}
 	}
 	result.Figures = append(result.Figures, b.storedPictures(o)...)
 	result.Sheet = b.sheet(o)

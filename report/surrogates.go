@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -9,11 +10,11 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
-	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
-// A surrogate is one cell's row for ψ1 in correlations.parquet.
+// A surrogate is one cell's correlations of ψ1.
 type surrogate struct {
 	cell        pipeline.Cell
 	label       string
@@ -26,23 +27,17 @@ type surrogate struct {
 func (b *builder) surrogates(o pipeline.Output) []surrogate {
 	var all []surrogate
 	for _, cell := range seq.Thin(o.Cells, mostCategories) {
-		t := b.read(cell.Artifact, "correlations.parquet", "surrogate")
-		if t == nil {
-			continue
+		both, err := view[artifact.Surrogate](cell).Correlations()
+		if !b.ok(err) {
+			return nil
 		}
-		t = rowsWhere(t, "surrogate", "psi1")
-		s := surrogate{
-			cell: cell, own: column(t, "of").String(0), other: column(t, "with").String(0), withheld: column(t, "withheld").String(0) == "true",
-			raw: estimateIn(t, 0, "raw", "raw_low", "raw_high"), shared: estimateIn(t, 0, "correlation", "low", "high"),
-		}
-		s.label = cellLabel(o, cell)
-		all = append(all, s)
+		r := both[0]
+		all = append(all, surrogate{
+			cell: cell, label: cellLabel(o, cell), own: r.Of, other: r.With, withheld: r.Withheld,
+			raw: estimate{r.Raw, r.RawLow, r.RawHigh}, shared: estimate{r.Correlation, r.Low, r.High},
+		})
 	}
 	return all
-}
-
-func estimateIn(t *table.Table, row int, value, low, high string) estimate {
-	return estimate{column(t, value).Numbers()[row], column(t, low).Numbers()[row], column(t, high).Numbers()[row]}
 }
 
 func (b *builder) surrogateFigures(o pipeline.Output) []figure {
@@ -93,10 +88,13 @@ func (b *builder) varianceBars(o pipeline.Output, reported []surrogate) figure {
 	own, other := &series{name: "in " + y1, color: blue}, &series{name: "in " + y2, color: orange}
 	var labels []string
 	for _, s := range reported {
-		if t := b.read(s.cell.Artifact, "variance.parquet", "surrogate"); t != nil {
-			t, labels = rowsWhere(t, "surrogate", "psi1"), append(labels, s.label)
-			own.estimates = append(own.estimates, estimateIn(t, 0, "explained", "low", "high"))
-			other.estimates = append(other.estimates, estimateIn(t, 1, "explained", "low", "high"))
+		bars, err := view[artifact.Surrogate](s.cell).Variances()
+		if !b.ok(err) {
+			return figure{}
+		}
+		labels = append(labels, s.label)
+		for i, trait := range []*series{own, other} {
+			trait.estimates = append(trait.estimates, estimate{bars[i].Explained, bars[i].Low, bars[i].High})
 		}
 	}
 	return b.intervalFigure(o.Stage+"-variance", "The share of each trait's variance that ψ1 explains, with "+analysis.Confidence()+" intervals.",
@@ -105,39 +103,34 @@ func (b *builder) varianceBars(o pipeline.Output, reported []surrogate) figure {
 
 // scatterPair is the paper's Figure 6.
 func (b *builder) scatterPair(o pipeline.Output, s surrogate) figure {
-	rows := b.heldOutOnce(s.cell)
-	y2 := zScores(column(rows, "y2").Numbers())
-	panel := func(name, axis string, r float64) *plot.Plot {
+	y1, y2, psi := b.heldOutOnce(s.cell)
+	panel := func(x []float64, axis string, r float64) *plot.Plot {
 		p := newPlot(fmt.Sprintf("r = %.2f", r), shorten(axis, 36), shorten(s.other, 30))
-		xys := points(zScores(column(rows, name).Numbers()), y2)
+		xys := points(zScores(x), zScores(y2))
 		p.Add(cloud(xys), slopeLine(xys, r))
 		return p
 	}
 	caption := captioned(cellLabel(o, s.cell), "The second trait against the first (left) and against its surrogate (right), as z-scores.")
-	return b.figure(o.Stage+"-scatter", caption+sampled(min(rows.Len(), mostPoints), rows.Len(), "rows"), 1.5*panelWidth, 0.9*panelHeight,
-		panel("y1", s.own, s.raw.value), panel("psi1", "ψ1 of "+s.own, s.shared.value))
+	return b.figure(o.Stage+"-scatter", caption+sampled(min(len(psi), mostPoints), len(psi), "rows"), 1.5*panelWidth, 0.9*panelHeight,
+		panel(y1, s.own, s.raw.value), panel(psi, "ψ1 of "+s.own, s.shared.value))
 }
 
 // heldOutOnce is each row that has both traits, from the first of a surrogate's
 // fits that held it out. A mean over fits would look tighter than the reported r.
-func (b *builder) heldOutOnce(cell pipeline.Cell) *table.Table {
-	var parts []*table.Table
+func (b *builder) heldOutOnce(cell pipeline.Cell) (y1, y2, psi []float64) {
 	seen := map[string]bool{}
 	for _, input := range b.stepOf(cell).Inputs() {
-		t := b.read(input.Artifact(), "rows.parquet", "part", "y1", "y2", "psi1")
-		if t == nil {
-			continue
+		_, fold, err := artifact.Shared{Input: input.Artifact().Input()}.Fold()
+		if !b.ok(err) {
+			break
 		}
-		var rows []int
-		part, y1, y2 := column(t, "part").Strings(), column(t, "y1"), column(t, "y2")
-		for row, id := range t.IDs() {
-			if part[row] == "test" && !seen[id] && !y1.IsNull(row) && !y2.IsNull(row) {
-				seen[id], rows = true, append(rows, row)
+		for row, id := range fold.IDs {
+			if fold.Test[row] && !seen[id] && !math.IsNaN(fold.Y[0][row]+fold.Y[1][row]) {
+				seen[id], y1, y2, psi = true, append(y1, fold.Y[0][row]), append(y2, fold.Y[1][row]), append(psi, fold.Psi[0][row])
 			}
 		}
-		parts = append(parts, t.Take(rows))
 	}
-	return table.Stack(parts...)
+	return y1, y2, psi
 }
 
 func zScores(values []float64) []float64 {

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -12,21 +11,16 @@ import (
 
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/console"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // mostAxes is the most axes of a sweep that get a plot.
 const mostAxes = 4
 
-// scores lists the values in one column of a stage's summary, with their rows.
-func scores(o pipeline.Output, name string) (values []float64, rows [][]any) {
-	summary := o.Summary()
-	at := slices.Index(summary.Columns[len(o.Axes):], name)
-	for _, row := range summary.Rows {
-		if v, ok := row[len(o.Axes)+max(at, 0)].(float64); ok && at >= 0 && !math.IsNaN(v) {
-			values, rows = append(values, v), append(rows, row)
-		}
-	}
-	return values, rows
+// A sweep is a stage with a score for each of its cells.
+type sweep struct {
+	pipeline.Output
+	scores []float64
 }
 
 // meanAndSpread has the interval of one standard deviation, which one value lacks.
@@ -35,41 +29,69 @@ func meanAndSpread(values []float64) estimate {
 	return estimate{mean, mean - sd, mean + sd}
 }
 
-func (b *builder) icmBars(o pipeline.Output) []figure {
-	names, bars := []string{"icm", "informativeness", "compactness", "minimality"}, &series{color: blue}
-	for _, name := range names {
-		values, _ := scores(o, name)
-		if values == nil {
-			return nil // A grid of settings has no one score.
+// icmScores has one for each cell, or none if a cell scores a grid of settings, which has no one score.
+func (b *builder) icmScores(o pipeline.Output) (all []artifact.Score) {
+	for _, cell := range o.Cells {
+		scores, err := view[artifact.Scores](cell).Read()
+		if !b.ok(err) || len(scores) != 1 {
+			return nil
 		}
+		all = append(all, scores[0].Score)
+	}
+	return all
+}
+
+func (b *builder) icmBars(o pipeline.Output) []figure {
+	scores := b.icmScores(o)
+	if scores == nil {
+		return nil
+	}
+	bars, columns := &series{color: blue}, make([][]float64, 4)
+	for _, s := range scores {
+		for k, value := range []float64{s.ICM, s.Informativeness, s.Compactness, s.Minimality} {
+			columns[k] = append(columns[k], value)
+		}
+	}
+	for _, values := range columns {
 		bars.estimates = append(bars.estimates, meanAndSpread(values))
 	}
 	caption := "ICM is the product of the other three, and 1 is perfect."
 	if len(o.Cells) > 1 {
 		caption += fmt.Sprintf(" Mean and standard deviation over %d cells.", len(o.Cells))
 	}
-	return []figure{b.intervalFigure(o.Stage+"-icm", caption, "score", names, true, bars)}
+	return []figure{b.intervalFigure(o.Stage+"-icm", caption, "score", []string{"icm", "informativeness", "compactness", "minimality"}, true, bars)}
 }
 
 // icmSweeps compares all icm stages along each axis.
 func (b *builder) icmSweeps() []figure {
-	return b.sweeps("icm", slices.DeleteFunc(slices.Clone(b.outputs), func(o pipeline.Output) bool { return o.Kind.Name != "icm" }))
+	var all []sweep
+	for _, o := range b.outputs {
+		if !slices.Contains(o.Kind.Makes, artifact.SortScores) {
+			continue
+		}
+		s := sweep{Output: o}
+		for _, score := range b.icmScores(o) {
+			s.scores = append(s.scores, score.ICM)
+		}
+		all = append(all, s)
+	}
+	return b.sweeps("icm", all)
 }
 
 // sweeps draws a score against each axis that varies, with a series for each stage.
-func (b *builder) sweeps(score string, outputs []pipeline.Output) []figure {
+func (b *builder) sweeps(score string, outputs []sweep) []figure {
 	outputs = outputs[:min(len(outputs), len(seriesColors))]
 	var axes []string
 	for _, o := range outputs {
 		for i, axis := range o.Axes {
-			if varies(o, i) && !slices.Contains(axes, axis) {
+			if varies(o.Output, i) && !slices.Contains(axes, axis) {
 				axes = append(axes, axis)
 			}
 		}
 	}
 	var figures []figure
 	for _, axis := range axes[:min(len(axes), mostAxes)] {
-		levels, all := alongAxis(score, axis, outputs)
+		levels, all := alongAxis(axis, outputs)
 		name := score + "-sweep"
 		caption := fmt.Sprintf("%s by %s: the mean and standard deviation over the other axes.", score, axis)
 		if x, ok := asNumbers(levels); ok {
@@ -82,19 +104,19 @@ func (b *builder) sweeps(score string, outputs []pipeline.Output) []figure {
 }
 
 // alongAxis sums a score up for each of an axis's first values.
-func alongAxis(score, axis string, outputs []pipeline.Output) (levels []any, all []*series) {
+func alongAxis(axis string, outputs []sweep) (levels []any, all []*series) {
 	byLevel := make([]map[any][]float64, len(outputs))
 	for i, o := range outputs {
 		at := slices.Index(o.Axes, axis)
 		if byLevel[i] = map[any][]float64{}; at < 0 {
 			continue
 		}
-		values, rows := scores(o, score)
-		for k, row := range rows {
-			if !slices.Contains(levels, row[at]) && len(levels) < 2*mostCategories {
-				levels = append(levels, row[at])
+		for k, score := range o.scores {
+			level := o.Cells[k].Values[at].Value
+			if !slices.Contains(levels, level) && len(levels) < 2*mostCategories {
+				levels = append(levels, level)
 			}
-			byLevel[i][row[at]] = append(byLevel[i][row[at]], values[k])
+			byLevel[i][level] = append(byLevel[i][level], score)
 		}
 	}
 	for i, o := range outputs {

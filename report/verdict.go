@@ -8,12 +8,11 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/export"
-	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/console"
+	"github.com/dcid/dcid/stages/artifact"
 )
-
-const verdictFile = "verdict.parquet"
 
 // A verdict is what the page leads with.
 type verdict struct {
@@ -28,7 +27,7 @@ func (b *builder) verdict() verdict {
 	pooled := map[string]bool{}
 	var judges []pipeline.Output
 	for _, o := range slices.Backward(b.outputs) {
-		if !o.Cells[0].Artifact.Has(verdictFile) || pooled[o.Stage] {
+		if !artifact.GivesVerdict(o.Kind) || pooled[o.Stage] {
 			continue
 		}
 		judges = slices.Insert(judges, 0, o)
@@ -38,43 +37,46 @@ func (b *builder) verdict() verdict {
 			}
 		}
 	}
-	var tables []*table.Table
+	var all []artifact.Verdict
 	var labels []string
 	for _, o := range judges {
-		t, err := export.Stacked(b.ctx, o, verdictFile)
+		t, err := export.Stacked(b.ctx, o, artifact.VerdictFile.Name)
 		if !b.ok(err) {
 			return verdict{}
 		}
-		tables = append(tables, t)
+		rows, err := artifact.VerdictFile.Parse(t)
+		if !b.ok(err) {
+			return verdict{}
+		}
+		all = append(all, rows...)
 		label := labeller(o)
 		for _, cell := range o.Cells {
 			labels = append(labels, strings.TrimSpace(o.Stage+" "+label(cell)))
 		}
 	}
-	switch all := table.Stack(tables...); all.Len() {
+	switch len(all) {
 	case 0:
 		return b.noVerdict()
 	case 1:
-		return oneVerdict(all)
+		return oneVerdict(all[0])
 	default:
 		return manyVerdicts(all, labels)
 	}
 }
 
 func (b *builder) noVerdict() verdict {
-	if slices.ContainsFunc(b.plan.Steps, func(step *pipeline.Step) bool { return slices.Contains(step.Kind.Exports, verdictFile) }) {
+	if slices.ContainsFunc(b.plan.Steps, func(step *pipeline.Step) bool { return artifact.GivesVerdict(step.Kind) }) {
 		return verdict{Headline: "This run gives no verdict", Detail: "A verdict comes from a shared stage, and none has finished."}
 	}
 	return verdict{Headline: "The results of " + b.plan.Manifest.Name, Detail: "This run has no shared stage, so it gives no verdict on a shared signal."}
 }
 
-func oneVerdict(t *table.Table) verdict {
-	text := func(name string) string { return column(t, name).String(0) }
-	traits := setOff(text("y1")) + " and " + setOff(text("y2"))
+func oneVerdict(row artifact.Verdict) verdict {
+	traits := setOff(row.Y1) + " and " + setOff(row.Y2)
 	v := verdict{
-		Found:    text("found") == "true",
+		Found:    row.Found,
 		Headline: "No shared signal was found between " + traits,
-		Detail:   fmt.Sprintf("Why: %s (%s, with %s held-out rows).", text("reason"), pValue(column(t, "p").Numbers()[0]), text("held_out")),
+		Detail:   fmt.Sprintf("Why: %s (%s, with %d held-out rows).", row.Reason, pValue(row.P), row.HeldOut),
 	}
 	if v.Found {
 		v.Headline = traits + " share a signal"
@@ -100,28 +102,28 @@ func pValue(p float64) string {
 
 // manyVerdicts lists the pairs of traits from the smallest p-value up. Among twenty
 // unrelated pairs one passes by itself, so only those that pass the adjustment count as found.
-func manyVerdicts(t *table.Table, labels []string) verdict {
-	p, holm := column(t, "p").Numbers(), column(t, "p_holm").Numbers()
+func manyVerdicts(all []artifact.Verdict, labels []string) verdict {
 	summary := pipeline.Summary{Columns: []string{"first trait", "second trait", "verdict", "p", "Holm's p", "test", "reason"}}
 	found, alone := 0, 0
-	for row := range t.Len() {
-		text := func(name string) string { return column(t, name).String(row) }
-		answer, reason := "not found", text("reason")
-		if passes := text("found") == "true"; passes && holm[row] <= analysis.Level {
+	order := seq.UpTo(len(all))
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(all[i].P, all[j].P) })
+	for _, i := range order {
+		row := all[i]
+		answer, reason := "not found", row.Reason
+		if row.Found && row.PHolm <= analysis.Level {
 			answer, reason, found = "found", "", found+1
-		} else if passes {
+		} else if row.Found {
 			answer, reason, alone = "doubtful", "found only before Holm's adjustment", alone+1
 		}
-		summary.Rows = append(summary.Rows, []any{text("y1"), text("y2"), answer, p[row], holm[row], labels[row], reason})
+		summary.Rows = append(summary.Rows, []any{row.Y1, row.Y2, answer, row.P, row.PHolm, labels[i], reason})
 	}
-	slices.SortStableFunc(summary.Rows, func(a, b []any) int { return cmp.Compare(a[3].(float64), b[3].(float64)) })
 	v := verdict{
 		Found: found > 0, Table: newGrid(summary, 0),
-		Headline: fmt.Sprintf("No shared signal was found in any of %d tests", t.Len()),
+		Headline: fmt.Sprintf("No shared signal was found in any of %d tests", len(all)),
 		Detail:   fmt.Sprintf("That is at the %g%% level, after Holm's adjustment for the number of tests in each stage.", 100*analysis.Level),
 	}
 	if v.Found {
-		v.Headline = fmt.Sprintf("A shared signal was found in %d of %d tests", found, t.Len())
+		v.Headline = fmt.Sprintf("A shared signal was found in %d of %d tests", found, len(all))
 	}
 	if alone > 0 {
 		v.Detail += fmt.Sprintf(" Without it there would be %d.", found+alone)

@@ -16,6 +16,7 @@ import (
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // imageStudy is a study whose folder a Python script has filled.
@@ -27,9 +28,9 @@ func imageStudy(t *testing.T, script string, args ...string) *pipelinetest.Study
 }
 
 // imagesOf reads all of an artifact's images as a network would get them.
-func imagesOf(t *testing.T, a *pipeline.Artifact) (*imageSet, [][]float32) {
+func imagesOf(t *testing.T, a *pipeline.Artifact) (*artifact.ImageSet, [][]float32) {
 	t.Helper()
-	set, err := openImages(a)
+	set, err := artifact.Images{Input: a.Input()}.Open()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,7 +52,7 @@ func imagesOf(t *testing.T, a *pipeline.Artifact) (*imageSet, [][]float32) {
 // cellsOf prints some columns of an artifact's table, as "a,b a,b …".
 func cellsOf(t *testing.T, a *pipeline.Artifact, columns ...string) string {
 	t.Helper()
-	rows, err := table.ReadParquet(a.Path(tableFile))
+	rows, err := table.ReadParquet(a.Path("table.parquet"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,7 +76,7 @@ func exportedImages(t *testing.T, a *pipeline.Artifact) string {
 	if err := a.Export(t.Context(), dir); err != nil {
 		t.Fatal(err)
 	}
-	return filepath.Join(dir, imagesExport)
+	return filepath.Join(dir, "images.npy")
 }
 
 func failsSaying(t *testing.T, study *pipelinetest.Study, manifest string, words ...string) {
@@ -106,7 +107,7 @@ import pandas
 with h5py.File("3dshapes.h5", "w") as f:
     f.create_dataset("images", data=np.load(sys.argv[2]), chunks=(25, 4, 4, 1), compression="gzip")
     f["labels"] = pandas.read_parquet(sys.argv[3]).drop(columns="id").to_numpy()
-h5py.File("other.h5", "w").update(images=np.zeros((2, 4, 4, 3)), labels=np.zeros(2))`, exportedImages(t, rendered), rendered.Path(tableFile))
+h5py.File("other.h5", "w").update(images=np.zeros((2, 4, 4, 3)), labels=np.zeros(2))`, exportedImages(t, rendered), rendered.Path("table.parquet"))
 	result := study.Run(`
 stages:
   whole: {run: load_shapes3d, path: 3dshapes.h5}

@@ -1,26 +1,36 @@
-// Package stages holds the kinds of stage that a manifest can run, one to a file.
-// A stage is glue: the mathematics is in analysis and trainer, the formats in io.
+// Package stages lists the kinds of stage that a manifest can run. They are in
+// the packages below this one, by subject, and exchange the types of
+// stages/artifact. A kind is settings, checks and glue: the mathematics is in
+// analysis, imaging and trainer, and the formats are in io.
 package stages
 
-import "github.com/dcid/dcid/pipeline"
+import (
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/baselines"
+	"github.com/dcid/dcid/stages/inference"
+	"github.com/dcid/dcid/stages/load"
+	"github.com/dcid/dcid/stages/training"
+	"github.com/dcid/dcid/stages/traits"
+	"github.com/dcid/dcid/stages/uses"
+)
 
 // Kinds lists every kind of stage, in the order of the reference.
 var Kinds = []pipeline.Kind{
 	// Images and scans.
-	renderShapesKind, loadShapes3DKind, loadNIfTIKind, loadArraysKind, downsampleKind,
+	load.RenderShapes, load.Shapes3D, load.NIfTI, load.Arrays, load.Downsample,
 
 	// Tables.
-	loadTableKind, loadFeaturesKind, splitKind, targetKind,
+	load.Table, load.Features, traits.Split, traits.Target,
 
 	// Networks.
-	trainKind, extractKind,
+	training.Train, training.Extract,
 
 	// Uses of distance correlation.
-	compareKind, trainIndependentKind, trainPairKind, pickKind, attackKind, disentangleKind, redrawKind,
+	uses.Compare, uses.TrainIndependent, uses.TrainPair, uses.Pick, uses.Attack, uses.Disentangle, uses.Redraw,
 
 	// Analysis.
-	ccaKind, sharedKind, icmKind, surrogateKind, saliencyKind, dcorKind,
+	inference.CCA, inference.Shared, inference.ICM, inference.Surrogate, inference.Saliency, inference.DCor,
 
 	// The paper's benchmark.
-	trainMultitaskKind, trainAdversarialKind, sharedMultitaskKind, sharedThresholdsKind, sharedSumKind, summaryKind,
+	baselines.TrainMultitask, baselines.TrainAdversarial, baselines.SharedMultitask, baselines.SharedThresholds, baselines.SharedSum, baselines.Summary,
 }

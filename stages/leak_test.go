@@ -56,10 +56,10 @@ func runLeakStudy(t *testing.T, altered []string) *pipelinetest.Result {
 
 func TestNothingFittedSeesATestRow(t *testing.T) {
 	fitted := [][2]string{
-		{"y1", targetFitFile}, {"y2", targetFitFile}, {"net1", "weights.npy"}, {"net2", "weights.npy"}, {"net1", "history.parquet"},
-		{"pairs", ccaFitFile}, {"z", sharedFitFile}, {"paper", sharedFitFile},
+		{"y1", "target.json"}, {"y2", "target.json"}, {"net1", "weights.npy"}, {"net2", "weights.npy"}, {"net1", "history.parquet"},
+		{"pairs", "cca.json"}, {"z", "shared.json"}, {"paper", "shared.json"},
 	}
-	scored := [][2]string{{"net1", fitFile}, {"b2", featuresFile}, {"pairs", correlationsFile}, {"z", verdictFile}}
+	scored := [][2]string{{"net1", "fit.parquet"}, {"b2", "features.parquet"}, {"pairs", "correlations.parquet"}, {"z", "verdict.parquet"}}
 	original := runLeakStudy(t, nil)
 	parts := splitOf(t, original)
 	check := func(part string, files [][2]string, wantSame bool, result *pipelinetest.Result) {
@@ -73,13 +73,13 @@ func TestNothingFittedSeesATestRow(t *testing.T) {
 	}
 	altering := func(part string) *pipelinetest.Result {
 		var ids []string
-		for _, row := range parts.rowsIn(part, parts.IDs) {
+		for _, row := range parts.RowsIn(part, parts.IDs) {
 			ids = append(ids, parts.IDs[row])
 		}
 		return runLeakStudy(t, ids)
 	}
-	otherTests := altering(partTest)
-	check(partTest, fitted, true, otherTests)
-	check(partTest, scored, false, otherTests)
-	check(partTrain, fitted, false, altering(partTrain))
+	otherTests := altering("test")
+	check("test", fitted, true, otherTests)
+	check("test", scored, false, otherTests)
+	check("train", fitted, false, altering("train"))
 }

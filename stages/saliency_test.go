@@ -44,7 +44,7 @@ for folder, column in (psi1, "psi1"), (z1, "z1"):
 assert list(pd.read_parquet(plain + "/maps.parquet").id) == ["7", "3"]
 assert np.load(plain + "/maps.npy").shape == (2, 64, 64) and np.load(plain + "/mean.npy").max() > 0`,
 		result.Artifact("z").Path(""), result.Artifact("psi1").Path(""), result.Artifact("z1").Path(""), result.Artifact("plain").Path(""))
-	checkPicture(t, result, "psi1", saliencyPicture, 2)
+	checkPicture(t, result, "psi1", "saliency.png", 2)
 	for settings, want := range map[string]string{"of: z40": "components", "of: y1": "give psi1", "ids: nobody": `no image has the id "nobody"`} {
 		failsSaying(t, study, manifest+"  wrong: {run: saliency, shared: z, data: images, "+settings+"}", want)
 	}
@@ -102,6 +102,6 @@ assert np.median(gaps) < 4 and (apart or gaps[-1] < 4), gaps`, result.Artifact("
 		if warned := strings.Contains(strings.Join(result.Warnings("maps"), ""), "no mean map"); warned != (folder == "apart") {
 			t.Errorf("%s: the warnings are %q", folder, result.Warnings("maps"))
 		}
-		checkPicture(t, result, "maps", saliencyPicture, 6)
+		checkPicture(t, result, "maps", "saliency.png", 6)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // saveScan is Python that writes a scan of 8³ voxels, all of one value.
@@ -58,8 +59,8 @@ assert head[..., -1].sum((1, 2)).max() < 50, "more than a cap of scalp touches t
 assert min(np.corrcoef(v.ravel(), x.mean(0).ravel())[0, 1] for v in x) > 0.85`, exportedImages(t, small))
 
 	// What is stored treats a new file alike.
-	var stored preprocessing
-	if err := small.ReadJSON(preprocessingFile, &stored); err != nil || stored.Scans.Grid.Voxel != [3]float64{7.5, 7.5, 7.5} {
+	var stored artifact.Preprocessing
+	if err := small.ReadJSON("preprocessing.json", &stored); err != nil || stored.Scans.Grid.Voxel != [3]float64{7.5, 7.5, 7.5} {
 		t.Fatalf("preprocessing %+v, error %v", stored.Scans, err)
 	}
 	set, all := imagesOf(t, small)
@@ -130,7 +131,7 @@ save("sub-01/ses-a/anat/sub-01_ses-a_T2w.nii.gz", 9)`)
 	if got := cellsOf(t, three.Artifact("data"), "age", "score"); got != "30, 32,7 50," || !strings.HasSuffix(three.Warnings("data")[0], ": Total") {
 		t.Errorf("two session tables gave %s, and the warnings %q", got, three.Warnings("data"))
 	}
-	leftOut, err := table.ReadParquet(study.Run(oneStage("load_nifti, " + images + ", tables: participants.tsv, where: sex == 'F'")).Artifact("data").Path(leftOutFile))
+	leftOut, err := table.ReadParquet(study.Run(oneStage("load_nifti, " + images + ", tables: participants.tsv, where: sex == 'F'")).Artifact("data").Path("left_out.parquet"))
 	if err != nil || !slices.Equal(leftOut.IDs(), []string{"sub-09_ses-a", "sub-03", "sub-02_ses-a"}) {
 		t.Errorf("left out %v, error %v", leftOut, err)
 	}
@@ -158,7 +159,7 @@ open("scans.csv", "w").write("visit,name,patient_id\n" + "".join(f"{k},{k // 2},
 		"images: '{name}/{visit}.nii', tables: scans.csv, id: visit",
 	} {
 		result := study.Run("stages: {data: {run: load_nifti, " + settings + "}, split: {run: split, data: data, test: 0.5}}")
-		split, err := readSplit(result.Artifact("split"))
+		split, err := artifact.Split{Input: result.Artifact("split").Input()}.Read()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -242,7 +243,7 @@ os.rename("3.nii", "later")`)
 	if got := firstVoxels(t, wider); len(before) != 6 || made != 2 || !slices.Equal(got, []float32{0, 1, 2, 3}) {
 		t.Errorf("%d items and then %d more, want a lattice and an image for 3 scans and then for 1; values %v", len(before), made, got)
 	}
-	for _, part := range []string{idsPart, imagesPart} {
+	for _, part := range []string{"ids", "images"} {
 		a, _ := grown.Part(part)
 		if b, ok := wider.Part(part); !ok || a != b {
 			t.Errorf("another column changed the part %q", part)
@@ -261,11 +262,11 @@ save("masks/a.nii.gz", left); save("masks/b.nii.gz", ~left); save("few/a.nii", 1
 	if got := slices.Concat(firstVoxels(t, own), firstVoxels(t, common)); !slices.Equal(got, []float32{2, 0, 2, 3}) {
 		t.Errorf("the leftmost voxels are %v", got)
 	}
-	var stored preprocessing
-	if err := common.ReadJSON(preprocessingFile, &stored); err != nil || stored.Scans.Mask != volume.CommonMask {
+	var stored artifact.Preprocessing
+	if err := common.ReadJSON("preprocessing.json", &stored); err != nil || stored.Scans.Mask != volume.CommonMask {
 		t.Errorf("preprocessing %+v, error %v", stored.Scans, err)
 	}
-	if mask, err := nifti.ReadVolume(common.Path(maskFile)); err != nil || mask.Data[0] != 1 || mask.Data[7] != 0 {
+	if mask, err := nifti.ReadVolume(common.Path("mask.nii.gz")); err != nil || mask.Data[0] != 1 || mask.Data[7] != 0 {
 		t.Errorf("the stored mask is wrong: %v", err)
 	}
 	failsSaying(t, study, scanStudy(load, settings+"'few/{id}.nii'"), "no mask", ": b")
@@ -303,19 +304,18 @@ func TestPlannedShapeIsTheStoredShape(t *testing.T) {
 	}
 }
 
-// shapeProbe is a stage whose check fails with what [imageShape] says.
+// shapeProbe is a stage whose check fails with the planned shape.
 type shapeProbe struct {
-	Data pipeline.Input `yaml:"data" accepts:"images"`
+	Data artifact.Images `yaml:"data"`
 }
 
 func (*shapeProbe) Run(context.Context, *pipeline.Job) error { return nil }
 
 func (s *shapeProbe) Check(*pipeline.Check) error {
-	shape, err := imageShape("data", &s.Data)
-	if err != nil {
+	if err := s.Data.CheckGrid("data"); err != nil {
 		return fmt.Errorf("<%w>", err)
 	}
-	return fmt.Errorf("<%v>", shape)
+	return fmt.Errorf("<%v>", s.Data.Shape())
 }
 
 func plannedShape(t *testing.T, manifest, stage string) string {
@@ -338,8 +338,8 @@ for folder, at, scale in ("before", 3, 1), ("after", 6, 1000):
 	after := study.Run(scanStudy("images: 'after/{id}.nii'", "shape: [4, 4, 4]")).Artifact("small")
 	_, a := imagesOf(t, before)
 	_, b := imagesOf(t, after)
-	first, _ := before.Part(preprocessingFile)
-	if second, ok := after.Part(preprocessingFile); !ok || first != second || !slices.Equal(a[0], b[0]) || slices.Equal(a[1], b[1]) {
+	first, _ := before.Part("preprocessing.json")
+	if second, ok := after.Part("preprocessing.json"); !ok || first != second || !slices.Equal(a[0], b[0]) || slices.Equal(a[1], b[1]) {
 		t.Error("changing one scan must change its image and nothing else")
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // csvOf is a stored table as text.
@@ -44,11 +45,11 @@ func TestLoadTableJoinsAndFilters(t *testing.T) {
 	study.Write("b.tsv", "mrid\tGM\tAge\n009\t3\t50\n007\t1\t39\n7\t2\tn/a\n")
 	const manifest = `stages: {t: {run: load_table, path: [a.csv, b.tsv], id: MRID}}`
 	want := "id,MRID,Age,id_2,GM,Age_2\n007,007,38.5,x,1,39\n7,7,89+,y,2,\n008,008,20,z,,\n009,009,,,3,50\n"
-	if got := csvOf(t, study.Run(manifest).Artifact("t"), tableFile); got != want {
+	if got := csvOf(t, study.Run(manifest).Artifact("t"), "table.parquet"); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 	result := study.Run(manifest, "t.where=GM < 3", "t.columns=[gm]")
-	if got := csvOf(t, result.Artifact("t"), tableFile); got != "id,MRID,GM\n007,007,1\n7,7,2\n" {
+	if got := csvOf(t, result.Artifact("t"), "table.parquet"); got != "id,MRID,GM\n007,007,1\n7,7,2\n" {
 		t.Errorf("filtered: got\n%s", got)
 	}
 	if warnings := result.Warnings("t"); len(warnings) != 2 || !strings.HasSuffix(warnings[1], ": 008, 009") {
@@ -81,7 +82,7 @@ func TestSkippedLinesAreNamed(t *testing.T) {
 		if len(warnings) != 2 || !strings.HasSuffix(warnings[0], `"Wave 2"`) || !strings.HasPrefix(warnings[1], "left out 2 ") {
 			t.Errorf("%s: got the warnings %q", kind, warnings)
 		}
-		if got := csvOf(t, result.Artifact("data"), leftOutFile); !strings.Contains(got, "\nTotal,") || !strings.Contains(got, "\nMean,") {
+		if got := csvOf(t, result.Artifact("data"), "left_out.parquet"); !strings.Contains(got, "\nTotal,") || !strings.Contains(got, "\nMean,") {
 			t.Errorf("%s left out\n%s", kind, got)
 		}
 	}
@@ -157,7 +158,7 @@ np.savetxt("bare.txt", x)`, study.Dir)
 		"frame.arrow, id: eid":                   named,
 		"sites.csv, id: eid, columns: [f1, f2]":  named,
 	} {
-		if got := csvOf(t, study.Run(manifest(settings)).Artifact("f"), featuresFile); got != want {
+		if got := csvOf(t, study.Run(manifest(settings)).Artifact("f"), "features.parquet"); got != want {
 			t.Errorf("%s: got\n%swant\n%s", settings, got, want)
 		}
 	}
@@ -195,18 +196,19 @@ stages:
   split: {run: split, data: cohort}
   y: {run: target, data: cohort, split: split, value: y}`
 
-func splitOf(t *testing.T, result *pipelinetest.Result) *storedSplit {
+func splitOf(t *testing.T, result *pipelinetest.Result) *artifact.Partition {
 	t.Helper()
-	parts, err := readSplit(result.Artifact("split"))
+	parts, err := artifact.Split{Input: result.Artifact("split").Input()}.Read()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return parts
 }
 
-func targetOf(t *testing.T, result *pipelinetest.Result) *storedTarget {
+func targetOf(t *testing.T, result *pipelinetest.Result) *artifact.Trait {
 	t.Helper()
-	y, err := readTarget(result.Artifact("y"))
+	target := artifact.Target{Input: result.Artifact("y").Input()}
+	y, err := target.Read("y", target.Split())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -222,7 +224,7 @@ func TestSplitKeepsGroupsWhole(t *testing.T) {
 				t.Errorf("%s: a group is in %q", set, group)
 			}
 		}
-		test, validation := len(parts.rowsIn(partTest, parts.IDs)), len(parts.rowsIn(partValidation, parts.IDs))
+		test, validation := len(parts.RowsIn("test", parts.IDs)), len(parts.RowsIn("validation", parts.IDs))
 		if groups := len(slices.Compact(parts.Groups)); test != 90 || validation != 30 || groups != 300/size {
 			t.Errorf("%s: %d test rows, %d validation rows and %d groups", set, test, validation, groups)
 		}
@@ -250,10 +252,10 @@ func TestStratifiedFoldsTestEachRowOnce(t *testing.T) {
 		var tested []int
 		for fold := first; fold < first+5; fold++ {
 			parts := splitOf(t, study.Run(traitManifest, "split.folds=5", fmt.Sprint("split.fold=", fold), "split.stratify=sex", "split.validation=0.2"))
-			rows := parts.rowsIn(partTest, parts.IDs)
+			rows := parts.RowsIn("test", parts.IDs)
 			tested = append(tested, rows...)
 			men := len(slices.DeleteFunc(rows, func(row int) bool { return row/2%5 != 4 }))
-			if training := len(parts.rowsIn(partTrain, parts.IDs)); men != 12 || training != 180 {
+			if training := len(parts.RowsIn("train", parts.IDs)); men != 12 || training != 180 {
 				t.Errorf("fold %d tests %d rows of men and trains on %d; want 12 and 180", fold, men, training)
 			}
 		}
@@ -279,14 +281,14 @@ func TestTargetLearnsNothingFromHeldOutRows(t *testing.T) {
 	result := cohortStudy(t, unedited).Run(traitManifest, sets...)
 	parts, before := splitOf(t, result), targetOf(t, result)
 	after := targetOf(t, cohortStudy(t, func(id, line string) string {
-		if parts.Parts[slices.Index(parts.IDs, id)] == partTrain {
+		if parts.Parts[slices.Index(parts.IDs, id)] == "train" {
 			return line
 		}
 		return strings.Join(strings.Split(line, ",")[:3], ",") + ",M,1000,-5"
 	}).Run(traitManifest, sets...))
-	training := func(y *storedTarget) []float64 { return seq.Pick(y.Values, parts.rowsIn(partTrain, y.IDs)) }
+	training := func(y *artifact.Trait) []float64 { return seq.Pick(y.Values, parts.RowsIn("train", y.IDs)) }
 	if before.Mean != after.Mean || before.SD != after.SD || !floats.Equal(training(before), training(after)) {
-		t.Errorf("held-out rows changed the fit from %+v to %+v", before.targetFit, after.targetFit)
+		t.Errorf("held-out rows changed the fit from %+v to %+v", before.Scale, after.Scale)
 	}
 	if slices.Equal(before.Values, after.Values) {
 		t.Error("the held-out rows did not change")
@@ -306,7 +308,7 @@ func TestTargetLeavesOutRowsWithoutAValue(t *testing.T) {
 // Class X is in one training row, which has no age, so nothing is learned of it.
 func TestAClassThatOnlyALeftOutRowTeachesIsLeftOut(t *testing.T) {
 	parts := splitOf(t, cohortStudy(t, unedited).Run(traitManifest))
-	taught, tested := parts.IDs[slices.Index(parts.Parts, partTrain)], parts.IDs[slices.Index(parts.Parts, partTest)]
+	taught, tested := parts.IDs[slices.Index(parts.Parts, "train")], parts.IDs[slices.Index(parts.Parts, "test")]
 	result := cohortStudy(t, func(id, line string) string {
 		rest, edited := map[string]string{taught: ",X,,1", tested: ",X,50,1"}[id]
 		if !edited {

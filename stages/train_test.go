@@ -31,9 +31,9 @@ func TestTrainClassifies(t *testing.T) {
 	result := pipelinetest.New(t, Kinds).Run(scenesStudy + `
   residual: {run: train, data: scenes, split: split, target: floor, model: resnet2d, width: 0.5, features: 16, epochs: 4, batch: 32, rate: 0.03}
 `)
-	truth := stageTable(t, result, "floor", targetFile)
+	truth := stageTable(t, result, "floor", "target.parquet")
 	for _, stage := range []string{"classifier", "residual"} {
-		fit, predictions := stageTable(t, result, stage, fitFile), stageTable(t, result, stage, predictionsFile)
+		fit, predictions := stageTable(t, result, stage, "fit.parquet"), stageTable(t, result, stage, "predictions.parquet")
 		want, err := truth.ByID(predictions.IDs())
 		if err != nil {
 			t.Fatal(err)
@@ -44,7 +44,7 @@ func TestTrainClassifies(t *testing.T) {
 		}
 		var right, rows float64
 		for row, predicted := range columnOf(predictions, "predicted_class").Strings() {
-			if columnOf(predictions, "part").String(row) != partTest {
+			if columnOf(predictions, "part").String(row) != "test" {
 				continue
 			}
 			if rows++; predicted == classes[row] {
@@ -59,3 +59,14 @@ func TestTrainClassifies(t *testing.T) {
 		}
 	}
 }
+
+// columnOf panics if the table lacks the column.
+func columnOf(t *table.Table, name string) table.Column {
+	c, err := t.Column(name)
+	if err != nil {
+		panic(err)
+	}
+	return c
+}
+
+func numbersOf(t *table.Table, name string) []float64 { return columnOf(t, name).Numbers() }

@@ -58,7 +58,7 @@ func TestCompareAgreesWithTheDCorStage(t *testing.T) {
   layers: {run: dcor, x: inner, y: last, split: split, permutations: 0}
   knows:  {run: dcor, x: inner, y: scenes, y_columns: class(floor_hue), given: last, split: split, permutations: 0}
 `)
-	layers, knowledge := stageTable(t, result, "both", layersFile), stageTable(t, result, "both", knowledgeFile)
+	layers, knowledge := stageTable(t, result, "both", "layers.parquet"), stageTable(t, result, "both", "knowledge.parquet")
 	for _, c := range []struct {
 		got           float64
 		stage, column string
@@ -67,11 +67,11 @@ func TestCompareAgreesWithTheDCorStage(t *testing.T) {
 		{valueWhere(t, layers, "rstar", "layer_a=conv3", "layer_b=features"), "layers", "rstar"},
 		{valueWhere(t, knowledge, "semipartial", "network=a", "layer=conv3"), "knows", "semipartial"},
 		{valueWhere(t, knowledge, "pdcor", "network=a", "layer=conv3"), "knows", "pdcor"},
-		{valueWhere(t, stageTable(t, result, "same", layersFile), "dcor", "layer_a=conv1", "layer_b=conv1"), "", ""},
+		{valueWhere(t, stageTable(t, result, "same", "layers.parquet"), "dcor", "layer_a=conv1", "layer_b=conv1"), "", ""},
 	} {
 		want := 1.0
 		if c.stage != "" {
-			want = valueWhere(t, stageTable(t, result, c.stage, resultFile), c.column)
+			want = valueWhere(t, stageTable(t, result, c.stage, "result.parquet"), c.column)
 		}
 		if !(math.Abs(c.got-want) < 1e-6) {
 			t.Errorf("%s %s: got %v, want %v", c.stage, c.column, c.got, want)
@@ -81,7 +81,7 @@ func TestCompareAgreesWithTheDCorStage(t *testing.T) {
 	if layers.Len() != 7*7 || a < 0.5 || b > 0.1 {
 		t.Errorf("there are %d pairs of layers; beyond the other, the floor's network knows %v of it and the wall's %v", layers.Len(), a, b)
 	}
-	checkPicture(t, result, "both", gradCAMPicture, 5)
+	checkPicture(t, result, "both", "gradcam.png", 5)
 }
 
 func TestPenaltyKeepsANuisanceOut(t *testing.T) {
@@ -93,14 +93,14 @@ func TestPenaltyKeepsANuisanceOut(t *testing.T) {
   b:     {run: extract, network: plain, data: scenes}
   left:  {run: dcor, x: b, y: scenes, y_columns: object_hue, split: split, permutations: 0}
 `)
-	plain, blind := stageTable(t, result, "plain", dependenceFile), stageTable(t, result, "blind", dependenceFile)
+	plain, blind := stageTable(t, result, "plain", "dependence.parquet"), stageTable(t, result, "blind", "dependence.parquet")
 	if before, after := numbersOf(plain, "rstar")[0], numbersOf(blind, "rstar")[0]; before < 0.015 || after > before/3 {
 		t.Errorf("R* with the floor goes from %v to %v", before, after)
 	}
-	if got, want := numbersOf(plain, "rstar")[1], valueWhere(t, stageTable(t, result, "left", resultFile), "rstar"); !(math.Abs(got-want) < 1e-4) {
+	if got, want := numbersOf(plain, "rstar")[1], valueWhere(t, stageTable(t, result, "left", "result.parquet"), "rstar"); !(math.Abs(got-want) < 1e-4) {
 		t.Errorf("R* with a column far from 0 is %v, want %v", got, want)
 	}
-	if r2 := valueWhere(t, stageTable(t, result, "blind", fitFile), "r2", "part=test"); r2 < valueWhere(t, stageTable(t, result, "plain", fitFile), "r2", "part=test")-0.1 || r2 < 0.7 {
+	if r2 := valueWhere(t, stageTable(t, result, "blind", "fit.parquet"), "r2", "part=test"); r2 < valueWhere(t, stageTable(t, result, "plain", "fit.parquet"), "r2", "part=test")-0.1 || r2 < 0.7 {
 		t.Errorf("with the penalty R² is %v", r2)
 	}
 }
@@ -118,14 +118,14 @@ func TestPenaltySetsNetworksApart(t *testing.T) {
   table:  {run: train_independent, against: b, penalty: 4, ` + second + `}
 `)
 	left := func(stage string) float64 {
-		return valueWhere(t, stageTable(t, result, stage, dependenceFile), "rstar")
+		return valueWhere(t, stageTable(t, result, stage, "dependence.parquet"), "rstar")
 	}
 	for _, stage := range []string{"frozen", "pair", "table"} {
 		if !(left(stage) < left("plain")/2) {
 			t.Errorf("%s leaves an R* of %v, and no penalty %v", stage, left(stage), left("plain"))
 		}
 	}
-	if picked := valueWhere(t, stageTable(t, result, "both", layersFile), "rstar", "layer_a=conv3", "layer_b=conv3"); !(math.Abs(picked-left("pair")) < 1e-6) {
+	if picked := valueWhere(t, stageTable(t, result, "both", "layers.parquet"), "rstar", "layer_a=conv3", "layer_b=conv3"); !(math.Abs(picked-left("pair")) < 1e-6) {
 		t.Errorf("the picked networks have an R* of %v, and the pair %v", picked, left("pair"))
 	}
 }
@@ -154,9 +154,9 @@ func TestAttackOnAUsersArrays(t *testing.T) {
   second: {run: train_independent, <<: *net, target: bar, against: data, columns: site, penalty: 0.1}
   attack: {run: attack, source: first, networks: [second, first], data: data, split: split, target: bar, epsilon: [0.4, 0.0001]}
 `)
-	scores := stageTable(t, result, "attack", accuracyFile)
+	scores := stageTable(t, result, "attack", "accuracy.parquet")
 	for name, stage := range map[string]string{"source": "first", "1": "second"} {
-		clean := valueWhere(t, stageTable(t, result, stage, fitFile), "accuracy", "part=test")
+		clean := valueWhere(t, stageTable(t, result, stage, "fit.parquet"), "accuracy", "part=test")
 		if got := valueWhere(t, scores, "accuracy", "network="+name, "attack=none"); got != clean || clean < 0.95 {
 			t.Errorf("%s has a clean accuracy of %v, and %v in its fit", name, got, clean)
 		}
@@ -170,7 +170,7 @@ func TestAttackOnAUsersArrays(t *testing.T) {
 	if warnings := strings.Join(result.Warnings("second"), "\n"); !strings.Contains(warnings, "left out 75 with no value") {
 		t.Errorf("the rows without a site give the warnings %q", warnings)
 	}
-	checkPicture(t, result, "attack", examplesPicture, 5)
+	checkPicture(t, result, "attack", "examples.png", 5)
 }
 
 func TestDisentangle(t *testing.T) {
@@ -182,27 +182,27 @@ func TestDisentangle(t *testing.T) {
   again: {run: redraw, model: apart, data: scenes, count: 40, set: {wall_hue: [0.1, 0.7]}}
   left:  {run: dcor, x: apart, y: scenes, y_columns: class(floor_hue > 0.45), split: split, permutations: 0}
 `)
-	plain, apart := stageTable(t, result, "plain", dependenceFile), stageTable(t, result, "apart", dependenceFile)
+	plain, apart := stageTable(t, result, "plain", "dependence.parquet"), stageTable(t, result, "apart", "dependence.parquet")
 	for i, before := range numbersOf(plain, "rstar") {
 		if after := numbersOf(apart, "rstar")[i]; !(after < before/3) {
 			t.Errorf("R* with attribute %d goes from %v to %v", i+1, before, after)
 		}
 	}
-	if got, want := numbersOf(apart, "dcor")[0], valueWhere(t, stageTable(t, result, "left", resultFile), "dcor"); !(math.Abs(got-want) < 1e-6) {
+	if got, want := numbersOf(apart, "dcor")[0], valueWhere(t, stageTable(t, result, "left", "result.parquet"), "dcor"); !(math.Abs(got-want) < 1e-6) {
 		t.Errorf("dCor is %v, and %v from the stored residual", got, want)
 	}
 	if accuracy, r2 := numbersOf(apart, "accuracy")[0], numbersOf(apart, "r2")[1]; !(accuracy > 0.7 && r2 > 0.7) {
 		t.Errorf("the attributes are read with an accuracy of %v and an R² of %v", accuracy, r2)
 	}
-	checkPicture(t, result, "apart", editsPicture, 2+2+shownEdits)
-	checkPicture(t, result, "again", editsPicture, 2+2)
+	checkPicture(t, result, "apart", "edits.png", 2+2+4)
+	checkPicture(t, result, "again", "edits.png", 2+2)
 	checkRedrawn(t, result)
 }
 
 // checkRedrawn has the stored model draw scenes with the walls' hue at 0.1, which is orange, and at 0.7, which is blue.
 func checkRedrawn(t *testing.T, result *pipelinetest.Result) {
 	t.Helper()
-	file, err := npy.Open(result.Artifact("again").Path(editsArray))
+	file, err := npy.Open(result.Artifact("again").Path("edits.npy"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -217,7 +217,7 @@ func checkRedrawn(t *testing.T, result *pipelinetest.Result) {
 	}
 	const rowsDown, red, blue = 20, 0, 2
 	redder := map[string]float64{} // the mean of red − blue at the left edge, where the wall is
-	for row, name := range columnOf(stageTable(t, result, "again", editsFile), "edit").Strings() {
+	for row, name := range columnOf(stageTable(t, result, "again", "edits.parquet"), "edit").Strings() {
 		pixel := drawn[(row*64+rowsDown)*64*3:]
 		redder[name] += (pixel[red] - pixel[blue]) / 40
 	}

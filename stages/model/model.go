@@ -17,6 +17,7 @@ import (
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/trainer"
 	"github.com/dcid/dcid/trainer/arch"
 )
@@ -72,11 +73,7 @@ func (m *Model) predict(ctx context.Context, device *trainer.Device, set images.
 	fit := analysis.Fit{Readout1: first.Readout, Readout2: second.Readout}
 	fit.FromA, fit.FromB, fit.Psi1.Map, fit.Psi2.Map = first.Z, second.Z, first.Psi, second.Psi
 	outputs := fit.Apply(features[0], features[1])
-	t := table.FromMatrix(ids, "z", outputs.Z)
-	for name, values := range outputs.Results() {
-		t = t.With(table.Float64(name, values))
-	}
-	return t, nil
+	return artifact.WithOutputs(artifact.ZTable(ids, outputs.Z), outputs.Results()), nil
 }
 
 func (s *Side) features(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (*mat.Dense, error) {

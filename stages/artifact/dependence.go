@@ -1,0 +1,40 @@
+package artifact
+
+// DependenceFile says how much dependence a penalty has left, on the test rows if there are enough.
+const DependenceFile = "dependence.parquet"
+
+// Each use of the penalty has its own rows in [DependenceFile].
+var (
+	PairDependenceFile      = Records[PairDependence]{DependenceFile}
+	NuisanceDependenceFile  = Records[NuisanceDependence]{DependenceFile}
+	AttributeDependenceFile = Records[AttributeDependence]{DependenceFile}
+)
+
+// Dependence is a distance correlation and its bias-corrected form, on so many rows.
+type Dependence struct {
+	DCor  float64 `column:"dcor"`
+	RStar float64 `column:"rstar"`
+	Rows  int     `column:"rows"`
+}
+
+// PairDependence is that between the networks of a [NetworkPair].
+type PairDependence struct {
+	Part string `column:"part"`
+	Dependence
+}
+
+// NuisanceDependence is that between a network's layer and what it should be independent of.
+type NuisanceDependence struct {
+	Against string `column:"against"`
+	Part    string `column:"part"`
+	Dependence
+}
+
+// AttributeDependence is that between a [Disentangler]'s residual and an attribute, with how well the attribute is read.
+type AttributeDependence struct {
+	Attribute string  `column:"attribute"`
+	Part      string  `column:"part"`
+	R2        float64 `column:"r2"`
+	Accuracy  float64 `column:"accuracy"`
+	Dependence
+}

@@ -1,0 +1,93 @@
+package artifact
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/trainer/losses"
+)
+
+// A Scale is a trait's name and its units or classes, as learned from the training rows.
+//
+// A network has one output for a trait of numbers, which is the standardised
+// value, and a logit for each class of a trait of classes. In the methods, a
+// value is in the trait's own units, or is a position in its classes.
+type Scale struct {
+	// Label is the column's name, or the expression in canonical form.
+	Label string `json:"label"`
+	// Mean and SD, the population's, standardise the values. They are 0 and 1 for classes.
+	Mean float64 `json:"mean"`
+	SD   float64 `json:"sd"`
+	// Classes is empty for a trait of numbers.
+	Classes []string `json:"classes,omitempty"`
+	// Adjust names the covariates that were regressed out.
+	Adjust []string `json:"adjust,omitempty"`
+}
+
+// Name is the label, with the covariates if there are any.
+func (y Scale) Name() string {
+	if len(y.Adjust) == 0 {
+		return y.Label
+	}
+	return y.Label + " (adjusted for " + strings.Join(y.Adjust, ", ") + ")"
+}
+
+// HasClasses reports whether the trait is categorical.
+func (y Scale) HasClasses() bool { return len(y.Classes) > 0 }
+
+// CheckNumbers blames a setting for a trait of classes.
+func (y Scale) CheckNumbers(setting string) error {
+	if y.HasClasses() {
+		return pipeline.Errorf(setting, "%s has classes, and a trait must be a number; for two classes write %[1]s == %q", y.Label, y.Classes[0])
+	}
+	return nil
+}
+
+// Outputs is the number of a network's outputs for the trait.
+func (y Scale) Outputs() int { return max(1, len(y.Classes)) }
+
+// Criterion is the loss that the trait is learned by.
+func (y Scale) Criterion() losses.Criterion {
+	if y.HasClasses() {
+		return losses.CrossEntropy
+	}
+	return losses.SquaredError
+}
+
+// Standardize is what the criterion takes for a value.
+func (y Scale) Standardize(value float64) float32 { return float32((value - y.Mean) / y.SD) }
+
+// Point is a value's coordinates for measuring distances: standardised, or one-hot for a class.
+func (y Scale) Point(value float64) []float32 {
+	if !y.HasClasses() {
+		return []float32{y.Standardize(value)}
+	}
+	indicators := make([]float32, len(y.Classes))
+	indicators[int(value)] = 1
+	return indicators
+}
+
+// Predict takes a network's outputs for some rows to their predicted values. For
+// classes it also gives the probability of each predicted class.
+func (y Scale) Predict(outputs []float32) (predicted, probability []float64) {
+	for row := range slices.Chunk(outputs, y.Outputs()) {
+		if !y.HasClasses() {
+			predicted = append(predicted, y.Mean+y.SD*float64(row[0]))
+			continue
+		}
+		probabilities, best := losses.Softmax(row)
+		predicted, probability = append(predicted, float64(best)), append(probability, probabilities[best])
+	}
+	return predicted, probability
+}
+
+// Score compares predicted values with the true ones. The score that does not apply is NaN.
+func (y Scale) Score(predicted, values []float64) (r2, accuracy float64) {
+	if !y.HasClasses() {
+		return analysis.Explained(predicted, values), math.NaN()
+	}
+	return math.NaN(), float64(analysis.Matches(predicted, values)) / float64(len(values))
+}

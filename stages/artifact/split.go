@@ -1,0 +1,78 @@
+package artifact
+
+import (
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+)
+
+// SplitFile holds a [Partition].
+const SplitFile = "split.parquet"
+
+// The parts of a split.
+const (
+	Train      = "train"
+	Validation = "validation"
+	Test       = "test"
+)
+
+// Parts lists the parts of a split.
+var Parts = []string{Train, Validation, Test}
+
+// The columns that say where a row is in a split.
+const (
+	partColumn  = "part"
+	groupColumn = "group"
+)
+
+// A Split divides rows into training, validation and test parts.
+type Split struct{ *pipeline.Input }
+
+// Sort implements [pipeline.Typed].
+func (Split) Sort() pipeline.Sort { return whole(SortSplit) }
+
+// A Partition is the content of a [Split].
+type Partition struct {
+	// IDs, Parts and Groups have an entry for each row. A group's rows are in one part.
+	IDs, Parts, Groups []string
+}
+
+// Write stores the partition as an artifact of [SortSplit].
+func (p *Partition) Write(job *pipeline.Job) error {
+	return writeWithParts(job, SplitFile, table.New(table.Text(table.ID, p.IDs), table.Text(partColumn, p.Parts), table.Text(groupColumn, p.Groups)))
+}
+
+// Read gives the partition.
+func (s Split) Read() (*Partition, error) {
+	t, err := table.ReadParquet(s.Artifact().Path(SplitFile), table.ID, partColumn, groupColumn)
+	if err != nil {
+		return nil, err
+	}
+	columns := t.Columns()
+	return &Partition{columns[0].Strings(), columns[1].Strings(), columns[2].Strings()}, nil
+}
+
+// Equal reports whether two splits divide the same rows alike.
+func (s Split) Equal(other Split) bool {
+	a, _ := s.Artifact().Part(SplitFile)
+	b, _ := other.Artifact().Part(SplitFile)
+	return a == b
+}
+
+// RowsIn lists the positions of those ids that are in the part.
+func (p *Partition) RowsIn(part string, ids []string) []int {
+	rows := []int{}
+	for i, row := range table.Lookup(ids, p.IDs) {
+		if row >= 0 && p.Parts[row] == part {
+			rows = append(rows, i)
+		}
+	}
+	return rows
+}
+
+// GroupsOf numbers the groups of ids that are all in the partition, from 0 in order of appearance.
+func (p *Partition) GroupsOf(ids []string) []int {
+	groups, _ := analysis.Number(seq.Pick(p.Groups, table.Lookup(ids, p.IDs)))
+	return groups
+}

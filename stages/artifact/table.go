@@ -1,0 +1,82 @@
+package artifact
+
+import (
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/pipeline/store"
+)
+
+// TableFile holds the rows of an artifact of [SortTable].
+const TableFile = "table.parquet"
+
+// idsPart is the part of an artifact that its ids are.
+const idsPart = "ids"
+
+// A Table is rows with ids: a cohort's columns, or [Features]. The step depends
+// on all of it, unless it calls [Table.Use].
+type Table struct{ *pipeline.Input }
+
+// Sort implements [pipeline.Typed].
+func (Table) Sort() pipeline.Sort { return whole(SortTable, SortFeatures) }
+
+type tableDescription struct {
+	columns []string
+	rows    int
+}
+
+// DescribeTable gives the columns of a table or of features, the ids first, and
+// an upper bound on the rows. Either is zero if it is not known.
+func DescribeTable(c *pipeline.Check, columns []string, rows int) {
+	pipeline.Describe(c, tableDescription{columns, rows})
+}
+
+// Columns are the names of the columns, the ids first.
+func (t Table) Columns() []string { return pipeline.Described[tableDescription](t.Input).columns }
+
+// Rows is an upper bound on the number of rows, or 0 if none is known.
+func (t Table) Rows() int { return pipeline.Described[tableDescription](t.Input).rows }
+
+// Use declares, from Check, that the step reads the ids and these columns. It
+// then runs again only when a column that it uses has changed.
+func (t Table) Use(columns ...string) { t.Reads(columnParts(columns)...) }
+
+func columnParts(columns []string) []string {
+	parts := []string{idsPart}
+	for _, name := range columns {
+		parts = append(parts, "column/"+name)
+	}
+	return parts
+}
+
+func (t Table) file() string {
+	if t.Is(SortTable) {
+		return TableFile
+	}
+	return FeaturesFile
+}
+
+// Read gives the ids and the named columns.
+func (t Table) Read(columns ...string) (*table.Table, error) {
+	return table.ReadParquet(t.Artifact().Path(t.file(), columnParts(columns)...), append([]string{table.ID}, columns...)...)
+}
+
+// ReadAll gives every column.
+func (t Table) ReadAll() (*table.Table, error) { return table.ReadParquet(t.Artifact().Path(t.file())) }
+
+// WriteTable stores an artifact of [SortTable].
+func WriteTable(job *pipeline.Job, t *table.Table) error { return writeWithParts(job, TableFile, t) }
+
+// writeWithParts stores a table that has ids, and makes each column a part with a digest of its own.
+func writeWithParts(job *pipeline.Job, file string, t *table.Table) error {
+	written := make(chan error)
+	go func() { written <- t.WriteParquet(job.Path(file)) }()
+	for _, c := range t.Columns() {
+		hash := store.NewHash()
+		c.Hash(hash)
+		job.SetPart("column/"+c.Name(), hash.Digest())
+		if c.Name() == table.ID {
+			job.SetPart(idsPart, hash.Digest())
+		}
+	}
+	return <-written
+}

@@ -1,0 +1,109 @@
+package inference
+
+import (
+	"context"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
+)
+
+// CCA is the kind cca.
+var CCA = pipeline.Kind{
+	Name: "cca", Version: 2, Settings: &cca{},
+	Help: "Finds the pairs of directions along which two sets of features correlate most. " +
+		"Judge them by the column `test`, which is from the test rows, or cross-validated when there is no split.",
+	Makes:   []string{artifact.SortPairs},
+	Exports: []string{artifact.PairsFile.Name},
+}
+
+type cca struct {
+	A        artifact.Features `yaml:"a" refer:"true" help:"the first trait's features"`
+	B        artifact.Features `yaml:"b" refer:"true" help:"the second trait's features"`
+	Split    artifact.Split    `yaml:"split" refer:"true" optional:"true" help:"says which rows are fitted on and which are scored; without it all are fitted on"`
+	FitOn    string            `yaml:"fit_on" default:"auto" enum:"auto,train,validation" help:"the rows to fit on; auto takes the validation rows if there are 1,000 and 50 for each feature, else the training rows"`
+	Variance float64           `yaml:"variance" default:"1" above:"0" max:"1" help:"the share of each side's variance that PCA keeps first; the paper's code keeps 0.999"`
+	Ridge    *float64          `yaml:"ridge" optional:"true" min:"0" max:"1e6" help:"added to each side's covariance, in units of a feature's mean variance; unless given, features ÷ rows − 0.01, and not below 0"`
+}
+
+func (s *cca) Check(*pipeline.Check) error {
+	if s.FitOn != "auto" && !s.Split.Given() {
+		return pipeline.Errorf("fit_on", "there are no %s rows without a `split`; give one", s.FitOn)
+	}
+	return nil
+}
+
+func (s *cca) Memory() int64 { return artifact.AnalysisMemory(s.A, s.B) }
+
+func (s *cca) Run(_ context.Context, job *pipeline.Job) error {
+	features, err := artifact.ReadPaired([2]artifact.Features{s.A, s.B})
+	if err != nil {
+		return err
+	}
+	artifact.WarnLeftOut(job, features.Unpaired, "features on one side only")
+	width := max(len(features.A.Columns()), len(features.B.Columns())) - 1
+	var fit artifact.PairsFit
+	fitRows, testRows, err := s.chooseRows(job, features.IDs, width, &fit)
+	if err != nil {
+		return err
+	}
+	a, b, err := features.Matrices(fitRows)
+	if err != nil {
+		return err
+	}
+	options := analysis.CCAOptions{Variance: s.Variance}
+	if s.Ridge != nil {
+		options.Ridge = *s.Ridge
+	} else {
+		options.Ridge = analysis.AutoRidge(a, b)
+	}
+	if fit.CCA, err = analysis.FitCCA(a, b, options); err != nil {
+		return err
+	}
+	if len(fit.Correlations) == 0 {
+		job.Warnf("the features of one side are constant on the %d fitted rows, so there are no canonical pairs", len(fitRows))
+	}
+
+	var test []float64
+	if !s.Split.Given() {
+		test = analysis.CrossValidateCCA(a, b, options)
+	} else if len(testRows) >= analysis.FewestHeldOut {
+		if a, b, err = features.Matrices(testRows); err != nil {
+			return err
+		}
+		test = fit.Correlate(a, b)
+	}
+	// Only held-out correlations are printed: those of the fitted rows are high even for noise.
+	const printed = 5
+	rows := fit.Rows(test)
+	for _, row := range rows[:min(len(rows), printed)] {
+		job.Summarize("component", row.Component, "test", row.Test)
+	}
+	return fit.Write(job, rows)
+}
+
+func (s *cca) chooseRows(job *pipeline.Job, ids []string, width int, fit *artifact.PairsFit) (fitRows, testRows []int, err error) {
+	if !s.Split.Given() {
+		return seq.UpTo(len(ids)), nil, nil
+	}
+	parts, err := s.Split.Read()
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := table.Common(ids, parts.IDs); err != nil {
+		return nil, nil, pipeline.Errorf("split", "%w", err)
+	}
+	artifact.WarnLeftOut(job, artifact.IDsMissing(ids, parts.IDs), "no place in the split")
+	if fit.FitOn = s.FitOn; s.FitOn == "auto" {
+		if fit.FitOn = artifact.Train; len(parts.RowsIn(artifact.Validation, ids)) >= max(1000, 50*width) {
+			fit.FitOn = artifact.Validation
+		}
+	}
+	if fitRows = parts.RowsIn(fit.FitOn, ids); len(fitRows) < analysis.FewestHeldOut {
+		return nil, nil, pipeline.Errorf("fit_on", "the split has %d %s rows with features, and CCA needs %d; give that part a larger share",
+			len(fitRows), fit.FitOn, analysis.FewestHeldOut)
+	}
+	return fitRows, parts.RowsIn(artifact.Test, ids), nil
+}

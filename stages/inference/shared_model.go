@@ -1,0 +1,83 @@
+package inference
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
+	"github.com/dcid/dcid/stages/model"
+)
+
+// Export writes the model file, if both sides' features were extracted from the same images.
+func (*shared) Export(ctx context.Context, a *pipeline.Artifact, dir string) error {
+	fit := artifact.Shared{Input: a.Input()}
+	features := fit.Pairs().Features()
+	if !features[0].Extracted() || !features[1].Extracted() || features[0].Images().Digest() != features[1].Images().Digest() {
+		return nil
+	}
+	m, err := modelOf(ctx, fit)
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(filepath.Join(dir, model.File))
+	if err != nil {
+		return err
+	}
+	return errors.Join(m.Write(file), file.Close())
+}
+
+func modelOf(ctx context.Context, shared artifact.Shared) (*model.Model, error) {
+	fit, err := shared.Read()
+	if err != nil {
+		return nil, err
+	}
+	verdict, err := shared.Verdict()
+	if err != nil {
+		return nil, err
+	}
+	m := &model.Model{
+		Found: verdict.Found, Reason: verdict.Reason,
+		Sides: [2]model.Side{
+			{Trait: fit.Traits[0].Label, Z: fit.FromA, Psi: fit.Psi1.Map, Readout: fit.Readout1},
+			{Trait: fit.Traits[1].Label, Z: fit.FromB, Psi: fit.Psi2.Map, Readout: fit.Readout2},
+		},
+	}
+	features := shared.Pairs().Features()
+	for i, extracted := range features {
+		readout, err := extracted.Readout(ctx)
+		if err != nil {
+			return nil, err
+		}
+		m.Sides[i].Network, m.Sides[i].Tap = *readout.Network, readout.Tap
+	}
+	return m, describeInput(m, artifact.Cohort(features[0].Images()))
+}
+
+// describeInput follows the images back through their downsample stages, to scans or arrays.
+func describeInput(m *model.Model, data artifact.Cohort) error {
+	p, err := data.Preprocessing()
+	switch {
+	case err != nil:
+		return err
+	case p.Arrays != nil:
+		m.Resizings = slices.Insert(m.Resizings, 0, *p.Arrays)
+		return describeInput(m, data.Source())
+	case p.Scans != nil:
+		r, err := data.Resampling()
+		if err == nil {
+			m.Scans = model.NewScans(r.Preprocessing, r.Lattices(), r.CommonMask)
+		}
+		return err
+	}
+	set, err := data.Images().Open()
+	if err != nil {
+		return err
+	}
+	m.Arrays = &model.Arrays{Layout: set.Layout, Shape: set.Shape(), Pixels: set.Type() == images.Uint8}
+	return set.Close()
+}

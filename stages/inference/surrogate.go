@@ -1,0 +1,53 @@
+package inference
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
+)
+
+// Surrogate is the kind surrogate.
+var Surrogate = pipeline.Kind{
+	Name: "surrogate", Version: 1, Settings: &surrogate{},
+	Help: "Reports ψ1 and ψ2, the parts of two traits that come from their shared signal, and how each correlates with the other trait on held-out rows. " +
+		"With `over` it pools folds and seeds into one verdict. A surrogate that cannot be trusted is withheld, with the reason.",
+	Makes:   []string{artifact.SortSurrogate},
+	Exports: []string{artifact.SurrogateFile, artifact.CorrelationsFile.Name, artifact.VarianceFile.Name, artifact.VerdictFile.Name},
+}
+
+type surrogate struct {
+	Shared    []artifact.Shared `yaml:"shared" help:"the fit, or under over the fits of all folds and seeds"`
+	Tolerance float64           `yaml:"tolerance" default:"0.25" min:"0" max:"1" help:"the share of cov(Y1, Y2) by which cov(ψ1, Y2) may surely differ from it before ψ1 is withheld"`
+	artifact.AdjustsVerdicts
+}
+
+func (s *surrogate) Run(_ context.Context, job *pipeline.Job) error {
+	pool, err := poolFits(s.Shared)
+	if err != nil {
+		return err
+	}
+	verdict, err := judge(pool.fits[0].Traits, pool.dependenceP, pool.folds)
+	if err != nil {
+		return err
+	}
+	psi, row := pool.folds.Surrogates(verdict, s.Tolerance), artifact.NewVerdict(verdict)
+	job.Summarize(surrogateSummary(psi.Scores[0], row)...)
+	return artifact.WriteSurrogate(job, psi, row)
+}
+
+// surrogateSummary is the printed row: the verdict, and ψ1's correlation with the second trait.
+func surrogateSummary(psi analysis.SurrogateScore, v artifact.Verdict) []any {
+	interval, reason := "", v.Reason
+	if psi.Fault == "" {
+		interval = fmt.Sprintf("%.2f to %.2f", psi.Correlation.Low, psi.Correlation.High)
+	} else if v.Found {
+		reason = "ψ1 withheld: " + psi.Fault
+	}
+	return v.Summary(
+		"R²(Y1)", v.R2First, "R²(Y2)", v.R2Second, "r(Y1,Y2)", psi.Raw.Estimate,
+		"r(ψ1,Y2)", psi.Correlation.Estimate, analysis.Confidence()+" interval", interval, "reason", reason,
+	)
+}

@@ -1,0 +1,163 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dcid/dcid/imaging/volume"
+	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/io/nifti"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
+	"github.com/dcid/dcid/stages/subjects"
+)
+
+// NIfTI is the kind load_nifti.
+var NIfTI = pipeline.Kind{
+	Name: "load_nifti", Version: 1, Settings: &loadNIfTI{},
+	Help: "Finds a cohort's NIfTI scans and matches them to its tables. " +
+		"A row is a scan. The voxels stay where they are until downsample reads them.",
+	Makes:   []string{artifact.SortTable, artifact.SortImages, artifact.SortScans},
+	Exports: []string{artifact.TableFile, artifact.LeftOutFile.Name},
+}
+
+type loadNIfTI struct {
+	Images pipeline.Pattern   `yaml:"images" help:"the scans, as a path in which {column} stands for a column's value and * for any text; a {field} that no table has, such as a session, becomes a column"`
+	Tables []pipeline.Pattern `yaml:"tables" optional:"true" help:"tables of traits and covariates, joined by id and by the fields that they share; one given as a pattern is a file for each subject"`
+	tableOptions
+
+	sources []scanSource // of each match of Images
+}
+
+func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
+	if s.sources, err = completePairs(c, "images", s.Images); err != nil {
+		return err
+	}
+	if len(s.Images.Fields) == 0 && len(s.sources) > 1 {
+		return pipeline.Errorf("images", "the pattern must say where a scan's id is in its path, as in t1/{id}_T1.nii.gz")
+	}
+	if err := s.defaultID(); err != nil {
+		return err
+	}
+	t, err := s.checkColumns(func(o *tableOptions) (*table.Table, error) {
+		return s.subjects(o.reader("tables", true, s.Images.Fields...))
+	})
+	if err != nil {
+		return err
+	}
+	captured := s.captured(t)
+	if len(captured) > 0 && len(captured) == len(s.Images.Fields) {
+		return pipeline.Unknown("images", "column", captured[0], t.Names())
+	}
+	columns := slices.Concat(t.Names(), captured)
+	if s.addsSubject(columns) {
+		columns = append(columns, subjects.Column)
+	}
+	artifact.DescribeTable(c, columns, len(s.sources))
+	artifact.DescribeScans(c, func() bool {
+		h, err := nifti.ReadHeader(s.sources[0].files())
+		return err == nil && (len(h.Shape) < 3 || slices.Contains(h.Shape[:3], 1))
+	})
+	return s.checkWhere(columns)
+}
+
+// addsSubject reports whether a subject could have several rows, and no column would tell split so.
+func (s *loadNIfTI) addsSubject(columns []string) bool {
+	_, named := subjects.FindColumn(columns)
+	return !named && slices.ContainsFunc(s.Images.Fields, func(field string) bool { return !strings.EqualFold(field, s.ID) })
+}
+
+// captured is the pattern's fields that the tables lack.
+func (s *loadNIfTI) captured(t *table.Table) []string {
+	return slices.DeleteFunc(slices.Clone(s.Images.Fields), func(field string) bool {
+		_, ok := table.FindName(t.Names(), field)
+		return ok
+	})
+}
+
+func (s *loadNIfTI) Run(ctx context.Context, job *pipeline.Job) error {
+	t, matches, err := s.scanRows(job)
+	if err != nil {
+		return err
+	}
+	t, kept, err := s.filterRows(job, t)
+	if err != nil {
+		return err
+	}
+	matches = seq.Pick(matches, kept)
+	matchOf := map[string]int{}
+	for row, id := range t.IDs() {
+		if earlier, ok := matchOf[id]; ok {
+			return twoFilesError("images", id, s.Images, earlier, matches[row])
+		}
+		matchOf[id] = matches[row]
+	}
+	scans, err := readLattices(ctx, job, seq.Pick(s.sources, matches))
+	if err != nil {
+		return err
+	}
+	warnCopies(job, t.IDs(), scans)
+	job.Summarize("scans", t.Len(), "columns", len(t.Columns())-1)
+	return artifact.WriteScans(job, scans, t)
+}
+
+// warnCopies names rows that have the same file's content, since a split could train on one and test on the other.
+func warnCopies(job *pipeline.Job, ids []string, scans []artifact.Scan) {
+	first, copies := map[pipeline.Digest]string{}, []string{}
+	for row, scan := range scans {
+		if earlier, seen := first[scan.Voxels]; seen {
+			copies = append(copies, ids[row]+" = "+earlier)
+		} else {
+			first[scan.Voxels] = ids[row]
+		}
+	}
+	if len(copies) > 0 {
+		job.Warnf("the scans of %d rows are copies of another row's; leave them out with `where`, or give both one `group` in the split: %s", len(copies), artifact.SomeOf(copies))
+	}
+}
+
+// readLattices reads the header of each scan that no earlier step has seen.
+func readLattices(ctx context.Context, job *pipeline.Job, sources []scanSource) ([]artifact.Scan, error) {
+	scans := make([]artifact.Scan, len(sources))
+	err := forEachScan(ctx, job, len(sources), func(r *nifti.Reader, i int) (err error) {
+		scans[i] = artifact.Scan{Header: sources[i].header.Digest, Voxels: sources[i].voxels.Digest}
+		scans[i].Lattice, err = readLattice(job, r, sources[i])
+		return err
+	})
+	if _, ok := errors.AsType[unreadableError](err); !ok {
+		return scans, err
+	}
+	// Damaged voxels would show only in downsample. Find them now, so that one list has all.
+	return nil, cmp.Or(forEachScan(ctx, job, len(sources), func(r *nifti.Reader, i int) error {
+		if _, err := r.Volume(sources[i].files()); err != nil {
+			return unreadableError{err}
+		}
+		return nil
+	}), err)
+}
+
+func readLattice(job *pipeline.Job, r *nifti.Reader, source scanSource) (lattice volume.Lattice, err error) {
+	item, err := job.Item("lattice "+source.key(), func(w io.Writer) error {
+		lattice, err := r.Lattice(source.files())
+		if err != nil {
+			return unreadableError{err}
+		}
+		return json.NewEncoder(w).Encode(lattice)
+	})
+	if err != nil {
+		return lattice, err
+	}
+	text, err := os.ReadFile(item.Path)
+	if err != nil {
+		return lattice, err
+	}
+	err = json.Unmarshal(text, &lattice)
+	return lattice, err
+}

@@ -1,0 +1,119 @@
+package load
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+)
+
+// sampledHeaders is how many of a pattern's tables are looked at for their columns while planning.
+const sampledHeaders = 200
+
+// subjects joins the tables. Its ids are the subjects', and repeat where a table has a row for each session.
+func (s *loadNIfTI) subjects(r *tableReader) (t *table.Table, err error) {
+	files, patterns := s.tableFiles()
+	if files == nil {
+		t, err = s.subjectsFromPaths(r.headerOnly)
+	} else {
+		t, _, err = r.join(files)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, pattern := range patterns {
+		stacked, err := stackTables(r, pattern)
+		if err != nil {
+			return nil, err
+		}
+		if t, err = r.joinByKeys(t, stacked); err != nil {
+			return nil, pipeline.Errorf("tables", "joining %s: %w", pattern.Text, err)
+		}
+	}
+	return t, nil
+}
+
+// tableFiles tells the tables that are one file from those that are a file for each subject.
+func (s *loadNIfTI) tableFiles() (files []pipeline.File, patterns []pipeline.Pattern) {
+	for _, pattern := range s.Tables {
+		if len(pattern.Fields) == 0 && len(pattern.Matches) == 1 {
+			files = append(files, pattern.Matches[0].File)
+		} else {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return files, patterns
+}
+
+// defaultID takes a field of the pattern for the id column, where there is no table with one of the usual names.
+func (s *loadNIfTI) defaultID() error {
+	files, _ := s.tableFiles()
+	if s.ID != "" || files == nil {
+		s.ID = cmp.Or(s.ID, cmp.Or(s.Images.Fields...))
+		return nil
+	}
+	one, err := s.reader("tables", true, s.Images.Fields...).one(files[0].Path)
+	if err != nil {
+		return err
+	}
+	s.ID = one.id
+	if slices.ContainsFunc(slices.Concat(usualIDs, s.Images.Fields), func(name string) bool { return strings.EqualFold(name, one.id) }) {
+		return nil
+	}
+	if i := slices.IndexFunc(s.Images.Fields, one.rows.Has); i >= 0 {
+		s.ID = s.Images.Fields[i]
+	}
+	return nil
+}
+
+// subjectsFromPaths lists the values of the field that `id` names.
+func (s *loadNIfTI) subjectsFromPaths(headerOnly bool) (*table.Table, error) {
+	if len(s.Images.Fields) == 0 {
+		return table.New(table.Text(table.ID, table.RowNumbers(1))), nil
+	}
+	field := slices.Index(s.Images.Fields, s.ID)
+	if field < 0 {
+		return nil, pipeline.Unknown("id", "field", s.ID, s.Images.Fields)
+	}
+	var ids []string
+	if !headerOnly {
+		for _, match := range s.Images.Matches {
+			ids = append(ids, match.Values[field])
+		}
+		ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	}
+	return table.New(table.Text(table.ID, ids)).With(table.Text(s.ID, ids)), nil
+}
+
+// stackTables stacks tables such as BIDS's sub-01_sessions.tsv, whose paths give the columns that they lack.
+func stackTables(r *tableReader, pattern pipeline.Pattern) (*table.Table, error) {
+	step := 1
+	if r.headerOnly {
+		step += len(pattern.Matches) / sampledHeaders
+	}
+	var parts []*table.Table
+	for m := 0; m < len(pattern.Matches); m += step {
+		match := pattern.Matches[m]
+		t, err := r.file(match.Path, r.ID)
+		if err != nil {
+			return nil, err
+		}
+		t = r.respellKeys(t, "")
+		for i, field := range pattern.Fields {
+			t = t.With(table.Text(field, slices.Repeat(match.Values[i:i+1], t.Len())))
+		}
+		parts = append(parts, t)
+	}
+	t := table.Stack(parts...)
+	ids, err := t.Strings(r.ID)
+	if err != nil {
+		return nil, pipeline.Errorf("tables", "%s has the subject neither in a column nor in its path; write {%s} in the path", pattern.Text, r.ID)
+	}
+	t = t.With(table.Text(table.ID, ids))
+	if err := t.CheckUnique(keyColumns(t, r.keys)...); err != nil {
+		return nil, pipeline.Errorf("tables", "%s, stacked: %w", pattern.Text, err)
+	}
+	return t, nil
+}

@@ -1,0 +1,113 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/io/nifti"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+)
+
+// A scanSource is a NIfTI image among the source files. Its two are the same but for a .hdr/.img pair.
+type scanSource struct{ header, voxels pipeline.File }
+
+func (s scanSource) files() nifti.Files {
+	return nifti.Files{Header: s.header.Path, Voxels: s.voxels.Path}
+}
+
+// key names the content.
+func (s scanSource) key() string { return s.header.Digest.String() + s.voxels.Digest.String() }
+
+// completePairs gives the source of each match, and makes the step depend on the other halves of pairs.
+func completePairs(c *pipeline.Check, setting string, pattern pipeline.Pattern) ([]scanSource, error) {
+	sources := make([]scanSource, len(pattern.Matches))
+	var paths []string
+	var halves []*pipeline.File
+	for i, match := range pattern.Matches {
+		sources[i] = scanSource{match.File, match.File}
+		switch files := nifti.Locate(match.Path); {
+		case files.Header != match.Path:
+			paths, halves = append(paths, files.Header), append(halves, &sources[i].header)
+		case files.Voxels != match.Path:
+			paths, halves = append(paths, files.Voxels), append(halves, &sources[i].voxels)
+		}
+	}
+	added, err := c.AddFiles(paths)
+	if err != nil {
+		return nil, pipeline.Errorf(setting, "a .hdr and its .img must lie side by side: %w", err)
+	}
+	for i, file := range added {
+		*halves[i] = file
+	}
+	return sources, nil
+}
+
+// matchFields pairs the rows of a table with the matches of a pattern, by the
+// pattern's fields that are columns. It gives the matches of each row.
+func matchFields(t *table.Table, pattern pipeline.Pattern) [][]int {
+	var fields []int
+	var columns []table.Column
+	for i, field := range pattern.Fields {
+		if name, ok := table.FindName(t.Names(), field); ok {
+			column, _ := t.Column(name)
+			fields, columns = append(fields, i), append(columns, column)
+		}
+	}
+	byKey := map[string][]int{}
+	for m, match := range pattern.Matches {
+		key := strings.Join(seq.Pick(match.Values, fields), "/")
+		byKey[key] = append(byKey[key], m)
+	}
+	matches, values := make([][]int, t.Len()), make([]string, len(columns))
+	for row := range matches {
+		for i, column := range columns {
+			values[i] = column.String(row)
+		}
+		matches[row] = byKey[strings.Join(values, "/")]
+	}
+	return matches
+}
+
+func twoFilesError(setting, id string, pattern pipeline.Pattern, a, b int) error {
+	return pipeline.Errorf(setting, "two files match the row %q: %s and %s; narrow the pattern, or capture what differs as a {field} to make each a row",
+		id, pattern.Matches[a].Path, pattern.Matches[b].Path)
+}
+
+// An unreadableError is the fault of one scan, and does not stop the others from being tried.
+type unreadableError struct{ error }
+
+// forEachScan does some work for each of count scans, several at once and with
+// readers that are reused. It fails with a list of all that were unreadable.
+func forEachScan(ctx context.Context, job *pipeline.Job, count int, work func(r *nifti.Reader, scan int) error) error {
+	progress := job.Progress(int64(count), "scans")
+	faults := make([]string, count)
+	// A sync.Pool would lose readers, and their large buffers, to the collector.
+	idle := make(chan *nifti.Reader, count)
+	err := job.ForEach(ctx, count, func(scan int) error {
+		reader := new(nifti.Reader)
+		select {
+		case reader = <-idle:
+		default:
+		}
+		defer func() { idle <- reader }()
+		defer progress.Add(1)
+		err := work(reader, scan)
+		if fault, ok := errors.AsType[unreadableError](err); ok {
+			faults[scan] = fault.Error()
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if faults = slices.DeleteFunc(faults, func(fault string) bool { return fault == "" }); len(faults) > 0 {
+		return unreadableError{fmt.Errorf("%d of %d scans cannot be used; mend them, or leave them out with `where`:\n  %s", len(faults), count, strings.Join(faults, "\n  "))}
+	}
+	return nil
+}

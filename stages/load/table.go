@@ -1,0 +1,48 @@
+package load
+
+import (
+	"context"
+
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
+)
+
+// Table is the kind load_table.
+var Table = pipeline.Kind{
+	Name: "load_table", Version: 1, Settings: &loadTable{},
+	Help: "Reads a table of traits and covariates, or joins several by id. " +
+		"A file is CSV, TSV, Parquet or Arrow IPC.",
+	Makes:   []string{artifact.SortTable},
+	Exports: []string{artifact.TableFile, artifact.LeftOutFile.Name},
+}
+
+type loadTable struct {
+	Path []pipeline.File `yaml:"path" length:"1-" help:"the file, or a list of files to join"`
+	tableOptions
+}
+
+func (s *loadTable) Check(c *pipeline.Check) error {
+	columns, err := s.checkTables("path", s.Path)
+	if err != nil {
+		return err
+	}
+	artifact.DescribeTable(c, columns, 0)
+	return s.checkWhere(columns)
+}
+
+func (s *loadTable) Run(_ context.Context, job *pipeline.Job) error {
+	reader := s.reader("path", false)
+	t, first, err := reader.join(s.Path)
+	if err != nil {
+		return err
+	}
+	if err := first.checkGap(); err != nil {
+		return err
+	}
+	reader.warn(job)
+	if t, _, err = s.filterRows(job, t); err != nil {
+		return err
+	}
+	job.Summarize("rows", t.Len(), "columns", len(t.Columns())-1)
+	return artifact.WriteTable(job, t)
+}

@@ -1,0 +1,61 @@
+package training
+
+import (
+	"context"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
+	"github.com/dcid/dcid/trainer"
+)
+
+// Run trains with the step's checkpoints and progress, and stores the history.
+func Run(ctx context.Context, job *pipeline.Job, device *trainer.Device, t *trainer.Training) (*trainer.Result, error) {
+	progress, done := job.Progress(int64(t.Epochs*len(t.Rows)), "images"), 0
+	var speed throughput
+	for name, value := range t.Settings() {
+		job.Note(name, value)
+	}
+	t.Save, t.Resume = job.SaveCheckpoint, job.Checkpoint()
+	t.Progress = func(images int, loss float64) {
+		if math.IsNaN(loss) {
+			progress.Skip(int64(images))
+		} else {
+			progress.Add(int64(images - done))
+			progress.Statusf("loss %.3g", loss)
+			speed.note(job, images)
+		}
+		done = images
+	}
+	result, err := device.Train(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return result, artifact.WriteHistory(job, result)
+}
+
+// A throughput records a training's speed in its provenance, from the first
+// report on, which leaves out compilation and the first step.
+type throughput struct {
+	since  time.Time
+	images int
+}
+
+func (p *throughput) note(job *pipeline.Job, images int) {
+	if p.since.IsZero() {
+		p.since, p.images = time.Now(), images
+		return
+	}
+	job.Note("images/s", strconv.FormatFloat(float64(images-p.images)/time.Since(p.since).Seconds(), 'f', 2, 64))
+}
+
+// OpenDevice opens the run's backend for one step. Close the result.
+func OpenDevice(job *pipeline.Job) (*trainer.Device, error) {
+	device, err := trainer.Open(job.Backend(), job.Threads)
+	if err == nil {
+		job.Note("backend", device.String())
+	}
+	return device, err
+}

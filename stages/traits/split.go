@@ -1,0 +1,188 @@
+package traits
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/dcid/dcid/analysis/partition"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
+	"github.com/dcid/dcid/stages/expression"
+	"github.com/dcid/dcid/stages/formula"
+	"github.com/dcid/dcid/stages/subjects"
+)
+
+// Split is the kind split.
+var Split = pipeline.Kind{
+	Name: "split", Version: 1, Settings: &split{},
+	Help: "Divides the rows into training, validation and test parts. " +
+		"A subject's rows stay together, and the order of the rows does not matter.",
+	Makes:   []string{artifact.SortSplit},
+	Exports: []string{artifact.SplitFile},
+}
+
+const (
+	defaultTestShare = 0.15
+
+	// A number is cut into at most this many strata, of at least this many rows.
+	mostStrata     = 20
+	rowsPerStratum = 10
+)
+
+type split struct {
+	Data       artifact.Table `yaml:"data" help:"the rows to divide"`
+	Validation float64        `yaml:"validation" default:"0.15" min:"0" below:"1" help:"the share of all rows that is for validation"`
+	Test       *float64       `yaml:"test" optional:"true" min:"0" below:"1" help:"the share of all rows that is for testing: 0.15 unless there are folds"`
+	Folds      int            `yaml:"folds" optional:"true" min:"2" max:"1000" help:"the number of folds, which are the test part in turn"`
+	Fold       *int           `yaml:"fold" optional:"true" min:"0" help:"the fold that is the test part, counted from 1 or from 0: fold 0 is the last"`
+	Group      []string       `yaml:"group" optional:"true" help:"columns, such as a family, whose rows stay in one part as a subject's do; id makes each row its own group"`
+	Stratify   []string       `yaml:"stratify" optional:"true" help:"columns or expressions to balance over the parts; numbers are cut at their quantiles"`
+	Seed       int64          `yaml:"seed" default:"1" help:"the seed of the division"`
+
+	strata []*formula.Formula
+}
+
+func (s *split) Check(*pipeline.Check) (err error) {
+	if err := s.checkShares(); err != nil {
+		return err
+	}
+	if err := s.checkGroup(); err != nil {
+		return err
+	}
+	s.strata, err = expression.CheckAll("stratify", s.Stratify, s.Data)
+	return err
+}
+
+func (s *split) checkShares() error {
+	switch {
+	case s.Folds == 0 && s.Fold != nil:
+		return pipeline.Errorf("fold", "set `folds` too: how many there are")
+	case s.Folds > 0 && s.Fold == nil:
+		return pipeline.Errorf("folds", "set `fold` too: which of the %d is the test part; a matrix axis runs them all", s.Folds)
+	case s.Folds > 0 && s.Test != nil:
+		return pipeline.Errorf("test", "with `folds` the test part is one fold; remove `test`")
+	case s.Folds > 0 && *s.Fold > s.Folds:
+		return pipeline.Errorf("fold", "must be at most the %d folds, not %d", s.Folds, *s.Fold)
+	case s.Folds > 0 && *s.Fold == 0:
+		s.Fold = new(s.Folds)
+	case s.Folds == 0 && s.Test == nil:
+		s.Test = new(defaultTestShare)
+	}
+	if s.testShare()+s.Validation > 1-1e-9 {
+		return pipeline.Errorf("validation", "%v for validation and %.3g for testing leave no rows for training", s.Validation, s.testShare())
+	}
+	return nil
+}
+
+func (s *split) testShare() float64 {
+	if s.Folds > 0 {
+		return 1 / float64(s.Folds)
+	}
+	return *s.Test
+}
+
+// checkGroup adds the subject to the columns that tie rows together.
+func (s *split) checkGroup() error {
+	columns := s.Data.Columns()
+	for i, name := range s.Group {
+		found, ok := table.FindName(columns, name)
+		if !ok {
+			return pipeline.Unknown("group", "column", name, columns)
+		}
+		s.Group[i] = found
+	}
+	if subject, ok := subjects.FindColumn(columns); ok && !slices.Contains(s.Group, subject) && !slices.Contains(s.Group, table.ID) {
+		s.Group = append(s.Group, subject)
+	}
+	s.Data.Use(s.Group...)
+	return nil
+}
+
+func (s *split) Run(_ context.Context, job *pipeline.Job) error {
+	t, err := s.Data.Read(s.Group...)
+	if err != nil {
+		return err
+	}
+	var labels [][]string
+	for _, name := range s.Group {
+		column, err := t.Strings(name)
+		if err != nil {
+			return err
+		}
+		labels = append(labels, column)
+	}
+	if named := subjects.InIDs(t.IDs()); named != nil && !slices.Contains(s.Group, table.ID) {
+		labels = append(labels, named)
+	}
+	groups := partition.Link(t.IDs(), labels...)
+	strata, err := s.readStrata()
+	if err != nil {
+		return err
+	}
+	parts, counts := make([]string, t.Len()), map[string]int{}
+	for row, position := range partition.Positions(groups, strata, uint64(s.Seed)) {
+		parts[row] = s.partAt(position)
+		counts[parts[row]]++
+	}
+	if err := s.checkCounts(counts, groups); err != nil {
+		return err
+	}
+	job.Summarize(artifact.Train, counts[artifact.Train], artifact.Validation, counts[artifact.Validation], artifact.Test, counts[artifact.Test])
+	return (&artifact.Partition{IDs: t.IDs(), Parts: parts, Groups: groups}).Write(job)
+}
+
+// readStrata labels each row with its combination of strata, or gives nil.
+func (s *split) readStrata() ([]string, error) {
+	if len(s.strata) == 0 {
+		return nil, nil
+	}
+	t, err := expression.Operands(s.Data, s.strata...)
+	if err != nil {
+		return nil, err
+	}
+	bins := int(math.Pow(float64(t.Len()/rowsPerStratum), 1/float64(len(s.strata))))
+	strata := make([]string, t.Len())
+	for _, f := range s.strata {
+		c, err := f.Eval(t, nil)
+		if err != nil {
+			return nil, expression.Blame("stratify", err)
+		}
+		labels := c.Strings()
+		if c.Kind() == table.KindFloat64 {
+			labels = partition.Bins(c.Numbers(), max(2, min(mostStrata, bins)))
+		}
+		for row, label := range labels {
+			strata[row] += label + "\x00"
+		}
+	}
+	return strata, nil
+}
+
+// partAt reads the positions as a circle: the test part, then validation, then training.
+func (s *split) partAt(position float64) string {
+	start, isTest := 0.0, position < s.testShare()
+	if s.Folds > 0 {
+		start, isTest = float64(*s.Fold-1)/float64(s.Folds), int(position*float64(s.Folds)) == *s.Fold-1
+	}
+	switch {
+	case isTest:
+		return artifact.Test
+	case s.Validation > 0 && math.Mod(position-start+1, 1) < s.testShare()+s.Validation:
+		return artifact.Validation
+	default:
+		return artifact.Train
+	}
+}
+
+func (s *split) checkCounts(counts map[string]int, groups []string) error {
+	shares := map[string]float64{artifact.Train: 1, artifact.Validation: s.Validation, artifact.Test: s.testShare()}
+	for _, part := range artifact.Parts {
+		if shares[part] > 0 && counts[part] == 0 {
+			return pipeline.Errorf("data", "%d rows in %d groups leave none for the %s part; give more rows, other shares or a finer `group`",
+				len(groups), len(table.Text("", groups).Classes(nil)), part)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,226 @@
+package traits
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dcid/dcid/analysis/covariates"
+	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
+	"github.com/dcid/dcid/stages/expression"
+	"github.com/dcid/dcid/stages/formula"
+)
+
+// Target is the kind target.
+var Target = pipeline.Kind{
+	Name: "target", Version: 1, Settings: &target{},
+	Help: "Makes a trait from a column or an expression, and can regress covariates out of it. " +
+		"All that it learns comes from the training rows. Rows without a value are left out.",
+	Makes:   []string{artifact.SortTarget},
+	Exports: []string{artifact.TargetFile, artifact.LeftOutFile.Name},
+}
+
+type target struct {
+	Data   artifact.Table `yaml:"data" help:"the table that holds the columns"`
+	Split  artifact.Split `yaml:"split" refer:"true" help:"the split whose training rows everything is fitted on"`
+	Value  string         `yaml:"value" help:"a column or an expression; a column of words, or class(column), gives classes"`
+	Adjust []string       `yaml:"adjust" optional:"true" help:"covariates to regress out: columns or expressions; a number gets a smooth curve, and text a mean for each class"`
+	Where  string         `yaml:"where" optional:"true" help:"a condition that rows must meet to have this trait"`
+
+	value, filter *formula.Formula
+	adjust        []*formula.Formula
+}
+
+func (s *target) Check(*pipeline.Check) (err error) {
+	if s.Value == "" {
+		return pipeline.Errorf("value", "is empty; give a column or an expression")
+	}
+	if s.value, err = expression.Check("value", &s.Value, s.Data); err != nil {
+		return err
+	}
+	if s.filter, err = expression.Check("where", &s.Where, s.Data); err != nil {
+		return err
+	}
+	if s.adjust, err = expression.CheckAll("adjust", s.Adjust, s.Data); err != nil {
+		return err
+	}
+	slices.SortFunc(s.adjust, func(a, b *formula.Formula) int { return strings.Compare(a.String(), b.String()) })
+	s.adjust = slices.CompactFunc(s.adjust, func(a, b *formula.Formula) bool { return a.String() == b.String() })
+	slices.Sort(s.Adjust)
+	s.Adjust = slices.Compact(s.Adjust)
+	return nil
+}
+
+func (s *target) Run(_ context.Context, job *pipeline.Job) error {
+	rows, err := s.evaluate(job)
+	if err != nil {
+		return err
+	}
+	value := rows.columns[0]
+	fit := &artifact.TargetRows{Label: s.value.Name(), SD: 1, IDs: rows.ids, Value: value}
+	switch {
+	case value.Kind() == table.KindText && len(s.adjust) > 0:
+		return pipeline.Errorf("adjust", "%s is classes, and only numbers can be adjusted; for two classes write %[1]s == %q",
+			fit.Label, value.String(0))
+	case value.Kind() == table.KindText:
+		if fit.Classes = value.Classes(rows.training); len(fit.Classes) < 2 {
+			return s.constant(len(rows.training))
+		}
+	default:
+		if err := s.fitNumbers(rows, fit); err != nil {
+			return err
+		}
+	}
+	job.Summarize("trait", fit.Label, "rows", len(rows.ids), "left_out", rows.leftOut)
+	return fit.Write(job)
+}
+
+// targetRows are the rows that have a trait.
+type targetRows struct {
+	ids      []string
+	columns  []table.Column // the value, then the covariates
+	training []int
+	leftOut  int
+}
+
+func (s *target) evaluate(job *pipeline.Job) (*targetRows, error) {
+	formulas := append([]*formula.Formula{s.value}, s.adjust...)
+	t, err := expression.Operands(s.Data, append(formulas, s.filter)...)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := s.Split.Read()
+	if err != nil {
+		return nil, err
+	}
+	kept, training, err := s.selectRows(job, t, parts)
+	if err != nil {
+		return nil, err
+	}
+	r, ids := &targetRows{}, t.IDs()
+	settings := append([]string{"value"}, slices.Repeat([]string{"adjust"}, len(s.adjust))...)
+	for i, f := range formulas {
+		c, err := f.EvalRows(t, kept, training)
+		if err != nil {
+			return nil, expression.Blame(settings[i], err)
+		}
+		before := len(training)
+		if training = slices.DeleteFunc(training, c.IsNull); len(training) == 0 {
+			return nil, pipeline.Errorf(settings[i], "none of the %d training rows has a value of %s", before, c.Name())
+		}
+		kept = leaveOut(job, ids, kept, c.IsNull, "no value of "+c.Name())
+		r.columns = append(r.columns, c.Renamed(expression.TermName(f)))
+	}
+	// Only now are the training rows settled, and with them the classes that they have.
+	for i, c := range r.columns {
+		if kept, err = leaveOutUnseenClasses(job, ids, kept, c, training); err != nil {
+			return nil, expression.Blame(settings[i], err)
+		}
+	}
+	for i, c := range r.columns {
+		r.columns[i] = c.Take(kept)
+	}
+	r.ids = seq.Pick(ids, kept)
+	r.training, r.leftOut = parts.RowsIn(artifact.Train, r.ids), t.Len()-len(kept)
+	return r, nil
+}
+
+// selectRows lists the rows that are in the split and meet `where`, and the training rows among them.
+func (s *target) selectRows(job *pipeline.Job, t *table.Table, parts *artifact.Partition) (kept, training []int, err error) {
+	ids := t.IDs()
+	common, err := table.Common(ids, parts.IDs)
+	if err != nil {
+		return nil, nil, pipeline.Errorf("split", "%w", err)
+	}
+	kept, training = table.Lookup(common, ids), parts.RowsIn(artifact.Train, ids)
+	artifact.WarnLeftOut(job, artifact.IDsMissing(ids, common), "no place in the split")
+	if s.filter == nil {
+		return kept, training, nil
+	}
+	kept, err = expression.Filter(job, s.filter, t, kept, training)
+	return kept, slices.DeleteFunc(training, func(row int) bool {
+		_, passed := slices.BinarySearch(kept, row)
+		return !passed
+	}), err
+}
+
+// leaveOut removes the rows that fail, and reports them.
+func leaveOut(job *pipeline.Job, ids []string, rows []int, fails func(row int) bool, why string) []int {
+	var failed []string
+	for _, row := range rows {
+		if fails(row) {
+			failed = append(failed, ids[row])
+		}
+	}
+	artifact.WarnLeftOut(job, failed, why)
+	return slices.DeleteFunc(rows, fails)
+}
+
+// leaveOutUnseenClasses removes the rows with a class in c that no training row has.
+func leaveOutUnseenClasses(job *pipeline.Job, ids []string, rows []int, c table.Column, training []int) ([]int, error) {
+	if c.Kind() != table.KindText {
+		return rows, nil
+	}
+	classes, err := expression.Classes(c, training)
+	if err != nil {
+		return nil, err
+	}
+	class := table.Lookup(c.Strings(), classes)
+	return leaveOut(job, ids, rows, func(row int) bool { return class[row] < 0 }, fmt.Sprintf("a class of %s that no training row has", c.Name())), nil
+}
+
+// fitNumbers adjusts a trait of numbers and learns its scale.
+func (s *target) fitNumbers(rows *targetRows, fit *artifact.TargetRows) error {
+	raw := fit.Value.Numbers()
+	fit.Value = table.Float64("", raw)
+	var varies bool
+	if fit.Mean, fit.SD, varies = formula.Spread(seq.Pick(raw, rows.training)); !varies {
+		return s.constant(len(rows.training))
+	}
+	if len(s.adjust) == 0 {
+		return nil
+	}
+	design, err := newDesign(rows)
+	if err != nil {
+		return err
+	}
+	adjusted, rawSD := design.Adjust(raw), fit.SD
+	if fit.Mean, fit.SD, _ = formula.Spread(seq.Pick(adjusted, rows.training)); fit.SD < 1e-8*rawSD {
+		return pipeline.Errorf("adjust", "the covariates leave nothing of %s; remove the one that it follows from", fit.Label)
+	}
+	fit.Value, fit.Raw, fit.Covariates = table.Float64("", adjusted), raw, table.New(table.Text(table.ID, rows.ids))
+	for _, term := range design.Terms {
+		fit.Covariates = fit.Covariates.With(table.Float64(term.Name, term.Values))
+	}
+	for _, f := range s.adjust {
+		fit.Adjust = append(fit.Adjust, f.Name())
+	}
+	return nil
+}
+
+func newDesign(rows *targetRows) (*covariates.Design, error) {
+	var terms []covariates.Term
+	for _, c := range rows.columns[1:] {
+		if c.Kind() != table.KindText {
+			terms = append(terms, covariates.Curve(c.Name(), c.Numbers(), rows.training)...)
+			continue
+		}
+		for _, indicator := range c.Indicators(c.Classes(rows.training))[1:] {
+			terms = append(terms, covariates.Term{Name: indicator.Name(), Values: indicator.Numbers()})
+		}
+	}
+	if 2*len(terms) > len(rows.training) {
+		return nil, pipeline.Errorf("adjust", "%d terms are too many to fit on %d training rows; use fewer covariates, or ones with fewer classes",
+			len(terms), len(rows.training))
+	}
+	return covariates.NewDesign(terms, rows.training), nil
+}
+
+func (s *target) constant(trainingRows int) error {
+	return pipeline.Errorf("value", "%s does not vary over the %d training rows that have it, so there is nothing to learn",
+		s.value.Name(), trainingRows)
+}

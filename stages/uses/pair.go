@@ -1,0 +1,73 @@
+package uses
+
+import (
+	"context"
+	"errors"
+
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
+	"github.com/dcid/dcid/stages/training"
+	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/losses"
+)
+
+// TrainPair is the kind train_pair.
+var TrainPair = pipeline.Kind{
+	Name: "train_pair", Version: 1, Settings: &trainPair{},
+	Help: "Trains two networks on one trait, in alternating blocks, with a penalty on the distance correlation between their features. " +
+		"A pick stage gives either one to later stages.",
+	Makes:   []string{artifact.SortNetworkPair},
+	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.PredictionsFile.Name, artifact.DependenceFile}, Heavy: true,
+}
+
+type trainPair struct {
+	Target artifact.Target `yaml:"target" help:"the trait that both predict"`
+	layerPenalty
+	training.Options
+}
+
+func (s *trainPair) Check(c *pipeline.Check) error {
+	return s.checkLayer(c, &s.Options)
+}
+
+func (s *trainPair) Memory() int64 { return s.TrainingMemory(2) }
+
+func (s *trainPair) Run(ctx context.Context, job *pipeline.Job) error {
+	return s.WithExamples(ctx, job, s.learn, s.Target)
+}
+
+func (s *trainPair) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *training.Examples) error {
+	if err := checkPenalizable(e, "split"); err != nil {
+		return err
+	}
+	network := s.NewNetwork(e)
+	t := s.Training(e, losses.Pair(network.Spec, network.Target.Criterion(), s.penalty()))
+	t.Blocks = losses.PairBlocks
+	result, err := training.Run(ctx, job, device, t)
+	if err != nil {
+		return err
+	}
+
+	part, rows := lastPart(e)
+	var members [2]artifact.Member
+	var layers [2][]float32
+	for i, name := range losses.PairBlocks {
+		member := artifact.Member{Name: name, Predictor: new(*network)}
+		member.Predictor.Weights = result.Weights.Part(name)
+		if member.Evaluation, err = training.Evaluate(ctx, job, device, member.Predictor, e); err != nil {
+			return err
+		}
+		if layers[i], err = training.LayerValues(ctx, device, &member.Predictor.Network, s.tap(), e.ImageSet, rows, nil); err != nil {
+			return err
+		}
+		members[i] = member
+	}
+	measured, err := measureDependence(ctx, job, len(rows), layers[0], layers[1])
+	if err != nil {
+		return err
+	}
+	for _, member := range members {
+		job.Summarize(member.Evaluation.Summary("member", member.Name, "R*", measured.RStar)...)
+	}
+	return errors.Join(artifact.WriteNetworkPair(job, members), artifact.PairDependenceFile.Write(job, artifact.PairDependence{Part: part, Dependence: measured}))
+}

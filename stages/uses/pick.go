@@ -1,0 +1,33 @@
+package uses
+
+import (
+	"context"
+
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
+)
+
+// Pick is the kind pick.
+var Pick = pipeline.Kind{
+	Name: "pick", Version: 1, Settings: &pick{},
+	Help:  "Takes one of the two networks of a train_pair, for any stage that reads a network.",
+	Makes: []string{artifact.SortNetwork},
+}
+
+type pick struct {
+	Pair   artifact.NetworkPair `yaml:"pair" help:"the two networks"`
+	Member string               `yaml:"member" enum:"first,second" help:"which of them"`
+}
+
+func (s *pick) Check(c *pipeline.Check) error {
+	artifact.DescribeNetwork(c, s.Pair.Spec())
+	return nil
+}
+
+func (s *pick) Run(ctx context.Context, job *pipeline.Job) error {
+	network, err := s.Pair.Member(ctx, s.Member)
+	if err != nil {
+		return err
+	}
+	return network.Write(job)
+}
