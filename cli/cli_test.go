@@ -18,13 +18,15 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/dcid/dcid/internal/toy"
+	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages"
 )
 
 // TestMain puts on the PATH a dcid that also knows the toy kinds.
 func TestMain(m *testing.M) {
+	toys := slices.DeleteFunc(slices.Clone(toy.Kinds), func(kind pipeline.Kind) bool { return kind.Name == "pick" }) // dcid has its own
 	testscript.Main(m, map[string]func(){
-		"dcid": func() { os.Exit(Main(slices.Concat(stages.Kinds, toy.Kinds))) },
+		"dcid": func() { os.Exit(Main(slices.Concat(stages.Kinds, toys))) },
 	})
 }
 

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"archive/zip"
 	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"strings"
 
+	"github.com/dcid/dcid/imaging/scenes"
 	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/nifti"
@@ -76,4 +78,23 @@ func (f folder) writeCohort(t failer, cohort []subject) {
 	for _, s := range cohort {
 		f.writeScan(t, s)
 	}
+}
+
+// writeShapes writes shapes.npz, with the two arrays of 3dshapes.h5 for six scenes.
+func (f folder) writeShapes(t failer) {
+	set := scenes.Set([]int{0, 1, 4321, 70_000, 250_000, 479_999})
+	size := array.Len(set.Shape())
+	pixels, labels := make([]byte, set.Len()*size), []float64{}
+	for row, scene := range set {
+		factors := scenes.Factors(scene)
+		labels = append(labels, factors[:]...)
+		must(t, set.Read(row, pixels[row*size:][:size]))
+	}
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	member, err := archive.Create("images.npy")
+	must(t, err, npy.Write(member, array.Uint8, append([]int{set.Len()}, set.Shape()...), pixels))
+	member, err = archive.Create("labels.npy")
+	must(t, err, npy.Write(member, array.Float64, []int{set.Len(), 6}, array.AsBytes(labels)), archive.Close())
+	f.write(t, "shapes.npz", file.String())
 }

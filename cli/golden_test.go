@@ -16,13 +16,17 @@ import (
 	"testing"
 
 	"github.com/dcid/dcid/export"
-	"github.com/dcid/dcid/internal/testenv"
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/arrayfile"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
 	"github.com/dcid/dcid/pipeline/store"
 	"github.com/dcid/dcid/stages"
+	"github.com/dcid/dcid/stages/artifact"
+	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
 )
 
 const goldenFile = "testdata/golden.json"
@@ -121,21 +125,63 @@ func runGoldenStudy(t *testing.T) (*pipeline.Plan, map[string]goldenStep) {
 	f.writeCohort(t, newCohort(200))
 	text, err := os.ReadFile("testdata/golden.yaml")
 	must(t, err)
-	plan := study.Run(string(text), "shapes="+testenv.Shared(t, "data", "hdf5", "shapes_like.h5")).Plan
+	f.writeShapes(t)
+	plan := study.Run(string(text)).Plan
 	must(t, export.Write(t.Context(), export.Request{Dir: f.path("out"), Format: "csv", Outputs: plan.Outputs()}))
 	steps := map[string]goldenStep{}
 	for _, step := range plan.Steps {
 		steps[step.Stage] = goldenStep{step.Recipe, map[string]sketch{}}
+		// A training's notes have the values that its defaults came to.
+		for name, value := range step.Record.Origin.Notes {
+			if name != "backend" && name != "images/s" {
+				steps[step.Stage].Sketches["note "+name] = sketchText(value)
+			}
+		}
 	}
 	for name, content := range f.exports(t, "out") {
 		stage, _, _ := strings.Cut(name, "/")
-		sketchFile(t, steps[stage].Sketches, f.path("out/"+name), content)
+		if !strings.HasPrefix(stage, longTraining) {
+			sketchFile(t, steps[stage].Sketches, f.path("out/"+name), content)
+		}
+	}
+	for _, step := range plan.Steps {
+		if trains(step) {
+			steps[step.Stage].Sketches["defaults at other sizes"] = sketchDefaults()
+		}
 	}
 	return plan, steps
 }
 
+// longTraining starts the names of stages that take so many steps that processors
+// disagree on the weights. Only their notes are compared.
+const longTraining = "long_"
+
+// sketchDefaults covers the training's defaults for more rows than a test can train on.
+func sketchDefaults() sketch {
+	var text strings.Builder
+	for _, shape := range [][]int{{28, 28, 1}, {64, 64, 3}, {32, 32, 32, 1}, {96, 96, 96, 2}} {
+		for _, rows := range []int{100, 1000, 35_000, 400_000} {
+			for objective := trainer.Supervised; objective <= trainer.Generative; objective++ {
+				options := trainer.Options{Objective: objective}
+				training := options.Training(trainer.Data{Images: &images.Floats{Dims: shape}}, seq.UpTo(rows), nil)
+				fmt.Fprintln(&text, options.Spec(shape, 1), training.Settings())
+			}
+		}
+	}
+	// As words of five digits, so that a change in a small number is not lost beside the large ones.
+	rounded := decimal.ReplaceAllStringFunc(text.String(), func(written string) string {
+		x, _ := strconv.ParseFloat(written, 64)
+		return fmt.Sprintf("%.5g", x)
+	})
+	return sketchOf([]string{rounded}, nil)
+}
+
+func trains(step *pipeline.Step) bool {
+	return slices.Contains(step.Kind.Exports, artifact.HistoryFile.Name)
+}
+
 func trained(step *pipeline.Step) bool {
-	return slices.Contains(step.Kind.Exports, "history.parquet") || slices.ContainsFunc(step.Inputs(), trained)
+	return trains(step) || slices.ContainsFunc(step.Inputs(), trained)
 }
 
 func changedSketches(before, now goldenStep, tolerance float64) (names []string) {
@@ -164,6 +210,11 @@ func TestGolden(t *testing.T) {
 	for _, kind := range stages.Kinds {
 		if !slices.ContainsFunc(plan.Steps, func(step *pipeline.Step) bool { return step.Kind.Name == kind.Name }) {
 			t.Errorf("testdata/golden.yaml has no stage that runs %s", kind.Name)
+		}
+	}
+	for _, name := range arch.Names() {
+		if !slices.ContainsFunc(plan.Steps, func(step *pipeline.Step) bool { return step.Record.Settings["model"] == name }) {
+			t.Errorf("testdata/golden.yaml has no stage that trains %s", name)
 		}
 	}
 	for _, step := range plan.Steps {

@@ -1,10 +1,8 @@
-# Every kind of stage runs here at least once, on the files that cohort_test.go writes.
+# Every kind of stage and every architecture runs here at least once, on the files that cohort_test.go writes.
 # Networks take only a few steps, as rounding differences between processors grow with each.
-params:
-  shapes: null
 stages:
   scenes:   {run: render_shapes, count: 60}
-  shapes:   {run: load_shapes3d, path: $shapes}
+  shapes:   {run: load_shapes3d, path: shapes.npz}
   arrays:   {run: load_arrays, images: voxels.npy}
   cohort:   {run: load_nifti, images: "scans/{id}.nii", tables: people.csv}
   small:    {run: downsample, data: cohort, shape: [6, 6, 6]}
@@ -45,5 +43,20 @@ stages:
   floor:    {run: shared_sum, y1: y1, y2: plain}
   grid:     {run: icm, shared: cuts, data: people, z: $truth, private: p2}
   table:    {run: summary, scores: {paper: grid}, over: truth, scenario: truth, swap: true}
+  # The other architectures.
+  thumbs:   {run: downsample, data: scenes, shape: [16, 16]}
+  parts:    {run: split, data: scenes}
+  size:     {run: target, data: scenes, split: parts, value: scale}
+  encoder:  {run: train, <<: &flat {data: thumbs, split: parts, target: size, epochs: 1, rate: 0.001, width: 0.25, features: 4}, model: encoder2d}
+  res2d:    {run: train, <<: *flat, model: resnet2d}
+  res3d:    {run: train, <<: *brief, target: y1, model: resnet3d, rate: 0.0001}
+  mobile:   {run: train, <<: *brief, target: y1, model: mobilenet3d, rate: 0.00001}
+  # The defaults, which are worked out as a step runs and so are in no key.
+  few:      {run: split, data: people, test: 0.8, validation: 0.08}
+  y_few:    {run: target, data: people, split: few, value: y1}
+  short_2d: {run: train, data: thumbs, split: parts, target: size, epochs: 1, rate: 0.001}
+  short_3d: {run: train, data: small, split: few, target: y_few, epochs: 1, rate: 0.001}
+  long_2d:  {run: train, data: thumbs, split: parts, target: size}
+  long_3d:  {run: train, data: small, split: few, target: y_few}
 matrix:
   truth: [z, z + p1]
