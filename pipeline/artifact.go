@@ -47,7 +47,7 @@ func (a *Artifact) Is(sort string) bool { return slices.Contains(a.step.Kind.Mak
 
 // Digest is the hash of the artifact's files and of what it refers to.
 func (a *Artifact) Digest() Digest {
-	a.read("everything")
+	a.read(Everything)
 	return a.step.digest
 }
 

@@ -74,7 +74,7 @@ func (j *Job) make(ctx context.Context) (_ *store.Record, err error) {
 	j.ctx, j.published = ctx, time.Now()
 	record := &j.draft.Record
 	record.Kind, record.Version, record.Settings = step.Kind.Name, step.Kind.Version, step.settings
-	record.Parts = map[string]Digest{}
+	record.Parts, record.Lineage = map[string]Digest{}, step.inheritedLineage()
 	record.Origin = store.Origin{Step: step.String(), Build: Build(), Host: session.Host(), Started: time.Now(), Notes: map[string]string{}}
 	maps.Copy(record.Origin.Notes, step.plan.Engine.Notes)
 	for _, e := range step.edges {

@@ -75,3 +75,6 @@ func (in *Input) Ref(edge string) *Input {
 	}
 	return ref
 }
+
+// Everything is the part, for [Input.Reads], that stands for the whole artifact.
+const Everything = "(everything)"

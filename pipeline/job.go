@@ -216,3 +216,6 @@ func (j *Job) Summarize(namesAndValues ...any) {
 // Progress starts a count of work towards total, in a unit such as "images".
 // It replaces the step's earlier count.
 func (j *Job) Progress(total int64, unit string) *Progress { return j.progress.Reset(total, unit) }
+
+// Context is that of the step's Run.
+func (j *Job) Context() context.Context { return j.ctx }

@@ -63,9 +63,12 @@ func TestDCorTestsOneRowOfEachGroup(t *testing.T) {
 stages:
   rows:    {run: load_table, path: rows.csv}
   split:   {run: split, data: rows}
-  naive:   {run: dcor, x: rows, x_columns: x, y: rows, y_columns: y}
+  apart:   {run: split, data: rows, group: id}
+  naive:   {run: dcor, x: rows, x_columns: x, y: rows, y_columns: y, split: apart, part: all}
+  plain:   {run: dcor, x: rows, x_columns: x, y: rows, y_columns: y}
   grouped: {run: dcor, x: rows, x_columns: x, y: rows, y_columns: y, split: split, part: all}`)
 	readResult(t, result.Artifact("naive").Path("result.parquet")).wantWithin("p", 0, 0.01)
+	readResult(t, result.Artifact("plain").Path("result.parquet")).wantWithin("p", 0.1, 1)
 	readResult(t, result.Artifact("grouped").Path("result.parquet")).wantWithin("p", 0.1, 1)
 }
 

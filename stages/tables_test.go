@@ -193,7 +193,7 @@ func unedited(_, line string) string { return line }
 const traitManifest = `
 stages:
   cohort: {run: load_table, path: cohort.csv}
-  split: {run: split, data: cohort}
+  split: {run: split, data: cohort, group: family}
   y: {run: target, data: cohort, split: split, value: y}`
 
 func splitOf(t *testing.T, result *pipelinetest.Result) *artifact.Partition {
@@ -217,7 +217,7 @@ func targetOf(t *testing.T, result *pipelinetest.Result) *artifact.Trait {
 
 func TestSplitKeepsGroupsWhole(t *testing.T) {
 	study := cohortStudy(t, unedited)
-	for set, size := range map[string]int{"split.seed=2": 2, "split.group=family": 6, "split.group=id": 1} {
+	for set, size := range map[string]int{"split.group=[Subject ID, id]": 2, "split.seed=2": 6, "split.group=id": 1} {
 		parts := splitOf(t, study.Run(traitManifest, "split.test=0.3", "split.validation=0.1", set))
 		for group := range slices.Chunk(parts.Parts, size) {
 			if len(slices.Compact(slices.Clone(group))) != 1 {
@@ -251,7 +251,7 @@ func TestStratifiedFoldsTestEachRowOnce(t *testing.T) {
 	for _, first := range []int{0, 1} {
 		var tested []int
 		for fold := first; fold < first+5; fold++ {
-			parts := splitOf(t, study.Run(traitManifest, "split.folds=5", fmt.Sprint("split.fold=", fold), "split.stratify=sex", "split.validation=0.2"))
+			parts := splitOf(t, study.Run(traitManifest, "split.group=[Subject ID, id]", "split.folds=5", fmt.Sprint("split.fold=", fold), "split.stratify=sex", "split.validation=0.2"))
 			rows := parts.RowsIn("test", parts.IDs)
 			tested = append(tested, rows...)
 			men := len(slices.DeleteFunc(rows, func(row int) bool { return row/2%5 != 4 }))
@@ -343,7 +343,7 @@ func TestOnlyWhatIsReadRunsAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	study.Write("cohort.csv", "notes,"+strings.ReplaceAll(string(text), "\n", "\nnone,"))
-	if ran := study.Run(traitManifest, "y.value=y + age", "y.adjust=[sex, age]").Ran; !slices.Equal(ran, []string{"cohort"}) {
+	if ran := study.Run(traitManifest, "y.value=y + age", "y.adjust=[sex, age]").Ran; !slices.Equal(ran, []string{"cohort", "split"}) {
 		t.Errorf("an unused column ran %q", ran)
 	}
 }
@@ -357,7 +357,7 @@ func TestSplitAndTargetRefusals(t *testing.T) {
 		"split.folds=5;split.fold=1;split.test=0.2":  "remove `test`",
 		"split.test=0.85":                            "no rows for training",
 		"split.group=familly":                        `did you mean "family"`,
-		"split.group=sex":                            "in 2 groups leave none",
+		"split.group=[sex, id]":                      "in 2 groups leave none",
 		"y.value=0 * y":                              "does not vary",
 		"y.value=sex;y.adjust=age":                   "only numbers can be adjusted",
 		"y.adjust=y":                                 "leave nothing of y",

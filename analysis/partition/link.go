@@ -14,12 +14,12 @@ func Link(ids []string, columns ...[]string) []string {
 	if !slices.ContainsFunc(columns, func(labels []string) bool { return !slices.Equal(labels, ids) }) {
 		return ids
 	}
-	sets := newSets(len(ids))
+	sets := NewSets(len(ids))
 	for _, labels := range columns {
 		first := map[string]int{}
 		for row, label := range labels {
 			if other, ok := first[label]; ok {
-				sets.unite(row, other)
+				sets.Unite(row, other)
 			} else if label != "" {
 				first[label] = row
 			}
@@ -31,17 +31,17 @@ func Link(ids []string, columns ...[]string) []string {
 	}
 	groups := make([]string, len(ids))
 	for row := range groups {
-		groups[row] = names[sets.find(row)]
+		groups[row] = names[sets.Find(row)]
 	}
 	return groups
 }
 
 // nameGroups names the groups that have no name yet. A name that an earlier
 // column gave to another group gets a prime: family 5 is not subject 5.
-func nameGroups(names []string, taken map[string]bool, sets sets, labels []string) {
+func nameGroups(names []string, taken map[string]bool, sets Sets, labels []string) {
 	least := make([]string, len(names))
 	for row, label := range labels {
-		if root := sets.find(row); names[root] == "" && label != "" && (least[root] == "" || label < least[root]) {
+		if root := sets.Find(row); names[root] == "" && label != "" && (least[root] == "" || label < least[root]) {
 			least[root] = label
 		}
 	}
@@ -56,12 +56,14 @@ func nameGroups(names []string, taken map[string]bool, sets sets, labels []strin
 	}
 }
 
-// sets is a disjoint-set forest: each row's parent.
-type sets []int
+// Sets is a disjoint-set forest: each row's parent.
+type Sets []int
 
-func newSets(n int) sets { return seq.UpTo(n) }
+// NewSets puts each of n rows in a set of its own.
+func NewSets(n int) Sets { return seq.UpTo(n) }
 
-func (s sets) find(i int) int {
+// Find is the row that stands for a row's set.
+func (s Sets) Find(i int) int {
 	for s[i] != i {
 		s[i] = s[s[i]]
 		i = s[i]
@@ -69,4 +71,5 @@ func (s sets) find(i int) int {
 	return i
 }
 
-func (s sets) unite(a, b int) { s[s.find(a)] = s.find(b) }
+// Unite merges the sets of two rows.
+func (s Sets) Unite(a, b int) { s[s.Find(a)] = s.Find(b) }

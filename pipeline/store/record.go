@@ -29,6 +29,8 @@ type Record struct {
 	Lists map[string]File `json:"lists,omitempty"`
 	// Parts are the parts that are not files.
 	Parts map[string]Digest `json:"parts,omitempty"`
+	// Lineage has the digests of items, of this artifact or of those above it, that list the rows it was learned from.
+	Lineage []Digest `json:"lineage,omitempty"`
 	// ItemBytes is the size of the items, which other artifacts may share.
 	ItemBytes int64 `json:"item_bytes,omitempty"`
 

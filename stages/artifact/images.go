@@ -122,9 +122,14 @@ type ImageSet struct {
 	IDs []string
 	// Layout says how the images are stored.
 	Layout images.Layout
+
+	index ImageIndex
+	// identity is the digests of the images and of their ids.
+	identity string
 }
 
-// Open opens the images. Close the result.
+// Open opens the images, and finds among them those that the step's networks
+// have learned from, for its lineage. Close the result.
 func (im Images) Open() (*ImageSet, error) {
 	rows, err := im.Table().Read()
 	if err != nil {
@@ -138,7 +143,14 @@ func (im Images) Open() (*ImageSet, error) {
 	if err != nil {
 		return nil, errors.Join(err, stack.Close())
 	}
-	return &ImageSet{set, stack, rows.IDs(), index.Layout}, nil
+	ids, _ := im.Artifact().Part(idsPart)
+	opened := &ImageSet{set, stack, rows.IDs(), index.Layout, index, im.Digest().String() + ids.String()}
+	if job := im.Artifact().Job(); job != nil {
+		if err := opened.adoptLineage(job); err != nil {
+			return nil, errors.Join(err, stack.Close())
+		}
+	}
+	return opened, nil
 }
 
 // Find gives the rows of the images that a setting names by id.

@@ -10,6 +10,9 @@ import (
 // SplitFile holds a [Partition].
 const SplitFile = "split.parquet"
 
+// ungroupedFile is there if [Partition.Ungrouped] is set.
+const ungroupedFile = "ungrouped.json"
+
 // The parts of a split.
 const (
 	Train      = "train"
@@ -36,21 +39,37 @@ func (Split) Sort() pipeline.Sort { return whole(SortSplit) }
 type Partition struct {
 	// IDs, Parts and Groups have an entry for each row. A group's rows are in one part.
 	IDs, Parts, Groups []string
+	// Ungrouped is set if the user said that rows which look related are not.
+	Ungrouped bool
 }
 
 // Write stores the partition as an artifact of [SortSplit].
 func (p *Partition) Write(job *pipeline.Job) error {
+	if p.Ungrouped {
+		if err := job.WriteJSON(ungroupedFile, true); err != nil {
+			return err
+		}
+	}
 	return writeWithParts(job, SplitFile, table.New(table.Text(table.ID, p.IDs), table.Text(partColumn, p.Parts), table.Text(groupColumn, p.Groups)))
 }
 
-// Read gives the partition.
+// Read gives the partition. In a running step, the test part has only rows that are
+// held out from all of the step's inputs: the others are reported, and are in no part.
 func (s Split) Read() (*Partition, error) {
+	p, err := s.readAll()
+	if err != nil {
+		return nil, err
+	}
+	return p, p.withoutLearned(s.Artifact().Job())
+}
+
+func (s Split) readAll() (*Partition, error) {
 	t, err := table.ReadParquet(s.Artifact().Path(SplitFile), table.ID, partColumn, groupColumn)
 	if err != nil {
 		return nil, err
 	}
 	columns := t.Columns()
-	return &Partition{columns[0].Strings(), columns[1].Strings(), columns[2].Strings()}, nil
+	return &Partition{columns[0].Strings(), columns[1].Strings(), columns[2].Strings(), s.Artifact().Has(ungroupedFile)}, nil
 }
 
 // Equal reports whether two splits divide the same rows alike.

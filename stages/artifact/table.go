@@ -40,6 +40,9 @@ func (t Table) Rows() int { return pipeline.Described[tableDescription](t.Input)
 // then runs again only when a column that it uses has changed.
 func (t Table) Use(columns ...string) { t.Reads(columnParts(columns)...) }
 
+// UseAll makes the step depend on all of the artifact, whatever else it has declared.
+func (t Table) UseAll() { t.Reads(pipeline.Everything) }
+
 func columnParts(columns []string) []string {
 	parts := []string{idsPart}
 	for _, name := range columns {

@@ -2,17 +2,20 @@ package inference
 
 import (
 	"context"
+	"errors"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/analysis/partition"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
+	"github.com/dcid/dcid/stages/subjects"
 )
 
 // CCA is the kind cca.
 var CCA = pipeline.Kind{
-	Name: "cca", Version: 2, Settings: &cca{},
+	Name: "cca", Version: 3, Settings: &cca{},
 	Help: "Finds the pairs of directions along which two sets of features correlate most. " +
 		"Judge them by the column `test`, which is from the test rows, or cross-validated when there is no split.",
 	Makes:   []string{artifact.SortPairs},
@@ -68,7 +71,9 @@ func (s *cca) Run(_ context.Context, job *pipeline.Job) error {
 
 	var test []float64
 	if !s.Split.Given() {
-		test = analysis.CrossValidateCCA(a, b, options)
+		if test, err = crossValidate(job, features, options); err != nil {
+			return err
+		}
 	} else if len(testRows) >= analysis.FewestHeldOut {
 		if a, b, err = features.Matrices(testRows); err != nil {
 			return err
@@ -81,7 +86,26 @@ func (s *cca) Run(_ context.Context, job *pipeline.Job) error {
 	for _, row := range rows[:min(len(rows), printed)] {
 		job.Summarize("component", row.Component, "test", row.Test)
 	}
-	return fit.Write(job, rows)
+	return errors.Join(artifact.Learn(job, seq.Pick(features.IDs, fitRows)), fit.Write(job, rows))
+}
+
+// crossValidate uses one row of each subject that no network has learned from.
+func crossValidate(job *pipeline.Job, features *artifact.PairedFeatures, options analysis.CCAOptions) ([]float64, error) {
+	ids := features.IDs
+	groups, _ := analysis.Number(partition.Link(ids, subjects.InIDs(features.A)...))
+	learned, err := artifact.Learned(job, ids, groups)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := artifact.HeldOut(job, "a", ids, firstOfEach(groups), learned)
+	if err != nil {
+		return nil, err
+	}
+	a, b, err := features.Matrices(rows)
+	if err != nil {
+		return nil, err
+	}
+	return analysis.CrossValidateCCA(a, b, options), nil
 }
 
 func (s *cca) chooseRows(job *pipeline.Job, ids []string, width int, fit *artifact.PairsFit) (fitRows, testRows []int, err error) {

@@ -15,7 +15,7 @@ import (
 
 // DCor is the kind dcor.
 var DCor = pipeline.Kind{
-	Name: "dcor", Version: 1, Settings: &distanceCorrelation{},
+	Name: "dcor", Version: 2, Settings: &distanceCorrelation{},
 	Help: "Measures how much two sets of features or columns depend on each other, in any way, by distance correlation. " +
 		"It is exact over all pairs of rows, which are matched by id.",
 	Makes:   []string{artifact.SortDCor},
@@ -36,7 +36,7 @@ type distanceCorrelation struct {
 	XColumns     []string       `yaml:"x_columns" optional:"true" help:"the columns or expressions that make up x, by default all; text counts as classes, and z(column) evens out units"`
 	YColumns     []string       `yaml:"y_columns" optional:"true" help:"the same for y"`
 	GivenColumns []string       `yaml:"given_columns" optional:"true" help:"the same for given"`
-	Split        artifact.Split `yaml:"split" optional:"true" help:"restricts the rows to one part, and the test to one row of each group"`
+	Split        artifact.Split `yaml:"split" optional:"true" help:"restricts the rows to one part, and gives the groups, of which the test takes one row each; without it, the rows that no model has learned from, grouped as a split would"`
 	Part         string         `yaml:"part" default:"test" enum:"train,validation,test,all" help:"the part of the split to measure"`
 	Incomplete   string         `yaml:"incomplete" default:"refuse" enum:"refuse,drop" help:"what to do with a row that one variable lacks, or has a missing value in"`
 	Permutations *int           `yaml:"permutations" optional:"true" min:"0" max:"1000000" help:"the permutations behind p, or 0 for the χ² test of Shen, Panda and Vogelstein; unless given, 999 for up to 2,000 rows and 0 for more"`
@@ -55,6 +55,9 @@ func (s *distanceCorrelation) Check(*pipeline.Check) error {
 	for _, v := range s.variables {
 		if err := v.check(); err != nil {
 			return err
+		}
+		if !s.Split.Given() && v.input.Is(artifact.SortTable) {
+			v.input.UseAll() // Any column may show which rows are one subject's.
 		}
 	}
 	return nil
@@ -79,22 +82,22 @@ func (s *distanceCorrelation) Run(ctx context.Context, job *pipeline.Job) error 
 			return err
 		}
 	}
-	ids, matrices, err := s.readMatched(ctx, job, parts)
+	rows, matrices, err := s.readMatched(ctx, job, parts)
 	if err != nil {
 		return err
 	}
 	if s.Memory() > worthFreeing {
 		debug.FreeOSMemory() // The tables that were read would otherwise add to the peak.
 	}
-	c, err := dcor.Compare(ctx, dcorOptions(job, len(ids)*(len(ids)-1)/2, "pairs"), matrices...)
+	c, err := dcor.Compare(ctx, dcorOptions(job, len(rows.ids)*(len(rows.ids)-1)/2, "pairs"), matrices...)
 	if err != nil {
 		return err
 	}
-	p, test, err := s.test(ctx, job, c, matrices, oneRowPerGroup(parts, ids))
+	p, test, err := s.test(ctx, job, c, matrices, rows.independent())
 	if err != nil {
 		return err
 	}
-	r := artifact.DCorResult{Rows: len(ids), DCor: c.DCor(0, 1), RStar: c.RStar(0, 1), Partial: math.NaN(), SemiPartial: math.NaN(), P: p, Test: test}
+	r := artifact.DCorResult{Rows: len(rows.ids), DCor: c.DCor(0, 1), RStar: c.RStar(0, 1), Partial: math.NaN(), SemiPartial: math.NaN(), P: p, Test: test}
 	printed := []any{"rows", r.Rows, "dcor", r.DCor, "rstar", r.RStar, "p", r.P, "test", r.Test}
 	if s.Given.Given() {
 		r.Partial, r.SemiPartial = c.Partial(0, 1, 2), c.SemiPartial(0, 1, 2)
@@ -105,12 +108,12 @@ func (s *distanceCorrelation) Run(ctx context.Context, job *pipeline.Job) error 
 }
 
 // test gives the p-value of R*, or of pdCor, and the test's name. Related rows
-// would make it too small, so it uses only the independent ones, if those are given.
+// would make it too small, so it uses only the independent ones.
 func (s *distanceCorrelation) test(ctx context.Context, job *pipeline.Job, c *dcor.Comparison, matrices []*mat.Dense, independent []int) (p float64, name string, err error) {
 	n := matrices[0].RawMatrix().Rows
-	if independent != nil && len(independent) < n {
+	if len(independent) < n {
 		if n = len(independent); n < dcor.FewestRows {
-			return math.NaN(), "none: too few groups", nil
+			return math.NaN(), "none: too few held-out groups", nil
 		}
 		for i, x := range matrices {
 			matrices[i] = analysis.TakeRows(x, independent)

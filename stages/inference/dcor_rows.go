@@ -60,7 +60,7 @@ func (v *dcorVariable) completeIDs() []string {
 }
 
 // readMatched gives the variables on the same rows.
-func (s *distanceCorrelation) readMatched(ctx context.Context, job *pipeline.Job, parts *artifact.Partition) ([]string, []*mat.Dense, error) {
+func (s *distanceCorrelation) readMatched(ctx context.Context, job *pipeline.Job, parts *artifact.Partition) (*dcorRows, []*mat.Dense, error) {
 	err := job.ForEach(ctx, len(s.variables), func(i int) error {
 		v := s.variables[i]
 		err := v.read()
@@ -76,11 +76,15 @@ func (s *distanceCorrelation) readMatched(ctx context.Context, job *pipeline.Job
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(ids) < dcor.FewestRows {
+	rows, err := s.chooseRows(job, parts, ids)
+	if err != nil {
+		return nil, nil, err
+	}
+	if ids = rows.ids; len(ids) < dcor.FewestRows {
 		return nil, nil, pipeline.Errorf("x", "distance correlation needs at least %d rows, and there are %d", dcor.FewestRows, len(ids))
 	}
 	matrices := make([]*mat.Dense, len(s.variables))
-	return ids, matrices, job.ForEach(ctx, len(s.variables), func(i int) error {
+	return rows, matrices, job.ForEach(ctx, len(s.variables), func(i int) error {
 		v := s.variables[i]
 		t, err := v.table.ByID(ids)
 		if err == nil {
@@ -121,17 +125,4 @@ func (s *distanceCorrelation) matchIDs(job *pipeline.Job) (ids []string, err err
 		artifact.WarnLeftOut(job, left, "a row in "+v.setting+" but a missing value, or no row in another variable")
 	}
 	return ids, nil
-}
-
-// oneRowPerGroup lists the first of the ids in each group, or is nil without a split.
-func oneRowPerGroup(parts *artifact.Partition, ids []string) (rows []int) {
-	if parts == nil {
-		return nil
-	}
-	for row, group := range parts.GroupsOf(ids) {
-		if group == len(rows) {
-			rows = append(rows, row)
-		}
-	}
-	return rows
 }

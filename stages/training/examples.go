@@ -26,9 +26,10 @@ type Examples struct {
 // A Learner is the part of a training kind that needs its examples and its device open.
 type Learner func(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *Examples) error
 
-// WithExamples runs a learner on the examples that have the targets.
+// WithExamples runs a learner on the examples that have the targets. The training
+// and validation rows become the lineage of all that it makes.
 func (o *Options) WithExamples(ctx context.Context, job *pipeline.Job, learn Learner, targets ...artifact.Target) error {
-	e, err := OpenExamples(job, o.Data, o.Split, targets...)
+	e, err := openExamples(job, o.Data, o.Split, targets, func(set *artifact.ImageSet) error { return set.Learn(ctx, job, o.Split) })
 	if err != nil {
 		return err
 	}
@@ -46,6 +47,11 @@ func (o *Options) WithExamples(ctx context.Context, job *pipeline.Job, learn Lea
 
 // OpenExamples matches the images, the split and the targets by id. Close the result.
 func OpenExamples(job *pipeline.Job, data artifact.Images, split artifact.Split, targets ...artifact.Target) (*Examples, error) {
+	return openExamples(job, data, split, targets, func(*artifact.ImageSet) error { return nil })
+}
+
+// openExamples calls opened before it reads the split.
+func openExamples(job *pipeline.Job, data artifact.Images, split artifact.Split, targets []artifact.Target, opened func(*artifact.ImageSet) error) (*Examples, error) {
 	set, err := data.Open()
 	if err != nil {
 		return nil, err
@@ -53,7 +59,10 @@ func OpenExamples(job *pipeline.Job, data artifact.Images, split artifact.Split,
 	e := &Examples{ImageSet: set, Parts: map[string][]int{}, Data: trainer.Data{
 		Images: set, Columns: len(targets), Values: make([]float32, set.Len()*len(targets)),
 	}}
-	if err := e.match(job, split, targets); err != nil {
+	if err = opened(set); err == nil {
+		err = e.match(job, split, targets)
+	}
+	if err != nil {
 		set.Close()
 		return nil, err
 	}

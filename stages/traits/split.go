@@ -3,7 +3,6 @@ package traits
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/dcid/dcid/analysis/partition"
 	"github.com/dcid/dcid/io/table"
@@ -11,12 +10,11 @@ import (
 	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/stages/expression"
 	"github.com/dcid/dcid/stages/formula"
-	"github.com/dcid/dcid/stages/subjects"
 )
 
 // Split is the kind split.
 var Split = pipeline.Kind{
-	Name: "split", Version: 1, Settings: &split{},
+	Name: "split", Version: 2, Settings: &split{},
 	Help: "Divides the rows into training, validation and test parts. " +
 		"A subject's rows stay together, and the order of the rows does not matter.",
 	Makes:   []string{artifact.SortSplit},
@@ -37,7 +35,7 @@ type split struct {
 	Test       *float64       `yaml:"test" optional:"true" min:"0" below:"1" help:"the share of all rows that is for testing: 0.15 unless there are folds"`
 	Folds      int            `yaml:"folds" optional:"true" min:"2" max:"1000" help:"the number of folds, which are the test part in turn"`
 	Fold       *int           `yaml:"fold" optional:"true" min:"0" help:"the fold that is the test part, counted from 1 or from 0: fold 0 is the last"`
-	Group      []string       `yaml:"group" optional:"true" help:"columns, such as a family, whose rows stay in one part as a subject's do; id makes each row its own group"`
+	Group      []string       `yaml:"group" optional:"true" help:"columns, such as a family, whose rows stay in one part as a subject's do; id says that rows which look related are not"`
 	Stratify   []string       `yaml:"stratify" optional:"true" help:"columns or expressions to balance over the parts; numbers are cut at their quantiles"`
 	Seed       int64          `yaml:"seed" default:"1" help:"the seed of the division"`
 
@@ -52,6 +50,9 @@ func (s *split) Check(*pipeline.Check) (err error) {
 		return err
 	}
 	s.strata, err = expression.CheckAll("stratify", s.Stratify, s.Data)
+	if !s.ungrouped() {
+		s.Data.UseAll()
+	}
 	return err
 }
 
@@ -83,40 +84,11 @@ func (s *split) testShare() float64 {
 	return *s.Test
 }
 
-// checkGroup adds the subject to the columns that tie rows together.
-func (s *split) checkGroup() error {
-	columns := s.Data.Columns()
-	for i, name := range s.Group {
-		found, ok := table.FindName(columns, name)
-		if !ok {
-			return pipeline.Unknown("group", "column", name, columns)
-		}
-		s.Group[i] = found
-	}
-	if subject, ok := subjects.FindColumn(columns); ok && !slices.Contains(s.Group, subject) && !slices.Contains(s.Group, table.ID) {
-		s.Group = append(s.Group, subject)
-	}
-	s.Data.Use(s.Group...)
-	return nil
-}
-
-func (s *split) Run(_ context.Context, job *pipeline.Job) error {
-	t, err := s.Data.Read(s.Group...)
+func (s *split) Run(ctx context.Context, job *pipeline.Job) error {
+	t, groups, err := s.readGroups(ctx, job)
 	if err != nil {
 		return err
 	}
-	var labels [][]string
-	for _, name := range s.Group {
-		column, err := t.Strings(name)
-		if err != nil {
-			return err
-		}
-		labels = append(labels, column)
-	}
-	if named := subjects.InIDs(t.IDs()); named != nil && !slices.Contains(s.Group, table.ID) {
-		labels = append(labels, named)
-	}
-	groups := partition.Link(t.IDs(), labels...)
 	strata, err := s.readStrata()
 	if err != nil {
 		return err
@@ -130,7 +102,7 @@ func (s *split) Run(_ context.Context, job *pipeline.Job) error {
 		return err
 	}
 	job.Summarize(artifact.Train, counts[artifact.Train], artifact.Validation, counts[artifact.Validation], artifact.Test, counts[artifact.Test])
-	return (&artifact.Partition{IDs: t.IDs(), Parts: parts, Groups: groups}).Write(job)
+	return (&artifact.Partition{IDs: t.IDs(), Parts: parts, Groups: groups, Ungrouped: s.ungrouped()}).Write(job)
 }
 
 // readStrata labels each row with its combination of strata, or gives nil.

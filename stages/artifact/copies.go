@@ -1,0 +1,71 @@
+package artifact
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/dcid/dcid/analysis/duplicates"
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+)
+
+// Copies labels each row with an id, which rows share if their images are the
+// same or nearly so. Scans that are not yet on one grid must have the same bytes.
+func (c Cohort) Copies(ctx context.Context, job *pipeline.Job) ([]string, error) {
+	scans, ok := As[Scans](c.Input)
+	if !ok {
+		set, err := c.Images().Open()
+		if err != nil {
+			return nil, err
+		}
+		defer set.Close()
+		return set.copies(ctx, job)
+	}
+	all, errScans := scans.Read()
+	rows, errRows := c.Table().Read()
+	if err := cmp.Or(errScans, errRows); err != nil {
+		return nil, err
+	}
+	digests := make([]string, len(all))
+	for row, scan := range all {
+		digests[row] = scan.Voxels.String()
+	}
+	return labelCopies(rows.IDs(), duplicates.Equal(digests)), nil
+}
+
+func (set *ImageSet) copies(ctx context.Context, job *pipeline.Job) ([]string, error) {
+	if set.index.Array == nil && set.index.Files == nil {
+		return set.IDs, nil // Each built-in scene has factors of its own.
+	}
+	item, err := tableItem(job, "copies "+set.identity, func() (*table.Table, error) {
+		sketches, err := images.Sketches(ctx, set, job.Threads())
+		if err != nil {
+			return nil, err
+		}
+		sets, err := duplicates.Near(ctx, sketches, job.Threads())
+		return table.New(table.Text(table.ID, labelCopies(set.IDs, sets))), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	t, err := table.ReadParquet(item.Path)
+	if err != nil {
+		return nil, err
+	}
+	return t.IDs(), nil
+}
+
+// labelCopies gives the rows of each set the least of their ids, and any other row its own.
+func labelCopies(ids []string, sets [][]int) []string {
+	labels := slices.Clone(ids)
+	for _, rows := range sets {
+		least := slices.Min(seq.Pick(ids, rows))
+		for _, row := range rows {
+			labels[row] = least
+		}
+	}
+	return labels
+}

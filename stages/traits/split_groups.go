@@ -1,0 +1,91 @@
+package traits
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/dcid/dcid/analysis/partition"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
+	"github.com/dcid/dcid/stages/subjects"
+)
+
+// checkGroup adds the subject to the columns that tie rows together. Unless the
+// user overrules it, the step looks for related rows in all of its data.
+func (s *split) checkGroup() error {
+	columns := s.Data.Columns()
+	for i, name := range s.Group {
+		found, ok := table.FindName(columns, name)
+		if !ok {
+			return pipeline.Unknown("group", "column", name, columns)
+		}
+		s.Group[i] = found
+	}
+	if subject, ok := subjects.FindColumn(columns); ok && !slices.Contains(s.Group, subject) && !s.ungrouped() {
+		s.Group = append(s.Group, subject)
+	}
+	s.Data.Use(s.Group...)
+	return nil
+}
+
+func (s *split) ungrouped() bool { return slices.Contains(s.Group, table.ID) }
+
+// readGroups gives the rows, and the name of each one's group.
+func (s *split) readGroups(ctx context.Context, job *pipeline.Job) (t *table.Table, groups []string, err error) {
+	if s.ungrouped() || !s.Data.Is(artifact.SortTable) {
+		t, err = s.Data.Read(s.Group...)
+	} else {
+		t, err = s.Data.ReadAll()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	labels := make([][]string, len(s.Group))
+	for i, name := range s.Group {
+		if labels[i], err = t.Strings(name); err != nil {
+			return nil, nil, err
+		}
+	}
+	if s.ungrouped() {
+		return t, partition.Link(t.IDs(), labels...), nil
+	}
+	found := subjects.InIDs(t)
+	if cohort, ok := artifact.As[artifact.Cohort](s.Data.Input); ok {
+		copies, err := cohort.Copies(ctx, job)
+		if err != nil {
+			return nil, nil, err
+		}
+		found = append(found, copies)
+	}
+	warnGrouped(job, t.IDs(), partition.Link(t.IDs(), labels...), found)
+	groups = partition.Link(t.IDs(), append(labels, found...)...)
+	return t, groups, s.checkSuspects(t, groups)
+}
+
+// warnGrouped tells of a grouping that the manifest did not ask for.
+func warnGrouped(job *pipeline.Job, ids, asked []string, found [][]string) {
+	for _, labels := range found {
+		if a, b, ok := subjects.Divided(labels, asked); ok {
+			job.Warnf("rows such as %q and %q look like one subject's, by their ids or their images, and stay in one part; `group: id` overrules that", ids[a], ids[b])
+			return
+		}
+	}
+}
+
+// checkSuspects refuses groups that divide rows which a column shows to be related.
+func (s *split) checkSuspects(t *table.Table, groups []string) error {
+	for _, name := range subjects.Suspects(t) {
+		labels, _ := t.Strings(name)
+		if a, b, ok := subjects.Divided(labels, groups); ok {
+			ids, group := t.IDs(), name
+			if len(s.Group) > 0 {
+				group = "[" + strings.Join(append(slices.Clone(s.Group), name), ", ") + "]"
+			}
+			return pipeline.Errorf("group", "rows such as %q and %q have the same %s, as a subject's or a family's do, and a network could learn from one and be tested on the other; "+
+				"write `group: %s`, or `group: id` if the rows are independent", ids[a], ids[b], name, group)
+		}
+	}
+	return nil
+}
