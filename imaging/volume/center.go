@@ -21,7 +21,7 @@ func centerOn(v *Volume, height float64) [3]float64 {
 	background := float64(slices.Min(coarse.Data))
 	tissue := meanAbove(coarse.Data, meanAbove(coarse.Data, math.Inf(-1)))
 	if !(tissue > background) {
-		return v.center()
+		return v.Center()
 	}
 	var sum [3]float64
 	total, bottom, top := 0.0, math.Inf(1), math.Inf(-1)

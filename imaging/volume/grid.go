@@ -155,7 +155,7 @@ func (g *Grid) Shares(scan Lattice) bool {
 		return false
 	}
 	scan = scan.flattened().Canonical()
-	a, b := scan.center(), g.Space.center()
+	a, b := scan.Center(), g.Space.Center()
 	return g.Trusted || sameBox(scan, *g.Space) || scan.Template && g.Space.Template && floats.Distance(a[:], b[:], 2) < 30
 }
 

@@ -11,26 +11,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// An Affine maps a point p to A[:, :3]·p + A[:, 3].
-type Affine [3][4]float64
-
-// Apply maps a point.
-func (a Affine) Apply(p [3]float64) (q [3]float64) {
-	for r, row := range a {
-		q[r] = row[0]*p[0] + row[1]*p[1] + row[2]*p[2] + row[3]
-	}
-	return q
-}
-
-func (a Affine) matrix() *mat.Dense {
-	m := mat.NewDense(4, 4, nil)
-	for r := range a {
-		m.SetRow(r, a[r][:])
-	}
-	m.Set(3, 3, 1)
-	return m
-}
-
 // A Lattice is where the voxels of a volume lie.
 type Lattice struct {
 	Shape [3]int `json:"shape"`
@@ -114,6 +94,12 @@ func (l Lattice) Canonical() Lattice {
 	return out
 }
 
+// Moved is the same voxels, with their world positions mapped by a.
+func (l Lattice) Moved(a Affine) Lattice {
+	l.Affine = a.Mul(l.Affine)
+	return l
+}
+
 // Upright is a lattice along the world's axes, with its middle at center.
 func Upright(shape [3]int, voxel, center [3]float64) Lattice {
 	l := Lattice{Shape: shape}
@@ -162,8 +148,8 @@ func (l Lattice) corners() (corners [8][3]float64) {
 	return corners
 }
 
-// center is the world position of the middle.
-func (l Lattice) center() [3]float64 {
+// Center is the world position of the middle.
+func (l Lattice) Center() [3]float64 {
 	return l.Affine.Apply([3]float64{float64(l.Shape[0]-1) / 2, float64(l.Shape[1]-1) / 2, float64(l.Shape[2]-1) / 2})
 }
 
@@ -175,6 +161,9 @@ func (l Lattice) extent() [3]float64 {
 	}
 	return mm
 }
+
+// IsSlice reports whether the lattice is one voxel thick.
+func (l Lattice) IsSlice() bool { return l.thinAxis() >= 0 }
 
 // thinAxis is the world axis across a single slice, or −1 for a true volume.
 func (l Lattice) thinAxis() int {
@@ -196,7 +185,7 @@ func (l Lattice) flattened() Lattice {
 		return l
 	}
 	canonical := l.Canonical()
-	voxel, center := canonical.Spacing(), canonical.center()
+	voxel, center := canonical.Spacing(), canonical.Center()
 	voxel[thin], center[thin] = 1, 0
 	var m mat.Dense
 	m.Mul(Upright(canonical.Shape, voxel, center).Affine.matrix(), canonical.indexOf(l).matrix())

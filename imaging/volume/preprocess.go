@@ -72,31 +72,11 @@ func (p *Preprocessing) Apply(scan, mask *Volume) (Image, error) {
 	return Image{values, onto}, nil
 }
 
-// A Source is a scan that can be read a part at a time.
-type Source interface {
-	Lattice() Lattice
-	// Planes gives the voxels whose last index is first or one of the count−1 after
-	// it. They are valid until the next call.
-	Planes(first, count int) ([]float32, error)
-}
-
-// Load reads a whole source.
-func Load(src Source) (*Volume, error) {
-	data, err := src.Planes(0, src.Lattice().Shape[2])
-	return &Volume{src.Lattice(), data}, err
-}
-
 // Stream gives what [Preprocessing.Apply] gives. It is quicker for a scan in the
 // common space with no mask, which it never holds whole.
 func (p *Preprocessing) Stream(src Source, mask *Volume) (image Image, err error) {
 	if from := src.Lattice(); mask == nil && p.Mask == "" && !p.Labels && from.thinAxis() < 0 && p.Grid.Shares(from) {
-		dst := resampleParallel(from, func(first, count int) []float32 {
-			data, failure := src.Planes(first, count)
-			if failure != nil {
-				data, err = make([]float32, count*from.Shape[0]*from.Shape[1]), failure
-			}
-			return data
-		}, p.Grid.around(p.Grid.Center))
+		dst, err := resampleSource(src, p.Grid.around(p.Grid.Center))
 		if dst != nil && !ZeroNonFinite(dst.Data) {
 			p.Normalize.apply(dst.Data, nil)
 			return Image{dst.Data, dst.Lattice}, err
