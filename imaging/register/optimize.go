@@ -67,8 +67,11 @@ func (t *Target) optimize(s *Scan, pose volume.Affine, tiles *tiling, model Mode
 			break
 		}
 		length := stepLength(step)
-		fit.Pose = fit.Pose.Mul(t.motion(step, min(1, voxel/length), model).Inverse())
-		if length < tolerance*voxel {
+		next := fit.Pose.Mul(t.motion(step, min(1, voxel/length), model).Inverse())
+		if !plausible(next) {
+			break
+		}
+		if fit.Pose = next; length < tolerance*voxel {
 			break
 		}
 	}

@@ -2,6 +2,7 @@ package register
 
 import (
 	"math"
+	"slices"
 
 	"github.com/dcid/dcid/imaging/volume"
 )
@@ -27,6 +28,16 @@ func rotationOf(a volume.Affine) volume.Affine {
 		}
 	}
 	return a
+}
+
+// Zooms is how much a pose stretches each of the target's axes.
+func Zooms(pose volume.Affine) [3]float64 { return volume.Lattice{Affine: pose}.Spacing() }
+
+// plausible reports whether a pose is far from singular. A fit to an image of something else can drift there.
+func plausible(pose volume.Affine) bool {
+	const most = 2.5
+	zooms, inverse := Zooms(pose), Zooms(pose.Inverse())
+	return max(slices.Max(zooms[:]), slices.Max(inverse[:])) < most
 }
 
 // RigidPart is the rigid pose nearest to an affine one. The two agree at the target's anchor.

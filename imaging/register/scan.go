@@ -29,7 +29,10 @@ var levelSteps = [...]float64{coarse: 3, medium: 1.8, fine: 1}
 
 // Step is the finest voxel size, in mm, at which to register scans of that field of
 // view: 4 mm for a human head.
-func Step(fieldOfView [3]float64) float64 { return slices.Max(fieldOfView[:]) / 60 }
+func Step(fieldOfView [3]float64) float64 {
+	// It goes in half octaves, so that similar cohorts get the same.
+	return math.Exp2(math.Round(2*math.Log2(slices.Max(fieldOfView[:])/58)) / 2)
+}
 
 // A Scan is a small copy of a volume, ready to be registered. It is safe for concurrent use.
 type Scan struct {

@@ -8,13 +8,13 @@ import (
 // coarseSide is how many voxels along each axis are enough to find a head.
 const coarseSide = 48
 
-// centerOn is where to put the middle of a grid of that height, in mm: at the
+// CenterOn is where in a scan to put the middle of the grid: at the
 // centroid of the scan's foreground, or as much higher as holds the top of a
 // head that a long neck has pulled down. Every voxel that is well above the
 // background counts alike, so that neither bright fat nor a coil's bias pulls
 // the centroid aside. A blank scan gives the middle of its field of view.
-func centerOn(v *Volume, height float64) [3]float64 {
-	lattice := v.Canonical()
+func (g *Grid) CenterOn(v *Volume) [3]float64 {
+	lattice, height := v.Canonical(), float64(g.Shape[2])*g.Voxel[2]
 	shape := [3]int{min(lattice.Shape[0], coarseSide), min(lattice.Shape[1], coarseSide), min(lattice.Shape[2], coarseSide)}
 	coarse := resampleFinite(v, lattice.rescaled(shape), Resample)
 

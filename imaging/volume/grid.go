@@ -21,10 +21,9 @@ type Grid struct {
 	Voxel [3]float64 `json:"voxel"` // mm
 	// Slice is one of [Planes] when the images are 2D. Shape is then 1 across it.
 	Slice string `json:"slice,omitempty"`
-	// Space is the lattice that the cohort's scans share. It is nil when they share
-	// none, and each is then placed with its foreground in the grid's middle.
+	// Space is the lattice that the cohort's scans share. It is nil when they share none.
 	Space *Lattice `json:"space,omitempty"`
-	// Center is the world position of the grid's middle in that space.
+	// Center is the world position of the grid's middle.
 	Center [3]float64 `json:"center"`
 	// Trusted places every scan by its world coordinates, whatever its lattice.
 	Trusted bool `json:"trusted,omitempty"`
@@ -61,7 +60,7 @@ func FitGrid(scans []Lattice, o GridOptions) (g Grid, err error) {
 	if g.Space != nil {
 		g.Center, extent = g.commonBox(canonical)
 	} else {
-		extent = fieldOfView(canonical)
+		extent = FieldOfView(canonical)
 	}
 	g.size(extent, o)
 	if scans[0].thinAxis() >= 0 && g.Slice != "" {
@@ -95,10 +94,8 @@ func slicePlane(scans []Lattice, o GridOptions) (string, error) {
 
 func (g *Grid) thinAxis() int { return slices.Index(Planes[:], g.Slice) }
 
-// around is the lattice of a row-major image on the grid, with its middle at a world position.
-func (g *Grid) around(center [3]float64) Lattice {
-	return Upright(g.Shape, g.Voxel, center).Transposed()
-}
+// Lattice is that of a row-major image on the grid.
+func (g *Grid) Lattice() Lattice { return Upright(g.Shape, g.Voxel, g.Center).Transposed() }
 
 // ImageShape is the spatial shape of an image on the grid: Shape, less the axis across a slice.
 func (g *Grid) ImageShape() []int {
@@ -159,7 +156,10 @@ func (g *Grid) Shares(scan Lattice) bool {
 	return g.Trusted || sameBox(scan, *g.Space) || scan.Template && g.Space.Template && floats.Distance(a[:], b[:], 2) < 30
 }
 
-// sameBox compares the corners of two canonical lattices, to half a voxel.
+// SameBox reports whether two lattices cover the same box, to half a voxel.
+func SameBox(a, b Lattice) bool { return sameBox(a.Canonical(), b.Canonical()) }
+
+// sameBox is [SameBox] for canonical lattices.
 func sameBox(a, b Lattice) bool {
 	mmA, mmB, cornersB := a.Spacing(), b.Spacing(), b.corners()
 	for c, corner := range a.corners() {
@@ -172,12 +172,15 @@ func sameBox(a, b Lattice) bool {
 	return true
 }
 
-// commonBox is the upright box around all scans of the common space.
+// commonBox is the upright box around the scans of the common space. It leaves out
+// those whose field of view is among the largest, as one with a wrong voxel size is.
 func (g *Grid) commonBox(scans []Lattice) (center, extent [3]float64) {
-	corners := g.Space.corners()
+	corners, usual := g.Space.corners(), FieldOfView(scans)
 	points := corners[:]
 	for _, scan := range scans {
-		if corners := scan.corners(); !sameBox(scan, *g.Space) {
+		const rounding = 1.01
+		if mm := scan.extent(); !sameBox(scan, *g.Space) && max(mm[0]/usual[0], mm[1]/usual[1], mm[2]/usual[2]) < rounding {
+			corners := scan.corners()
 			points = append(points, corners[:]...)
 		}
 	}
@@ -191,17 +194,22 @@ func (g *Grid) commonBox(scans []Lattice) (center, extent [3]float64) {
 	return center, extent
 }
 
-// fieldOfView is the largest field of view along each axis.
-// One that is over half again the median is left out, so that a
-// stray whole-body scan does not coarsen the cohort.
-func fieldOfView(scans []Lattice) (extent [3]float64) {
-	for i := range extent {
-		lengths := make([]float64, len(scans))
-		for s, scan := range scans {
-			lengths[s] = scan.extent()[i]
+// FieldOfView is a cohort's field of view along R, A and S, in mm: the largest that is
+// left without the top tenth of three or more scans, and without any over 1.5 times
+// the median. So a few odd scans do not coarsen the cohort.
+func FieldOfView(scans []Lattice) (extent [3]float64) {
+	var lengths [3][]float64
+	for _, scan := range scans {
+		for i, mm := range scan.FieldOfView() {
+			lengths[i] = append(lengths[i], mm)
 		}
+	}
+	for i, lengths := range lengths {
 		slices.Sort(lengths)
 		end, _ := slices.BinarySearch(lengths, 1.501*lengths[len(lengths)/2])
+		if n := len(lengths); n >= 3 {
+			end = min(end, n-max(n/10, 1))
+		}
 		// Three digits, so that one more scan of the same protocol leaves the grid as it is.
 		unit := math.Pow(10, 2-math.Floor(math.Log10(lengths[end-1])))
 		extent[i] = math.Round(lengths[end-1]*unit) / unit

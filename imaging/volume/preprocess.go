@@ -10,8 +10,7 @@ import (
 	"github.com/dcid/dcid/io/array"
 )
 
-// Preprocessing is all that turns one scan into a network's input. It is stored
-// as JSON, and holds nothing that was fitted to voxel values.
+// Preprocessing puts one scan on a grid and normalises it. It is stored as JSON.
 type Preprocessing struct {
 	Grid Grid `json:"grid"`
 	// Labels takes the nearest voxel's value in place of a weighted mean.
@@ -31,15 +30,33 @@ const (
 type Image struct {
 	// Values is row-major, with the axes R, A, S.
 	Values []float32
-	// Lattice is where the values lie in the scan's own world. A [Volume] of them
-	// on it overlays the scan.
-	Lattice Lattice
+	// Pose maps the grid's world to the scan's. A [Volume] of the values on
+	// [Grid.Lattice], moved by it, overlays the scan.
+	Pose Affine
 }
 
-// Apply masks, resamples and normalises a scan, whose voxels it may overwrite.
-// A voxel that is NaN or infinite counts as 0. The mask may be nil; its voxels
-// above one half are kept, and it may have another lattice in the same world.
+// ErrEmptyMask says that a mask and its scan do not overlap.
+var ErrEmptyMask = errors.New("its mask keeps no voxel; the mask must be above 0.5 inside, and in the scan's own space")
+
+// Apply masks, resamples and normalises a scan, whose voxels it may overwrite. A scan
+// in the grid's space keeps its place, and any other is centred. A voxel that is NaN
+// or infinite counts as 0. The mask may be nil; its voxels above one half are kept,
+// and it may have another lattice in the same world.
 func (p *Preprocessing) Apply(scan, mask *Volume) (Image, error) {
+	return p.apply(scan, mask, func(masked *Volume) Affine {
+		if p.Grid.Shares(masked.Lattice) {
+			return Identity()
+		}
+		return Identity().Taking(p.Grid.Center, p.Grid.CenterOn(masked))
+	})
+}
+
+// ApplyAt is [Preprocessing.Apply] for a scan whose pose is known.
+func (p *Preprocessing) ApplyAt(scan, mask *Volume, pose Affine) (Image, error) {
+	return p.apply(scan, mask, func(*Volume) Affine { return pose })
+}
+
+func (p *Preprocessing) apply(scan, mask *Volume, place func(masked *Volume) Affine) (Image, error) {
 	if thin := scan.thinAxis(); thin >= 0 && p.Grid.Shape[thin] != 1 {
 		return Image{}, fmt.Errorf("it is a single %s slice, and the grid is %v", Planes[thin], p.Grid.Shape)
 	}
@@ -58,35 +75,30 @@ func (p *Preprocessing) Apply(scan, mask *Volume) (Image, error) {
 			return Image{}, err
 		}
 	}
-	center := p.Grid.Center
-	if !p.Grid.Shares(scan.Lattice) {
-		center = centerOn(scan, float64(p.Grid.Shape[2])*p.Grid.Voxel[2])
-	}
-	onto := p.Grid.around(center)
+	pose := place(scan)
+	onto := p.Grid.Lattice().Moved(pose)
 	values := resampleFinite(scan, onto, resample).Data
 	var share []float32
 	if kept != nil {
 		share = resample(kept, onto).Data
 	}
 	p.Normalize.apply(values, share)
-	return Image{values, onto}, nil
+	return Image{values, pose}, nil
 }
 
-// Stream gives what [Preprocessing.Apply] gives. It is quicker for a scan in the
-// common space with no mask, which it never holds whole.
-func (p *Preprocessing) Stream(src Source, mask *Volume) (image Image, err error) {
-	if from := src.Lattice(); mask == nil && p.Mask == "" && !p.Labels && from.thinAxis() < 0 && p.Grid.Shares(from) {
-		dst, err := resampleSource(src, p.Grid.around(p.Grid.Center))
-		if dst != nil && !ZeroNonFinite(dst.Data) {
-			p.Normalize.apply(dst.Data, nil)
-			return Image{dst.Data, dst.Lattice}, err
-		}
+// Stream gives what [Preprocessing.Apply] gives, sooner and without holding the scan
+// whole. It reports false unless the scan is a finite volume, parallel to the grid
+// and in its space, and needs no mask.
+func (p *Preprocessing) Stream(src Source) (image Image, ok bool, err error) {
+	if from := src.Lattice(); p.Mask != "" || p.Labels || from.IsSlice() || !p.Grid.Shares(from) {
+		return image, false, nil
 	}
-	scan, err := Load(src)
-	if err != nil {
-		return image, err
+	dst, err := resampleSource(src, p.Grid.Lattice())
+	if err != nil || dst == nil || ZeroNonFinite(dst.Data) > 0 {
+		return image, false, err
 	}
-	return p.Apply(scan, mask)
+	p.Normalize.apply(dst.Data, nil)
+	return Image{dst.Data, Identity()}, true, nil
 }
 
 // applyMask zeroes the scan outside the mask, before any smoothing can carry
@@ -104,7 +116,7 @@ func applyMask(scan, mask *Volume) (*Volume, error) {
 		}
 	}
 	if !slices.Contains(kept.Data, 1) {
-		return nil, errors.New("its mask keeps no voxel; the mask must be above 0.5 inside, and in the scan's own space")
+		return nil, ErrEmptyMask
 	}
 	return kept, nil
 }
@@ -112,14 +124,14 @@ func applyMask(scan, mask *Volume) (*Volume, error) {
 // resampleFinite searches the large source for NaN only if some reached the small result.
 func resampleFinite(src *Volume, onto Lattice, resample func(*Volume, Lattice) *Volume) *Volume {
 	dst := resample(src, onto)
-	if ZeroNonFinite(dst.Data) && ZeroNonFinite(src.Data) {
+	if ZeroNonFinite(dst.Data) > 0 && ZeroNonFinite(src.Data) > 0 {
 		return resample(src, onto)
 	}
 	return dst
 }
 
-// ZeroNonFinite replaces NaN and infinities with 0, and reports whether there were any.
-func ZeroNonFinite(values []float32) (found bool) {
+// ZeroNonFinite replaces NaN and infinities with 0, and counts them.
+func ZeroNonFinite(values []float32) (found int) {
 	const exponent = 0x7f800000
 	// Adding 1 to an exponent of all ones carries into the sign. Looking for that needs no branch.
 	const exponents, ones, signs = exponent<<32 | exponent, 1<<55 | 1<<23, 1<<63 | 1<<31
@@ -134,7 +146,7 @@ func ZeroNonFinite(values []float32) (found bool) {
 	}
 	for i, v := range values {
 		if math.Float32bits(v)&exponent == exponent {
-			values[i], found = 0, true
+			values[i], found = 0, found+1
 		}
 	}
 	return found
