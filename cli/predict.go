@@ -21,6 +21,7 @@ import (
 type predictOptions struct {
 	out, array, backend string
 	masks               []string
+	keep                bool
 }
 
 var predictExtensions = []string{".csv", ".parquet", ".arrow"}
@@ -30,7 +31,7 @@ func predictCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "predict MODEL FILE…",
 		Short:   "Give Ẑ, ψ1, ψ2 and both traits for new scans or arrays",
-		Long:    "Give Ẑ, ψ1, ψ2 and both traits for new scans or arrays.\n\nMODEL is the model.dcid that a study writes when it exports its shared stage.",
+		Long:    "Give Ẑ, ψ1, ψ2 and both traits for new scans or arrays.\n\nMODEL is the model.dcid that a study writes when it exports its shared stage.\nIf the study had several modalities, give each subject's files in a row, in the study's order.",
 		Example: "  dcid predict results/study/z/seed=1,fold=1/model.dcid new/*.nii.gz --out new.parquet",
 		Args:    cobra.MinimumNArgs(2),
 		RunE:    func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0], args[1:]) },
@@ -38,6 +39,7 @@ func predictCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&o.out, "out", "", "the `file` to write, as "+strings.Join(predictExtensions, ", ")+" (default CSV on standard output)")
 	flags.StringArrayVar(&o.masks, "mask", nil, "a scan's own mask `file`, once for each scan and in their order, if the study's had them")
+	flags.BoolVar(&o.keep, "keep", false, "give values to scans that are flagged, too")
 	flags.StringVar(&o.array, "array", "", "the `name` of the array to read, in files that have several")
 	flags.StringVar(&o.backend, "backend", "cpu", "the `name` of the backend for the networks")
 	complete(cmd, "backend", choices(trainer.Backends...))
@@ -81,7 +83,7 @@ func (o *predictOptions) predict(ctx context.Context, m *model.Model, files []st
 	}
 	defer device.Close()
 	if m.Scans != nil {
-		return m.PredictScans(ctx, device, files, o.masks, cores)
+		return o.predictScans(ctx, m, device, files, cores)
 	}
 	if len(o.masks) > 0 {
 		return nil, wrongCall("--mask is for scans, and this model takes arrays")
@@ -93,4 +95,21 @@ func (o *predictOptions) predict(ctx context.Context, m *model.Model, files []st
 		}
 	}
 	return table.Stack(results...), nil
+}
+
+// predictScans names the flagged scans on standard error.
+func (o *predictOptions) predictScans(ctx context.Context, m *model.Model, device *trainer.Device, files []string, cores int) (*table.Table, error) {
+	subjects, err := m.Scans.Subjects(files, o.masks)
+	if err != nil {
+		return nil, err
+	}
+	result, flags, err := m.PredictScans(ctx, device, subjects, model.ScanOptions{Threads: cores, KeepFlagged: o.keep})
+	outcome := "is flagged, and its values are left empty"
+	if o.keep {
+		outcome = "is flagged"
+	}
+	for _, flag := range flags {
+		console.Lines(os.Stderr, fmt.Sprintf("warning: %s %s: %s", flag.ID, outcome, flag.Reason))
+	}
+	return result, err
 }

@@ -71,7 +71,7 @@ func TestPredictScans(t *testing.T) {
 	want := f.takeModel(t, `
 params: {y1: ICV, y2: GM}
 stages:
-  cohort: {run: load_nifti, images: "`+ixi+`/t1/{MRID}_T1.nii.gz", tables: "`+ixi+`/roi_derived.csv", id: MRID}
+  cohort: {run: load_nifti, images: "`+ixi+`/t1/{MRID}_T1.nii.gz", tables: "`+ixi+`/roi_derived.csv", id: MRID, where: ICV > 1.45e6}
   data: {run: downsample, data: cohort, shape: [20, 20, 20]}`, "[z]")
 	var scans []string
 	for _, id := range want.IDs() {
@@ -81,7 +81,14 @@ stages:
 	f.wantPredictions(t, want.Take([]int{7}), scans[7])
 
 	others := testenv.Shared(t, "data", "nifti")
-	f.wantRefusal(t, 1, "anatomical.nii: its field of view is 66 × 82 × 50 mm", "out/z/model.dcid", scans[0], filepath.Join(others, "anatomical.nii"))
+	p := f.start(t, "predict", "out/z/model.dcid", scans[0], filepath.Join(others, "anatomical.nii")).exits(t, 0)
+	lines := strings.Split(p.stdout.String(), "\n")
+	if !strings.Contains(p.stderr.String(), "anatomical.nii is flagged") || strings.Contains(lines[1], ",,") || !strings.HasSuffix(strings.TrimRight(lines[2], ",\r"), "anatomical.nii") {
+		t.Errorf("a part of a head gave %q and the messages %q", lines, &p.stderr)
+	}
+	if p = f.start(t, "predict", "out/z/model.dcid", "--keep", filepath.Join(others, "anatomical.nii")).exits(t, 0); strings.Contains(p.stdout.String(), ",,") {
+		t.Errorf("--keep gave %q", &p.stdout)
+	}
 	f.wantRefusal(t, 1, "functional.nii", "out/z/model.dcid", filepath.Join(others, "anatomical.nii"), filepath.Join(others, "functional.nii"))
 	f.wantRefusal(t, 1, "had no masks", "out/z/model.dcid", scans[0], "--mask", scans[1])
 }
@@ -122,7 +129,7 @@ func TestPredictRefusesOtherModels(t *testing.T) {
 		f.wantRefusal(t, 2, "such as "+filepath.FromSlash("out/z/fold=1/model.dcid"), path, "x.npy")
 	}
 	f.wantRefusal(t, 2, "if its shared stage is in `export`", "model.dcid.bak", "x.npy")
-	for description, message := range map[string]string{`{"format": 2, "sides": 1}`: "use a newer dcid", `{"format": 1}`: "trained1.npy"} {
+	for description, message := range map[string]string{`{"format": 3, "sides": 1}`: "use a newer dcid", `{"format": 1}`: "trained1.npy"} {
 		file, err := os.Create(f.path("m.dcid"))
 		must(t, err)
 		archive := zip.NewWriter(file)

@@ -9,6 +9,7 @@ import (
 type page struct {
 	Title      string
 	Failures   []string
+	Flagged    *flaggedScans
 	Verdict    verdict
 	Sections   []section
 	Graph      graph

@@ -44,11 +44,15 @@ func (b *builder) sheet(o pipeline.Output) *sheet {
 	}
 	s := &sheet{Caption: captioned(cellLabel(o, o.Cells[0]), caption) + sampled(len(preview.IDs), preview.Total, "images")}
 	for i, id := range preview.IDs {
-		var encoded bytes.Buffer
-		b.ok(jpeg.Encode(&encoded, thumbnail(preview.Views[i]), &jpeg.Options{Quality: 85}))
-		s.Items = append(s.Items, sheetItem{id, dataURL("image/jpeg", encoded.Bytes())})
+		s.Items = append(s.Items, sheetItem{id, b.thumbnailURL(preview.Views[i])})
 	}
 	return s
+}
+
+func (b *builder) thumbnailURL(views []image.Image) template.URL {
+	var encoded bytes.Buffer
+	b.ok(jpeg.Encode(&encoded, thumbnail(views), &jpeg.Options{Quality: 85}))
+	return dataURL("image/jpeg", encoded.Bytes())
 }
 
 // thumbnail puts pictures side by side, each in a square.

@@ -61,7 +61,7 @@ func build(ctx context.Context, plan *pipeline.Plan, format string) (map[string]
 			b.steps[step.Artifact().Path("")] = step
 		}
 	}
-	p := page{Title: plan.Manifest.Name, Failures: b.failures(), Verdict: b.verdict(), Graph: b.graph(), Provenance: b.provenance(format)}
+	p := page{Title: plan.Manifest.Name, Failures: b.failures(), Flagged: b.flagged(), Verdict: b.verdict(), Graph: b.graph(), Provenance: b.provenance(format)}
 	p.Sections = slices.DeleteFunc(b.sections(), func(s section) bool { return len(s.Blocks) == 0 })
 	if b.err != nil {
 		return nil, fmt.Errorf("%s: %w", File, b.err)

@@ -1,7 +1,6 @@
 package stages
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/dcid/dcid/internal/testenv"
@@ -89,7 +88,7 @@ stages:
 import os, sys, numpy as np, pandas as pd, nibabel as nb
 maps, table, apart = sys.argv[1], pd.read_csv(sys.argv[2], index_col="id"), sys.argv[3] == "apart"
 files = dict(pd.read_parquet(maps + "/maps.parquet").values)
-assert len(files) == 8 and os.path.exists(maps + "/mean.nii.gz") != apart
+assert len(files) == 8 and os.path.exists(maps + "/mean.nii.gz")
 if not apart:
     files["s0"] = "mean.nii.gz"
 gaps = []
@@ -99,9 +98,6 @@ for id, file in files.items():
     peak = nb.affines.apply_affine(image.affine, np.unravel_index(heat.argmax(), heat.shape))
     gaps.append(np.linalg.norm(peak - [7, -4, 2] - apart * table.loc[id, ["x", "y", "z"]].values))
 assert np.median(gaps) < 4 and (apart or gaps[-1] < 4), gaps`, result.Artifact("maps").Path(""), study.Dir+"/t.csv", folder)
-		if warned := strings.Contains(strings.Join(result.Warnings("maps"), ""), "no mean map"); warned != (folder == "apart") {
-			t.Errorf("%s: the warnings are %q", folder, result.Warnings("maps"))
-		}
 		checkPicture(t, result, "maps", "saliency.png", 6)
 	}
 }

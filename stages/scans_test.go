@@ -42,7 +42,7 @@ func firstVoxels(t *testing.T, a *pipeline.Artifact) (values []float32) {
 	return values
 }
 
-func TestIXIHeadsAreWholeAndCentered(t *testing.T) {
+func TestIXIHeadsAreWholeAndRegistered(t *testing.T) {
 	ixi := testenv.Shared(t, "data", "ixi")
 	result := pipelinetest.New(t, Kinds).Run(scanStudy(
 		fmt.Sprintf("images: '%[1]s/t1/{MRID}_T1.nii.gz', tables: ['%[1]s/participants.csv', '%[1]s/roi_derived.csv'], id: MRID", ixi),
@@ -56,26 +56,27 @@ assert np.allclose(x.mean((1, 2, 3)), 0, atol=1e-4) and np.allclose(x.std((1, 2,
 head = x > 0.5
 assert not (head[:, 0].any() or head[:, -1].any()), "a head is cut at its side"
 assert head[..., -1].sum((1, 2)).max() < 50, "more than a cap of scalp touches the top"
-assert min(np.corrcoef(v.ravel(), x.mean(0).ravel())[0, 1] for v in x) > 0.85`, exportedImages(t, small))
+assert min(np.corrcoef(v.ravel(), x.mean(0).ravel())[0, 1] for v in x) > 0.88`, exportedImages(t, small))
 
-	// What is stored treats a new file alike.
-	var stored artifact.Preprocessing
-	if err := small.ReadJSON("preprocessing.json", &stored); err != nil || stored.Scans.Grid.Voxel != [3]float64{7.5, 7.5, 7.5} {
-		t.Fatalf("preprocessing %+v, error %v", stored.Scans, err)
+	r, err := artifact.Cohort{Input: small.Input()}.Resampling()
+	if err != nil || r.Grid.Voxel != [3]float64{7.5, 7.5, 7.5} || r.Space() != "rigid" || len(result.Warnings("small")) > 0 {
+		t.Fatalf("preprocessing %+v, warnings %q, error %v", r, result.Warnings("small"), err)
 	}
+	// What is stored treats a new file alike.
 	set, all := imagesOf(t, small)
 	for folder, tolerance := range map[string]float64{"t1": 0, "t1_2mm": 0.05} {
-		scan, err := nifti.ReadVolume(filepath.Join(ixi, folder, set.IDs[2]+"_T1.nii.gz"))
+		subject, err := r.Place(func(_ int, use func(volume.Source) error) error {
+			return new(nifti.Reader).With(nifti.Locate(filepath.Join(ixi, folder, set.IDs[2]+"_T1.nii.gz")), use)
+		}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		image, err := stored.Scans.Apply(scan, nil)
 		var gap float64
-		for i, v := range image.Values {
-			gap += math.Abs(float64(v-all[2][i])) / float64(len(image.Values))
+		for i, v := range subject.Values {
+			gap += math.Abs(float64(v-all[2][i])) / float64(len(subject.Values))
 		}
-		if err != nil || gap > tolerance {
-			t.Errorf("%s: differs from the study's image by %v on average; error %v", folder, gap, err)
+		if gap > tolerance {
+			t.Errorf("%s: differs from the study's image by %v on average", folder, gap)
 		}
 	}
 }
@@ -87,6 +88,10 @@ save("b.nii", np.arange(512).reshape(8, 8, 8))
 save("c.nii", 7)`)
 	warnings := study.Run(scanStudy("images: '{id}.nii'", "shape: [4, 4, 4]")).Warnings("small")
 	if len(warnings) != 1 || !strings.HasPrefix(warnings[0], "2 scans are blank") || !strings.HasSuffix(warnings[0], ": a, c") {
+		t.Errorf("got the warnings %q", warnings)
+	}
+	warnings = study.Run(scanStudy("images: '{id}.nii', where: id != 'a'", "shape: [4, 4, 4]")).Warnings("small")
+	if !slices.Equal(warnings, []string{"left out 1 with a flagged scan (blank): c"}) {
 		t.Errorf("got the warnings %q", warnings)
 	}
 }
@@ -240,8 +245,8 @@ os.rename("3.nii", "later")`)
 			made++
 		}
 	}
-	if got := firstVoxels(t, wider); len(before) != 6 || made != 2 || !slices.Equal(got, []float32{0, 1, 2, 3}) {
-		t.Errorf("%d items and then %d more, want a lattice and an image for 3 scans and then for 1; values %v", len(before), made, got)
+	if got := firstVoxels(t, wider); len(before) != 9 || made != 3 || !slices.Equal(got, []float32{0, 1, 2, 3}) {
+		t.Errorf("%d items and then %d more, want a lattice, an image and measures for 3 scans and then for 1; values %v", len(before), made, got)
 	}
 	for _, part := range []string{"ids", "images"} {
 		a, _ := grown.Part(part)
@@ -327,7 +332,7 @@ func plannedShape(t *testing.T, manifest, stage string) string {
 	return said
 }
 
-// Nothing that is stored about the cohort comes from voxel values, so a test row cannot reach a training row.
+// Where scans are not registered, one scan's voxels reach no other's image.
 func TestOneScansVoxelsLeaveTheOthersAlone(t *testing.T) {
 	study := imageStudy(t, saveScan+`
 blob = lambda at: np.exp(-((np.indices((8, 8, 8)) - at) ** 2).sum(0) / 4)
@@ -338,8 +343,7 @@ for folder, at, scale in ("before", 3, 1), ("after", 6, 1000):
 	after := study.Run(scanStudy("images: 'after/{id}.nii'", "shape: [4, 4, 4]")).Artifact("small")
 	_, a := imagesOf(t, before)
 	_, b := imagesOf(t, after)
-	first, _ := before.Part("preprocessing.json")
-	if second, ok := after.Part("preprocessing.json"); !ok || first != second || !slices.Equal(a[0], b[0]) || slices.Equal(a[1], b[1]) {
+	if !slices.Equal(a[0], b[0]) || slices.Equal(a[1], b[1]) {
 		t.Error("changing one scan must change its image and nothing else")
 	}
 }

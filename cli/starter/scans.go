@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-var scanName = regexp.MustCompile(`(?i)\.(nii|nii\.gz|hdr)$`)
+var scanName = regexp.MustCompile(`(?i)\.(nii|nii\.gz|hdr|mgz|mgh)$`)
 
 // listScans gives the paths of the scans below dir, with forward slashes. It follows links, as a pattern does.
 func listScans(dir string) ([]string, error) {
@@ -21,7 +21,7 @@ func listScans(dir string) ([]string, error) {
 	}
 	files, err := scansBelow(dir, "", []fs.FileInfo{info})
 	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("%s holds no .nii, .nii.gz or .hdr file", dir)
+		err = fmt.Errorf("%s holds no .nii, .nii.gz, .hdr or .mgz file", dir)
 	}
 	return files, err
 }

@@ -75,7 +75,7 @@ func (s Spread) fallsShort(x, margin float64) bool { return s.Median-x > s.limit
 
 // Norms say what is usual in a cohort. Lengths and brightness are logarithms.
 type Norms struct {
-	// Blank is true if half of the scans or more are, as in a test pattern.
+	// Blank is true if most of the scans are, as in a test pattern.
 	Blank      bool          `json:"blank,omitempty"`
 	Finite     float64       `json:"finite"`
 	Extent     Spread        `json:"extent"`

@@ -195,7 +195,7 @@ func (g *Grid) commonBox(scans []Lattice) (center, extent [3]float64) {
 }
 
 // FieldOfView is a cohort's field of view along R, A and S, in mm: the largest that is
-// left without the top tenth of three or more scans, and without any over 1.5 times
+// left without the top tenth of five or more scans, and without any over 1.5 times
 // the median. So a few odd scans do not coarsen the cohort.
 func FieldOfView(scans []Lattice) (extent [3]float64) {
 	var lengths [3][]float64
@@ -207,7 +207,7 @@ func FieldOfView(scans []Lattice) (extent [3]float64) {
 	for i, lengths := range lengths {
 		slices.Sort(lengths)
 		end, _ := slices.BinarySearch(lengths, 1.501*lengths[len(lengths)/2])
-		if n := len(lengths); n >= 3 {
+		if n := len(lengths); n >= 5 {
 			end = min(end, n-max(n/10, 1))
 		}
 		// Three digits, so that one more scan of the same protocol leaves the grid as it is.

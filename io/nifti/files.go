@@ -73,19 +73,20 @@ func (s *source) header() (*Header, error) {
 	}
 	start := make([]byte, headerSize[1])
 	n, err := io.ReadFull(r, start)
-	if s.gzipped && err != nil && n < headerSize[0] {
+	if s.gzipped && err != nil && n < mghHeaderSize {
 		return nil, fmt.Errorf("it is cut short or corrupt (%w); copy it again", err)
 	}
 	return parseHeader(start[:n])
 }
 
 // looksWhole judges without reading the voxels. A gzip file ends with its
-// length, unless it has several members or is padded.
+// length, unless it has several members. An .mgz file has tags after its voxels.
 func (s *source) looksWhole(need int) bool {
 	if !s.gzipped {
 		return s.size >= int64(need)
 	}
 	var length [4]byte
 	_, err := s.ReadAt(length[:], s.size-4)
-	return err == nil && int(binary.LittleEndian.Uint32(length[:])) == need
+	trailing := int(binary.LittleEndian.Uint32(length[:])) - need
+	return err == nil && trailing >= 0 && trailing <= maxTrailing
 }

@@ -1,10 +1,12 @@
-// Package nifti reads NIfTI-1 and NIfTI-2 images as nibabel does, and writes NIfTI-1.
+// Package nifti reads NIfTI-1, NIfTI-2 and FreeSurfer's MGH images as nibabel does, and writes NIfTI-1.
 //
-// It reads .nii files and .hdr/.img pairs, gzipped or not, in both byte orders
+// It reads .nii files, .hdr/.img pairs and .mgh files, gzipped or not, in both byte orders
 // and every real datatype. Header extensions are stepped over.
 package nifti
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -25,7 +27,7 @@ const (
 
 // A Header says what a NIfTI file holds.
 type Header struct {
-	Version int // 1 or 2
+	Version int // 1 or 2, and 0 for MGH
 	// Shape has one to seven axes, of which the first varies fastest.
 	Shape []int
 	Type  array.Type
@@ -67,6 +69,12 @@ var (
 
 const float32Code = 16
 
+// Codes of spaces, and of units of length.
+const (
+	scannerSpace, alignedSpace, firstTemplate, otherTemplate = 1, 2, 3, 5
+	metres, millimetres, microns                             = 1, 2, 3
+)
+
 var (
 	datatypes = map[int]array.Type{
 		2: {Kind: array.Uint, Size: 1}, 512: {Kind: array.Uint, Size: 2}, 768: {Kind: array.Uint, Size: 4}, 1280: {Kind: array.Uint, Size: 8},
@@ -101,10 +109,13 @@ func identify(b []byte) (rawHeader, error) {
 			return rawHeader{b, version, order == binary.BigEndian}, nil
 		}
 	}
-	return rawHeader{}, errors.New("it is not a NIfTI file; convert MGZ with mri_convert, and DICOM with dcm2niix")
+	return rawHeader{}, errors.New("it is not a NIfTI file, nor an MGZ one; convert DICOM with dcm2niix")
 }
 
 func parseHeader(b []byte) (*Header, error) {
+	if bytes.HasPrefix(b, []byte(mghVersion)) {
+		return parseMGH(b)
+	}
 	raw, err := identify(b)
 	if err != nil {
 		return nil, err
@@ -146,13 +157,8 @@ func (h *Header) parseLayout(raw rawHeader) error {
 	if dim[0] < 1 || dim[0] > 7 || slices.Min(dim[1:int(dim[0])+1]) < 1 {
 		return fmt.Errorf("its dimensions %v are impossible; the header is corrupt", dim)
 	}
-	size := float64(max(h.Type.Size, 4))
-	for _, n := range dim[1 : int(dim[0])+1] {
-		h.Shape = append(h.Shape, int(n))
-		size *= n
-	}
-	if size > MaxBytes {
-		return fmt.Errorf("its shape %s takes %.3g bytes, over the limit of 2 GiB for one scan", array.FormatShape(h.Shape), size)
+	if err := h.setShape(dim[1 : int(dim[0])+1]); err != nil {
+		return err
 	}
 
 	offset := raw.get(offsetField, 1)[0]
@@ -163,6 +169,18 @@ func (h *Header) parseLayout(raw rawHeader) error {
 	if !h.paired {
 		// Some old writers leave the offset at 0. Four bytes after the header announce extensions.
 		h.offset = max(h.offset, headerSize[raw.version]+4)
+	}
+	return nil
+}
+
+func (h *Header) setShape(shape []float64) error {
+	size := float64(max(h.Type.Size, 4))
+	for _, n := range shape {
+		h.Shape = append(h.Shape, int(n))
+		size *= n
+	}
+	if size > MaxBytes {
+		return fmt.Errorf("its shape %s takes %.3g bytes, over the limit of 2 GiB for one scan", array.FormatShape(h.Shape), size)
 	}
 	return nil
 }
@@ -232,24 +250,40 @@ func (h *Header) end() int { return h.offset + h.dataBytes() }
 
 func (h *Header) scaled() bool { return h.Slope != 1 || h.Intercept != 0 }
 
+// A Frame is how a file states its world coordinates. The zero frame is mm, in an unnamed space.
+type Frame struct {
+	// Space and Units are NIfTI's codes.
+	Space int `json:"space"`
+	Units int `json:"units"`
+	// Unit is the length of one unit in mm.
+	Unit float64 `json:"unit"`
+}
+
+// Frame is the image's own. One that has no form is said to be aligned, since a code of 0 would void an sform.
+func (h *Header) Frame() Frame {
+	f := Frame{Space: cmp.Or(h.space, alignedSpace), Units: h.units, Unit: 1}
+	switch {
+	case h.units == metres && (volume.Lattice{Affine: h.Affine}).Spacing()[0] < 0.1: // A voxel of a metre is a mislabelled millimetre.
+		f.Unit = 1e3
+	case h.units == microns:
+		f.Unit = 1e-3
+	}
+	return f
+}
+
+// inUnits multiplies all world coordinates.
+func inUnits(l volume.Lattice, factor float64) volume.Lattice {
+	return l.Moved(volume.Affine{{0: factor}, {1: factor}, {2: factor}})
+}
+
 // Lattice is where a 2D or 3D image's voxels lie, in mm. A series of volumes is refused.
 func (h *Header) Lattice() (volume.Lattice, error) {
-	const metres, microns, firstTemplate = 1, 3, 3
 	l := volume.Lattice{Shape: h.spatialShape(), Affine: h.Affine, Template: h.space >= firstTemplate}
 	if l.Len() != array.Len(h.Shape) {
 		return l, fmt.Errorf("it is %dD, of shape %s, and a 3D scan is needed; save one volume or their mean", len(h.Shape), array.FormatShape(h.Shape))
 	}
-	scale := 1.0
-	switch {
-	case h.units == metres && l.Spacing()[0] < 0.1: // A voxel of a metre is a mislabelled millimetre.
-		scale = 1e3
-	case h.units == microns:
-		scale = 1e-3
-	}
-	for r := range l.Affine {
-		for c := range l.Affine[r] {
-			l.Affine[r][c] *= scale
-		}
+	if unit := h.Frame().Unit; unit != 1 {
+		l = inUnits(l, unit)
 	}
 	// A 2D file's writer may leave the third axis empty.
 	if a := &l.Affine; l.Shape[2] == 1 && l.Spacing()[2] == 0 {

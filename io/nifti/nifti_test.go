@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -263,7 +264,7 @@ func FuzzRead(f *testing.F) {
 			t.Fatal(err)
 		}
 		image, err := (&volume.Preprocessing{Grid: grid, Normalize: volume.ZScore}).Apply(v, nil)
-		if err != nil || volume.ZeroNonFinite(image.Values) {
+		if err != nil || volume.ZeroNonFinite(image.Values) > 0 {
 			t.Fatalf("values %v, error %v", image.Values, err)
 		}
 	})
@@ -297,7 +298,9 @@ func TestStreamingGivesTheSameImage(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := p.Stream(scan, nil); err != nil || len(got.Values) != 11*12*23 || !slices.Equal(got.Values, want.Values) {
+		// One of the files has NaN, and two are oblique.
+		got, ok, err := p.Stream(scan)
+		if err != nil || ok && !slices.Equal(got.Values, want.Values) || !ok && !regexp.MustCompile("moved|epi|seg").MatchString(path) {
 			t.Errorf("%s: the streamed image differs; error %v", path, err)
 		}
 		scan.Close()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/internal/inflate"
@@ -86,6 +87,19 @@ func (r *Reader) Open(files Files) (*Scan, error) {
 	return scan, err
 }
 
+// With opens a 2D or 3D image for the time of a call. An error names the file.
+func (r *Reader) With(files Files, use func(volume.Source) error) error {
+	scan, err := r.Open(files)
+	if err != nil {
+		return err
+	}
+	defer scan.Close()
+	if err = use(scan); err != nil && !strings.HasPrefix(err.Error(), files.Voxels) {
+		return inFile(files.Voxels, err)
+	}
+	return err
+}
+
 func (r *Reader) open(path string, h *Header) (*Scan, error) {
 	src, err := openSource(path)
 	if err != nil {
@@ -166,6 +180,15 @@ func readLattice(files Files) (*Header, volume.Lattice, error) {
 	}
 	lattice, err := h.Lattice()
 	return h, lattice, inFile(files.Header, err)
+}
+
+// ReadFrame reads an image's [Frame].
+func ReadFrame(files Files) (Frame, error) {
+	h, err := ReadHeader(files)
+	if err != nil {
+		return Frame{}, err
+	}
+	return h.Frame(), nil
 }
 
 // ReadHeader reads an image's header alone.

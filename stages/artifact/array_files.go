@@ -22,11 +22,11 @@ func WriteFloats(path string, shape []int, values []float32) error {
 }
 
 // WriteVolume saves a .nii.gz file.
-func WriteVolume(path string, v *volume.Volume) error {
+func WriteVolume(path string, v *volume.Volume, frame nifti.Frame) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	zipped := gzip.NewWriter(file)
-	return errors.Join(nifti.Write(zipped, v), zipped.Close(), file.Close())
+	return errors.Join(frame.Write(zipped, v), zipped.Close(), file.Close())
 }

@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"github.com/dcid/dcid/imaging/prepare"
 	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/pipeline"
 )
@@ -24,8 +25,8 @@ func (c Cohort) Table() Table { return Table(c) }
 
 // Preprocessing is what treats a new image as the cohort's were. At most one of its two is set.
 type Preprocessing struct {
-	Scans  *volume.Preprocessing `json:"scans,omitempty"`
-	Arrays *volume.Resizing      `json:"arrays,omitempty"`
+	Scans  *prepare.Recipe  `json:"scans,omitempty"`
+	Arrays *volume.Resizing `json:"arrays,omitempty"`
 }
 
 // Write stores the preprocessing beside the step's images.

@@ -98,11 +98,7 @@ func (im Images) openStack() (stack *images.Stack, index ImageIndex, err error) 
 	case index.Array != nil:
 		stack, err = images.OpenStack(a.Item(*index.Array))
 	case index.Files != nil:
-		paths := make([]string, len(index.Files))
-		for i, digest := range index.Files {
-			paths[i] = a.Item(digest)
-		}
-		stack, err = images.StackFiles(paths)
+		stack, err = images.StackFiles(itemPaths(a, index.Files))
 		index.Finite = true // They are resampled scans.
 	default:
 		all := scenes.Set(seq.UpTo(scenes.Total))
@@ -112,6 +108,14 @@ func (im Images) openStack() (stack *images.Stack, index ImageIndex, err error) 
 		stack = stack.Take(index.Rows)
 	}
 	return stack, index, err
+}
+
+func itemPaths(a *pipeline.Artifact, items []pipeline.Digest) []string {
+	paths := make([]string, len(items))
+	for i, digest := range items {
+		paths[i] = a.Item(digest)
+	}
+	return paths
 }
 
 // An ImageSet is an artifact's images, open for reading.

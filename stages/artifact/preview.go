@@ -24,27 +24,35 @@ type Preview struct {
 	Total int
 }
 
-// Preview shows each image at its own contrast, and a volume in two planes.
+const volumeRank = 4
+
+// Preview samples the images evenly.
 func (im Images) Preview() (Preview, error) {
-	const sagittal, axial, volumeRank = 0, 2, 4
 	set, err := im.Open()
 	if err != nil {
 		return Preview{}, err
 	}
 	defer set.Close()
-	preview, isVolume := Preview{Total: set.Len()}, len(set.Shape()) == volumeRank
 	count := previewedPictures
-	if isVolume {
+	if len(set.Shape()) == volumeRank {
 		count = previewedVolumes
 	}
+	rows := seq.Spread(set.Len(), count)
+	views, err := viewsOf(set, rows)
+	return Preview{seq.Pick(set.IDs, rows), views, set.Len()}, err
+}
+
+// viewsOf shows each image at its own contrast, and a volume in two planes.
+func viewsOf(set images.Set, rows []int) (all [][]image.Image, err error) {
+	const sagittal, axial = 0, 2
 	stored, values := set.Type().Element(), make([]float32, array.Len(set.Shape()))
 	raw := array.AsBytes(values)
 	if stored != array.Float32 {
 		raw = make([]byte, len(values))
 	}
-	for _, row := range seq.Spread(set.Len(), count) {
+	for _, row := range rows {
 		if err := set.Read(row, raw); err != nil {
-			return Preview{}, err
+			return nil, err
 		}
 		view := sheet.View{Shape: set.Shape(), High: images.PixelMax, Across: axial}
 		if stored == array.Float32 {
@@ -53,11 +61,11 @@ func (im Images) Preview() (Preview, error) {
 			array.Decode(values, raw, stored)
 		}
 		views := []image.Image{view.Picture(values)}
-		if isVolume {
+		if len(set.Shape()) == volumeRank {
 			view.Across = sagittal
 			views = append(views, view.Picture(values))
 		}
-		preview.IDs, preview.Views = append(preview.IDs, set.IDs[row]), append(preview.Views, views)
+		all = append(all, views)
 	}
-	return preview, nil
+	return all, nil
 }

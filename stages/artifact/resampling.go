@@ -2,48 +2,63 @@ package artifact
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
+	"github.com/dcid/dcid/imaging/prepare"
 	"github.com/dcid/dcid/imaging/volume"
-	"github.com/dcid/dcid/io/arrayfile"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/nifti"
+	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
 
 const (
-	// commonMaskFile is a copy of the mask that all scans share.
-	commonMaskFile = "mask.nii.gz"
-	// ownMasksFile holds [Resampling.OwnMasks].
-	ownMasksFile = "masks.json"
+	// TransformsFile has a row for each scan and channel. The columns m11 to m34
+	// are the matrix that maps the grid's world to the scan's, in mm.
+	TransformsFile = "transforms.parquet"
+	// TemplateFiles are the cohort's means.
+	TemplateFiles = prepare.MeanName + "*" + volumeExtension
+
+	volumeExtension = ".nii.gz"
+	// frameFile holds the [nifti.Frame] of the grid's world.
+	frameFile = "frame.json"
 )
 
-// A Resampling takes a cohort's scans to their images on one grid.
+// A Resampling says how a cohort's images were made from its scans.
 type Resampling struct {
-	volume.Preprocessing
+	*prepare.Recipe
+	// Scans has the scan of each image.
 	Scans []Scan
-	// CommonMask is set if all scans have one mask.
-	CommonMask *volume.Volume
-	// OwnMasks has the digests of the header and the voxels of each scan's own mask, if they have any.
-	OwnMasks [][2]pipeline.Digest
 
-	source Scans
+	cohort Cohort
 }
 
-// NewResampling starts a resampling of the scans, with no preprocessing and no masks yet.
-func NewResampling(source Scans) (*Resampling, error) {
-	scans, err := source.Read()
-	return &Resampling{Scans: scans, source: source}, err
-}
-
-// Write stores the preprocessing and the masks beside the step's images.
-func (r *Resampling) Write(job *pipeline.Job) (err error) {
-	switch r.Mask {
-	case volume.CommonMask:
-		err = WriteVolume(job.Path(commonMaskFile), r.CommonMask)
-	case volume.OwnMask:
-		err = job.WriteJSON(ownMasksFile, r.OwnMasks)
+// WriteResampling stores the recipe, the frame of its world, and each id's poses beside the step's images.
+func WriteResampling(job *pipeline.Job, recipe *prepare.Recipe, frame nifti.Frame, ids []string, poses [][]volume.Affine) error {
+	for _, part := range recipe.Parts() {
+		if err := WriteVolume(job.Path(part.Name+volumeExtension), &volume.Volume{Lattice: part.Lattice, Data: *part.Values}, frame); err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, Preprocessing{Scans: &r.Preprocessing}.Write(job))
+	var rows, channels []int
+	for row, own := range poses {
+		rows, channels = append(rows, slices.Repeat([]int{row}, len(own))...), append(channels, seq.From(1, len(own))...)
+	}
+	t := table.New(table.Text(table.ID, seq.Pick(ids, rows)), table.Int("channel", channels))
+	for entry := range poseEntries {
+		values := make([]float64, len(rows))
+		for i, row := range rows {
+			values[i] = poses[row][channels[i]-1][entry/4][entry%4]
+		}
+		t = t.With(table.Float64(poseColumn(entry), values))
+	}
+	return errors.Join(t.WriteParquet(job.Path(TransformsFile)), job.WriteJSON(frameFile, frame), Preprocessing{Scans: recipe}.Write(job))
 }
+
+const poseEntries = 12
+
+func poseColumn(entry int) string { return fmt.Sprintf("m%d%d", entry/4+1, entry%4+1) }
 
 // Resampling is how the images were made from scans, or nil if they were not.
 func (c Cohort) Resampling() (*Resampling, error) {
@@ -51,59 +66,49 @@ func (c Cohort) Resampling() (*Resampling, error) {
 	if err != nil || stored.Scans == nil {
 		return nil, err
 	}
-	r, err := NewResampling(Scans(c.Source()))
-	if err != nil {
+	for _, part := range stored.Scans.Parts() {
+		v, err := nifti.ReadVolume(c.Artifact().Path(part.Name + volumeExtension))
+		if err != nil {
+			return nil, err
+		}
+		*part.Values = v.Data
+	}
+	scans, scansErr := Scans(c.Source()).Read()
+	all, allErr := c.Source().Table().Read()
+	used, usedErr := c.Table().Read()
+	if err := errors.Join(scansErr, allErr, usedErr); err != nil {
 		return nil, err
 	}
-	switch r.Preprocessing = *stored.Scans; r.Mask {
-	case volume.CommonMask:
-		r.CommonMask, err = nifti.ReadVolume(c.Artifact().Path(commonMaskFile))
-	case volume.OwnMask:
-		err = c.Artifact().ReadJSON(ownMasksFile, &r.OwnMasks)
-	}
-	return r, err
+	return &Resampling{stored.Scans, seq.Pick(scans, table.Lookup(used.IDs(), all.IDs())), c}, nil
 }
 
-// Lattices has each scan's own.
-func (r *Resampling) Lattices() []volume.Lattice {
-	lattices := make([]volume.Lattice, len(r.Scans))
-	for i, scan := range r.Scans {
-		lattices[i] = scan.Lattice
+// WriteOnGrid saves values on the grid as a .nii.gz file that overlays the template, or the scans' common space.
+func (r *Resampling) WriteOnGrid(path string, values []float32) error {
+	var frame nifti.Frame
+	if err := r.cohort.Artifact().ReadJSON(frameFile, &frame); err != nil {
+		return err
 	}
-	return lattices
+	return WriteVolume(path, &volume.Volume{Lattice: r.Grid.Lattice(), Data: values}, frame)
 }
 
-// IsApart reports whether a row's scan is placed by itself, and not in a space that the cohort shares.
-func (r *Resampling) IsApart(row int) bool { return !r.Grid.Shares(r.Scans[row].Lattice) }
-
-// Image resamples a row's scan.
-func (r *Resampling) Image(reader *nifti.Reader, row int) (image volume.Image, err error) {
-	files, err := r.source.locate(r.Scans[row].Header, r.Scans[row].Voxels)
-	if err != nil {
-		return image, err
-	}
-	scan, err := reader.Open(files)
-	if err != nil {
-		return image, err
-	}
-	defer scan.Close()
-	mask, err := r.mask(row)
-	if err != nil {
-		return image, err
-	}
-	if image, err = r.Stream(scan, mask); err != nil {
-		return image, arrayfile.InFile(files.Voxels, err)
-	}
-	return image, nil
-}
-
-func (r *Resampling) mask(row int) (*volume.Volume, error) {
-	if r.Mask != volume.OwnMask {
-		return r.CommonMask, nil
-	}
-	files, err := r.source.locate(r.OwnMasks[row][0], r.OwnMasks[row][1])
-	if err != nil {
+// Overlays returns a function that saves values on the grid as a .nii.gz file that overlays
+// the scan of an image, in that scan's own units and under its space code.
+func (r *Resampling) Overlays() (func(path string, image int, values []float32) error, error) {
+	t, err := table.ReadParquet(r.cohort.Artifact().Path(TransformsFile))
+	used, usedErr := r.cohort.Table().Read()
+	if err := errors.Join(err, usedErr); err != nil {
 		return nil, err
 	}
-	return new(nifti.Reader).Volume(files)
+	matrix, err := t.Without("channel").Matrix()
+	return func(path string, image int, values []float32) error {
+		var pose volume.Affine
+		for entry, x := range matrix.RawRowView(slices.Index(t.IDs(), used.IDs()[image])) {
+			pose[entry/4][entry%4] = x
+		}
+		frame, err := Scans(r.cohort.Source()).Frame(r.Scans[image])
+		if err != nil {
+			return err
+		}
+		return WriteVolume(path, &volume.Volume{Lattice: r.Grid.Lattice().Moved(pose), Data: values}, frame)
+	}, err
 }

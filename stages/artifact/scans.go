@@ -23,13 +23,40 @@ type Scan struct {
 	Header  pipeline.Digest `json:"header"`
 	Voxels  pipeline.Digest `json:"voxels"`
 	Lattice volume.Lattice  `json:"lattice"`
+	// Others are the same row's further channels.
+	Others []Scan `json:"others,omitempty"`
 }
 
-type scansDescription struct{ flat func() bool }
+// Channel is the scan itself for 0, and then the others.
+func (s Scan) Channel(channel int) Scan {
+	if channel == 0 {
+		return s
+	}
+	return s.Others[channel-1]
+}
 
-// DescribeScans gives a function that tells whether the scans are 2D. It is
-// called only where that matters, and so may read a header.
-func DescribeScans(c *pipeline.Check, flat func() bool) { pipeline.Describe(c, scansDescription{flat}) }
+// Lattices has each scan's.
+func Lattices(scans []Scan) []volume.Lattice {
+	lattices := make([]volume.Lattice, len(scans))
+	for i, scan := range scans {
+		lattices[i] = scan.Lattice
+	}
+	return lattices
+}
+
+type scansDescription struct {
+	channels int
+	flat     func() bool
+}
+
+// DescribeScans gives the number of scans in a row, and a function that tells whether
+// they are 2D. That is called only where that matters, and so may read a header.
+func DescribeScans(c *pipeline.Check, channels int, flat func() bool) {
+	pipeline.Describe(c, scansDescription{channels, flat})
+}
+
+// Channels is the number of scans in a row.
+func (s Scans) Channels() int { return max(pipeline.Described[scansDescription](s.Input).channels, 1) }
 
 // Flat reports whether the scans are 2D.
 func (s Scans) Flat() bool {
@@ -48,10 +75,19 @@ func (s Scans) Read() (scans []Scan, err error) {
 	return scans, err
 }
 
-// locate finds the source files with these digests.
-func (s Scans) locate(header, voxels pipeline.Digest) (files nifti.Files, err error) {
+// Frame is how a scan's file states its coordinates.
+func (s Scans) Frame(scan Scan) (nifti.Frame, error) {
+	files, err := s.Locate(scan)
+	if err != nil {
+		return nifti.Frame{}, err
+	}
+	return nifti.ReadFrame(files)
+}
+
+// Locate finds a scan's source files.
+func (s Scans) Locate(scan Scan) (files nifti.Files, err error) {
 	var errHeader, errVoxels error
-	files.Header, errHeader = s.Artifact().Source(header)
-	files.Voxels, errVoxels = s.Artifact().Source(voxels)
+	files.Header, errHeader = s.Artifact().Source(scan.Header)
+	files.Voxels, errVoxels = s.Artifact().Source(scan.Voxels)
 	return files, cmp.Or(errHeader, errVoxels)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"slices"
 	"strconv"
 
 	"github.com/dcid/dcid/analysis"
@@ -18,9 +17,9 @@ import (
 
 // Saliency is the kind saliency.
 var Saliency = pipeline.Kind{
-	Name: "saliency", Version: 1, Settings: &saliency{},
+	Name: "saliency", Version: 2, Settings: &saliency{},
 	Help: "Shows where in the images a shared signal is read, by the gradient of ψ1, ψ2 or a component of Ẑ. " +
-		"Scans get NIfTI maps that overlay them, and a cohort mean if they share a space.",
+		"Scans get NIfTI maps that overlay them, and a cohort mean that overlays their template.",
 	Makes:   []string{artifact.SortMaps},
 	Exports: []string{saliencyPicture, mapsFile, "*.npy", "*.nii.gz"}, Heavy: true,
 }
@@ -63,12 +62,7 @@ func (s *saliency) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	m.averaged = slices.Clone(references)
-	if scans != nil {
-		if m.averaged = slices.DeleteFunc(m.averaged, scans.IsApart); len(m.averaged) == 0 {
-			job.Warnf("there is no mean map, since the scans share no space; register them to get one")
-		}
-	}
+	m.averaged = references
 	if z.Device, err = training.OpenDevice(job); err != nil {
 		return err
 	}
@@ -98,7 +92,7 @@ func countGradients(job *pipeline.Job, z *attribution.Signal, total int) {
 func (m *saliencyMaps) differentiate(ctx context.Context, job *pipeline.Job, z *attribution.Signal) error {
 	countGradients(job, z, len(m.rows)+len(m.averaged))
 	err := z.Gradients(ctx, m.rows, func(pixels []float32) { m.maps = append(m.maps, pixels) })
-	if err != nil || len(m.averaged) == 0 {
+	if err != nil {
 		return err
 	}
 	m.mean, err = z.MeanMagnitude(ctx, m.averaged)
@@ -107,10 +101,7 @@ func (m *saliencyMaps) differentiate(ctx context.Context, job *pipeline.Job, z *
 
 // integrate makes maps that sum to each row's departure from the references, and one of shares of variance.
 func (m *saliencyMaps) integrate(ctx context.Context, job *pipeline.Job, z *attribution.Signal, references []int, paths int) (err error) {
-	forMean := 0
-	if len(m.averaged) > 0 {
-		forMean = max(8*paths, len(m.averaged))
-	}
+	forMean := max(8*paths, len(m.averaged))
 	countGradients(job, z, len(m.rows)*paths*attribution.AttributePoints+forMean*attribution.SharePoints)
 	m.maps = make([][]float32, len(m.rows))
 	for i, row := range m.rows {
@@ -118,9 +109,7 @@ func (m *saliencyMaps) integrate(ctx context.Context, job *pipeline.Job, z *attr
 			return err
 		}
 	}
-	if forMean > 0 {
-		m.mean, err = z.VarianceShares(ctx, m.averaged, forMean)
-	}
+	m.mean, err = z.VarianceShares(ctx, m.averaged, forMean)
 	return err
 }
 

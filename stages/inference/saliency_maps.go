@@ -8,7 +8,6 @@ import (
 	"github.com/dcid/dcid/imaging/sheet"
 	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/internal/seq"
-	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
@@ -30,7 +29,7 @@ type saliencyMaps struct {
 	// maps has a value for each pixel of each of the rows.
 	rows []int
 	maps [][]float32
-	// mean is over the averaged rows, and nil if there are none.
+	// mean is over the averaged rows.
 	averaged []int
 	mean     []float32
 }
@@ -76,13 +75,11 @@ func (m *saliencyMaps) draw(job *pipeline.Job) error {
 	}
 	// The rows' maps have one scale, so that a row with little of the signal shows little.
 	peaks := slices.Repeat([]float32{sheet.Peak(slices.Concat(maps...))}, len(maps))
-	if m.mean != nil {
-		if err := g.AddMean(m.set, m.averaged); err != nil {
-			return err
-		}
-		mean := m.smooth(m.mean)
-		maps, peaks = append(maps, mean), append(peaks, sheet.Peak(mean))
+	if err := g.AddMean(m.set, m.averaged); err != nil {
+		return err
 	}
+	mean := m.smooth(m.mean)
+	maps, peaks = append(maps, mean), append(peaks, sheet.Peak(mean))
 	page := sheet.Sheet{Columns: g.Headings}
 	views := []string{"image"}
 	if m.isVolume() {
@@ -100,36 +97,23 @@ func (m *saliencyMaps) writeIndex(job *pipeline.Job, files []string) error {
 
 func (m *saliencyMaps) writeArrays(job *pipeline.Job) error {
 	shape := m.shape()
-	if m.mean != nil {
-		if err := artifact.WriteFloats(job.Path("mean.npy"), shape, m.mean); err != nil {
-			return err
-		}
-	}
-	return errors.Join(artifact.WriteFloats(job.Path(mapsArray), append([]int{len(m.rows)}, shape...), slices.Concat(m.maps...)),
+	return errors.Join(artifact.WriteFloats(job.Path("mean.npy"), shape, m.mean),
+		artifact.WriteFloats(job.Path(mapsArray), append([]int{len(m.rows)}, shape...), slices.Concat(m.maps...)),
 		m.writeIndex(job, slices.Repeat([]string{mapsArray}, len(m.rows))))
 }
 
 // writeScans puts each map where its scan's image was taken from.
 func (m *saliencyMaps) writeScans(job *pipeline.Job, scans *artifact.Resampling) error {
-	write := func(name string, row int, values []float32) error {
-		// The place can depend on the voxels, so the scan is resampled again.
-		image, err := scans.Image(new(nifti.Reader), row)
-		if err != nil {
-			return err
-		}
-		return artifact.WriteVolume(job.Path(name), &volume.Volume{Lattice: image.Lattice, Data: values})
+	overlay, err := scans.Overlays()
+	if err != nil {
+		return err
 	}
 	files := make([]string, len(m.rows))
 	for i, row := range m.rows {
 		files[i] = "map_" + url.QueryEscape(m.set.IDs[row]) + ".nii.gz"
-		if err := write(files[i], row, m.maps[i]); err != nil {
+		if err := overlay(job.Path(files[i]), row, m.maps[i]); err != nil {
 			return err
 		}
 	}
-	if m.mean != nil {
-		if err := write("mean.nii.gz", m.averaged[0], m.mean); err != nil {
-			return err
-		}
-	}
-	return m.writeIndex(job, files)
+	return errors.Join(scans.WriteOnGrid(job.Path("mean.nii.gz"), m.mean), m.writeIndex(job, files))
 }

@@ -70,7 +70,7 @@ func describeInput(m *model.Model, data artifact.Cohort) error {
 	case p.Scans != nil:
 		r, err := data.Resampling()
 		if err == nil {
-			m.Scans = model.NewScans(r.Preprocessing, r.Lattices(), r.CommonMask)
+			m.Scans = model.NewScans(r.Recipe, artifact.Lattices(r.Scans))
 		}
 		return err
 	}

@@ -3,8 +3,11 @@ package load
 import (
 	"cmp"
 	"context"
+	"errors"
+	"math"
 	"slices"
 
+	"github.com/dcid/dcid/imaging/prepare"
 	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/pipeline"
@@ -13,11 +16,11 @@ import (
 
 // Downsample is the kind downsample.
 var Downsample = pipeline.Kind{
-	Name: "downsample", Version: 1, Settings: &downsample{},
-	Help: "Puts every scan on one grid, in RAS order, and normalises its brightness. " +
-		"Scans in a common space keep it, and others are centred. Pictures and arrays are resized whole.",
+	Name: "downsample", Version: 2, Settings: &downsample{},
+	Help: "Puts every scan on one grid, in RAS order, normalises its brightness, and leaves out those that fail a check against the cohort. " +
+		"Scans in a common space keep it, and others are registered. Pictures and arrays are resized whole.",
 	Makes:   []string{artifact.SortTable, artifact.SortImages},
-	Exports: []string{artifact.TableFile, artifact.ImagesExport, artifact.PreprocessingFile},
+	Exports: []string{artifact.TableFile, artifact.ImagesExport, artifact.PreprocessingFile, artifact.QualityFile.Name, artifact.TransformsFile, artifact.TemplateFiles, artifact.LeftOutFile.Name},
 }
 
 type downsample struct {
@@ -26,12 +29,15 @@ type downsample struct {
 	Voxel     []float64        `yaml:"voxel" optional:"true" length:"1-3" min:"0.0001" max:"1000" help:"the voxel size in mm, or one each for x, y and z; by default such that the shape covers the scans"`
 	Normalize string           `yaml:"normalize" optional:"true" enum:"zscore,minmax,none" help:"how each image's brightness is set, from that image alone; by default zscore, and none for labels"`
 	Labels    bool             `yaml:"labels" default:"false" help:"take the nearest voxel's value, for label maps, in place of an anti-aliased mean"`
-	Mask      pipeline.Pattern `yaml:"mask" optional:"true" help:"a NIfTI mask for all scans, or a pattern with {column} for one each; what is outside becomes 0"`
+	Mask      pipeline.Pattern `yaml:"mask" optional:"true" help:"a mask for all scans, in their common space or the template's, or a pattern with {column} for one each; what is outside becomes 0"`
 	Slice     string           `yaml:"slice" optional:"true" enum:"axial,coronal,sagittal" help:"keep the middle slice in this plane; axial when the shape has two numbers"`
-	Space     string           `yaml:"space" default:"auto" enum:"auto,common,centered" help:"place scans by their world coordinates (common) or by the middle of their foreground (centered); auto goes by their headers"`
+	Space     string           `yaml:"space" default:"auto" enum:"auto,rigid,affine,common,centered" help:"register the scans, keeping head size (rigid) or not (affine), or place them by their world coordinates (common) or the middle of their foreground (centered); auto is common for scans that share a space, else rigid if they have anatomy in common, else centered"`
+	Template  pipeline.File    `yaml:"template" optional:"true" help:"a scan to register to, such as MNI152, whose field of view the grid then covers; by default the cohort's own mean"`
+	Keep      []string         `yaml:"keep" optional:"true" help:"the ids of scans to use although they are flagged"`
 	artifact.ExportsImages
 
-	masks []scanSource // of each match of Mask
+	masks    []scanSource // of each match of Mask
+	template *scanSource
 }
 
 func (s *downsample) Check(c *pipeline.Check) (err error) {
@@ -57,7 +63,7 @@ func (s *downsample) checkArrays(shape []int) ([]int, error) {
 	for _, setting := range []struct {
 		name  string
 		given bool
-	}{{"voxel", s.Voxel != nil}, {"mask", s.Mask.Text != ""}, {"slice", s.Slice != ""}, {"space", s.Space != "auto"}} {
+	}{{"voxel", s.Voxel != nil}, {"mask", s.Mask.Text != ""}, {"slice", s.Slice != ""}, {"space", s.Space != prepare.Auto}, {"template", s.Template.Path != ""}} {
 		if setting.given {
 			return nil, pipeline.Errorf(setting.name, "is for scans from load_nifti; pictures and arrays have no place in space")
 		}
@@ -77,14 +83,16 @@ func (s *downsample) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	var index *artifact.ImageIndex
 	if scans, ok := artifact.As[artifact.Scans](s.Data.Input); ok {
-		index, err = s.resampleScans(ctx, job, scans, t)
-	} else {
-		index, err = s.resizeArrays(ctx, job)
+		return s.runScans(ctx, job, scans, t)
 	}
+	index, err := s.resizeArrays(ctx, job)
 	if err != nil {
 		return err
 	}
-	return index.Write(job, t)
+	checks := make([]artifact.Quality, t.Len())
+	for row, id := range t.IDs() {
+		checks[row] = artifact.Quality{ID: id, Score: math.NaN()}
+	}
+	return errors.Join(artifact.WriteQuality(job, checks, *index), index.Write(job, t))
 }

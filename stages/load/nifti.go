@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -22,47 +19,50 @@ import (
 // NIfTI is the kind load_nifti.
 var NIfTI = pipeline.Kind{
 	Name: "load_nifti", Version: 1, Settings: &loadNIfTI{},
-	Help: "Finds a cohort's NIfTI scans and matches them to its tables. " +
-		"A row is a scan. The voxels stay where they are until downsample reads them.",
+	Help: "Finds a cohort's NIfTI or MGZ scans and matches them to its tables. " +
+		"A row is a scan, or one of each modality. The voxels stay where they are until downsample reads them.",
 	Makes:   []string{artifact.SortTable, artifact.SortImages, artifact.SortScans},
 	Exports: []string{artifact.TableFile, artifact.LeftOutFile.Name},
 }
 
 type loadNIfTI struct {
-	Images pipeline.Pattern   `yaml:"images" help:"the scans, as a path in which {column} stands for a column's value and * for any text; a {field} that no table has, such as a session, becomes a column"`
+	Images []pipeline.Pattern `yaml:"images" length:"1-16" help:"the scans, as a path in which {column} stands for a column's value and * for any text; a {field} that no table has, such as a session, becomes a column. A list has a pattern for each modality, and they become channels"`
 	Tables []pipeline.Pattern `yaml:"tables" optional:"true" help:"tables of traits and covariates, joined by id and by the fields that they share; one given as a pattern is a file for each subject"`
 	tableOptions
 
-	sources []scanSource // of each match of Images
+	sources [][]scanSource // of each match of each of Images
 }
 
+// first is the pattern whose scans are the rows.
+func (s *loadNIfTI) first() pipeline.Pattern { return s.Images[0] }
+
 func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
-	if s.sources, err = completePairs(c, "images", s.Images); err != nil {
+	if err := s.checkModalities(c); err != nil {
 		return err
 	}
-	if len(s.Images.Fields) == 0 && len(s.sources) > 1 {
+	if len(s.first().Fields) == 0 && len(s.sources[0]) > 1 {
 		return pipeline.Errorf("images", "the pattern must say where a scan's id is in its path, as in t1/{id}_T1.nii.gz")
 	}
 	if err := s.defaultID(); err != nil {
 		return err
 	}
 	t, err := s.checkColumns(func(o *tableOptions) (*table.Table, error) {
-		return s.subjects(o.reader("tables", true, s.Images.Fields...))
+		return s.subjects(o.reader("tables", true, s.first().Fields...))
 	})
 	if err != nil {
 		return err
 	}
 	captured := s.captured(t)
-	if len(captured) > 0 && len(captured) == len(s.Images.Fields) {
+	if len(captured) > 0 && len(captured) == len(s.first().Fields) {
 		return pipeline.Unknown("images", "column", captured[0], t.Names())
 	}
 	columns := slices.Concat(t.Names(), captured)
 	if s.addsSubject(columns) {
 		columns = append(columns, subjects.Column)
 	}
-	artifact.DescribeTable(c, columns, len(s.sources))
-	artifact.DescribeScans(c, func() bool {
-		h, err := nifti.ReadHeader(s.sources[0].files())
+	artifact.DescribeTable(c, columns, len(s.sources[0]))
+	artifact.DescribeScans(c, len(s.Images), func() bool {
+		h, err := nifti.ReadHeader(s.sources[0][0].files())
 		return err == nil && (len(h.Shape) < 3 || slices.Contains(h.Shape[:3], 1))
 	})
 	return s.checkWhere(columns)
@@ -71,12 +71,12 @@ func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
 // addsSubject reports whether a subject could have several rows, and no column would tell split so.
 func (s *loadNIfTI) addsSubject(columns []string) bool {
 	_, named := subjects.FindColumn(columns)
-	return !named && slices.ContainsFunc(s.Images.Fields, func(field string) bool { return !strings.EqualFold(field, s.ID) })
+	return !named && slices.ContainsFunc(s.first().Fields, func(field string) bool { return !strings.EqualFold(field, s.ID) })
 }
 
 // captured is the pattern's fields that the tables lack.
 func (s *loadNIfTI) captured(t *table.Table) []string {
-	return slices.DeleteFunc(slices.Clone(s.Images.Fields), func(field string) bool {
+	return slices.DeleteFunc(slices.Clone(s.first().Fields), func(field string) bool {
 		_, ok := table.FindName(t.Names(), field)
 		return ok
 	})
@@ -95,14 +95,19 @@ func (s *loadNIfTI) Run(ctx context.Context, job *pipeline.Job) error {
 	matchOf := map[string]int{}
 	for row, id := range t.IDs() {
 		if earlier, ok := matchOf[id]; ok {
-			return twoFilesError("images", id, s.Images, earlier, matches[row])
+			return twoFilesError("images", id, s.first(), earlier, matches[row])
 		}
 		matchOf[id] = matches[row]
 	}
-	scans, err := readLattices(ctx, job, seq.Pick(s.sources, matches))
+	t, sources, err := s.matchModalities(job, t, matches)
 	if err != nil {
 		return err
 	}
+	scans, err := readLattices(ctx, job, sources)
+	if err != nil {
+		return err
+	}
+	scans = groupChannels(scans, t.Len())
 	warnCopies(job, t.IDs(), scans)
 	job.Summarize("scans", t.Len(), "columns", len(t.Columns())-1)
 	return artifact.WriteScans(job, scans, t)
@@ -131,33 +136,27 @@ func readLattices(ctx context.Context, job *pipeline.Job, sources []scanSource) 
 		scans[i].Lattice, err = readLattice(job, r, sources[i])
 		return err
 	})
-	if _, ok := errors.AsType[unreadableError](err); !ok {
+	if !isUnreadable(err) {
 		return scans, err
 	}
 	// Damaged voxels would show only in downsample. Find them now, so that one list has all.
-	return nil, cmp.Or(forEachScan(ctx, job, len(sources), func(r *nifti.Reader, i int) error {
-		if _, err := r.Volume(sources[i].files()); err != nil {
-			return unreadableError{err}
-		}
-		return nil
+	return nil, cmp.Or(readAll(ctx, job, len(sources), func(r *nifti.Reader, i int) error {
+		_, err := r.Volume(sources[i].files())
+		return err
 	}), err)
 }
 
 func readLattice(job *pipeline.Job, r *nifti.Reader, source scanSource) (lattice volume.Lattice, err error) {
-	item, err := job.Item("lattice "+source.key(), func(w io.Writer) error {
+	text, err := readItem(job, "lattice "+source.key(), func() ([]byte, error) {
 		lattice, err := r.Lattice(source.files())
 		if err != nil {
-			return unreadableError{err}
+			return nil, unreadableError{err}
 		}
-		return json.NewEncoder(w).Encode(lattice)
+		text, err := json.Marshal(lattice)
+		return append(text, '\n'), err
 	})
-	if err != nil {
-		return lattice, err
+	if err == nil {
+		err = json.Unmarshal(text, &lattice)
 	}
-	text, err := os.ReadFile(item.Path)
-	if err != nil {
-		return lattice, err
-	}
-	err = json.Unmarshal(text, &lattice)
 	return lattice, err
 }

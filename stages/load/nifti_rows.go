@@ -12,7 +12,7 @@ import (
 
 // scanRows makes a row for each scan that the tables know, and tells which match each is.
 func (s *loadNIfTI) scanRows(job *pipeline.Job) (*table.Table, []int, error) {
-	reader := s.reader("tables", false, s.Images.Fields...)
+	reader := s.reader("tables", false, s.first().Fields...)
 	people, err := s.subjects(reader)
 	if err != nil {
 		return nil, nil, err
@@ -20,19 +20,19 @@ func (s *loadNIfTI) scanRows(job *pipeline.Job) (*table.Table, []int, error) {
 	reader.warn(job)
 	var rows, matches []int
 	var noScan, noRow []string
-	used, subjectIDs := make([]bool, len(s.sources)), people.IDs()
-	for row, own := range matchFields(people, s.Images) {
+	used, subjectIDs := make([]bool, len(s.sources[0])), people.IDs()
+	for row, own := range matchFields(people, s.first()) {
 		if len(own) == 0 {
 			noScan = append(noScan, s.describeRow(people, row))
 		}
 		for _, m := range own {
 			if used[m] {
-				return nil, nil, pipeline.Errorf("images", "%s matches several rows, among them %q; put a {column} that tells them apart in the pattern", s.Images.Matches[m].Path, subjectIDs[row])
+				return nil, nil, pipeline.Errorf("images", "%s matches several rows, among them %q; put a {column} that tells them apart in the pattern", s.first().Matches[m].Path, subjectIDs[row])
 			}
 			rows, matches, used[m] = append(rows, row), append(matches, m), true
 		}
 	}
-	for m, match := range s.Images.Matches {
+	for m, match := range s.first().Matches {
 		if !used[m] {
 			noRow = append(noRow, strings.Join(match.Values, "_"))
 		}
@@ -48,7 +48,7 @@ func (s *loadNIfTI) scanRows(job *pipeline.Job) (*table.Table, []int, error) {
 // describeRow is a table row's values of the pattern's fields.
 func (s *loadNIfTI) describeRow(t *table.Table, row int) string {
 	var values []string
-	for _, field := range s.Images.Fields {
+	for _, field := range s.first().Fields {
 		if name, ok := table.FindName(t.Names(), field); ok {
 			column, _ := t.Column(name)
 			values = append(values, column.String(row))
@@ -63,10 +63,10 @@ func (s *loadNIfTI) identify(people *table.Table, rows, matches []int) *table.Ta
 	t, captured := people.Take(rows), s.captured(people)
 	subject, ids := t.IDs(), slices.Clone(t.IDs())
 	repeated := people.CheckUnique(table.ID) != nil
-	for i, field := range s.Images.Fields {
+	for i, field := range s.first().Fields {
 		values := make([]string, len(matches))
 		for row, m := range matches {
-			values[row] = s.Images.Matches[m].Values[i]
+			values[row] = s.first().Matches[m].Values[i]
 		}
 		if slices.Contains(captured, field) {
 			t = t.With(table.Text(field, values))

@@ -51,35 +51,35 @@ func (s *loadNIfTI) tableFiles() (files []pipeline.File, patterns []pipeline.Pat
 func (s *loadNIfTI) defaultID() error {
 	files, _ := s.tableFiles()
 	if s.ID != "" || files == nil {
-		s.ID = cmp.Or(s.ID, cmp.Or(s.Images.Fields...))
+		s.ID = cmp.Or(s.ID, cmp.Or(s.first().Fields...))
 		return nil
 	}
-	one, err := s.reader("tables", true, s.Images.Fields...).one(files[0].Path)
+	one, err := s.reader("tables", true, s.first().Fields...).one(files[0].Path)
 	if err != nil {
 		return err
 	}
 	s.ID = one.id
-	if slices.ContainsFunc(slices.Concat(usualIDs, s.Images.Fields), func(name string) bool { return strings.EqualFold(name, one.id) }) {
+	if slices.ContainsFunc(slices.Concat(usualIDs, s.first().Fields), func(name string) bool { return strings.EqualFold(name, one.id) }) {
 		return nil
 	}
-	if i := slices.IndexFunc(s.Images.Fields, one.rows.Has); i >= 0 {
-		s.ID = s.Images.Fields[i]
+	if i := slices.IndexFunc(s.first().Fields, one.rows.Has); i >= 0 {
+		s.ID = s.first().Fields[i]
 	}
 	return nil
 }
 
 // subjectsFromPaths lists the values of the field that `id` names.
 func (s *loadNIfTI) subjectsFromPaths(headerOnly bool) (*table.Table, error) {
-	if len(s.Images.Fields) == 0 {
+	if len(s.first().Fields) == 0 {
 		return table.New(table.Text(table.ID, table.RowNumbers(1))), nil
 	}
-	field := slices.Index(s.Images.Fields, s.ID)
+	field := slices.Index(s.first().Fields, s.ID)
 	if field < 0 {
-		return nil, pipeline.Unknown("id", "field", s.ID, s.Images.Fields)
+		return nil, pipeline.Unknown("id", "field", s.ID, s.first().Fields)
 	}
 	var ids []string
 	if !headerOnly {
-		for _, match := range s.Images.Matches {
+		for _, match := range s.first().Matches {
 			ids = append(ids, match.Values[field])
 		}
 		ids = slices.Compact(slices.Sorted(slices.Values(ids)))

@@ -73,6 +73,22 @@ func matchFields(t *table.Table, pattern pipeline.Pattern) [][]int {
 	return matches
 }
 
+// matchRows gives each row's one source among a pattern's, and lists the rows that have none.
+func matchRows(t *table.Table, setting string, pattern pipeline.Pattern, sources []scanSource) (matched []scanSource, lacking []int, err error) {
+	matched = make([]scanSource, t.Len())
+	for row, matches := range matchFields(t, pattern) {
+		switch len(matches) {
+		case 0:
+			lacking = append(lacking, row)
+		case 1:
+			matched[row] = sources[matches[0]]
+		default:
+			return nil, nil, twoFilesError(setting, t.IDs()[row], pattern, matches[0], matches[1])
+		}
+	}
+	return matched, lacking, nil
+}
+
 func twoFilesError(setting, id string, pattern pipeline.Pattern, a, b int) error {
 	return pipeline.Errorf(setting, "two files match the row %q: %s and %s; narrow the pattern, or capture what differs as a {field} to make each a row",
 		id, pattern.Matches[a].Path, pattern.Matches[b].Path)
@@ -80,6 +96,21 @@ func twoFilesError(setting, id string, pattern pipeline.Pattern, a, b int) error
 
 // An unreadableError is the fault of one scan, and does not stop the others from being tried.
 type unreadableError struct{ error }
+
+func isUnreadable(err error) bool {
+	_, is := errors.AsType[unreadableError](err)
+	return is
+}
+
+// readAll lists all the scans that read fails on.
+func readAll(ctx context.Context, job *pipeline.Job, count int, read func(r *nifti.Reader, scan int) error) error {
+	return forEachScan(ctx, job, count, func(r *nifti.Reader, scan int) error {
+		if err := read(r, scan); err != nil {
+			return unreadableError{err}
+		}
+		return nil
+	})
+}
 
 // forEachScan does some work for each of count scans, several at once and with
 // readers that are reused. It fails with a list of all that were unreadable.

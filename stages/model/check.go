@@ -15,8 +15,11 @@ var errInconsistent = errors.New("its parts do not fit together; export it again
 func (m *Model) check() error {
 	var shape []int
 	switch {
-	case m.Scans != nil && m.Arrays == nil:
-		shape = m.Scans.shape()
+	case m.Scans != nil && m.Scans.Recipe != nil && m.Arrays == nil:
+		if err := m.Scans.Check(); err != nil {
+			return err
+		}
+		shape = m.Scans.Shape()
 	case m.Arrays != nil && m.Scans == nil:
 		shape = m.Arrays.Shape
 	}

@@ -21,8 +21,8 @@ import (
 const File = "model.dcid"
 
 // Format is the version of the file's layout: a zip archive of model.json and
-// one float32 npy vector for each of vectors.
-const Format = 1
+// one float32 npy vector for each of vectors. Every earlier format is read too.
+const Format = 2
 
 const (
 	descriptionName = "model.json"
@@ -49,8 +49,10 @@ func (m *Model) vectors() (all []vector) {
 			vector{fmt.Sprintf("trained%d.npy", i+1), w.Trained.Size(), &w.Trained.Values},
 			vector{fmt.Sprintf("running%d.npy", i+1), w.Running.Size(), &w.Running.Values})
 	}
-	if m.Scans != nil && m.Scans.MaskLattice != nil {
-		all = append(all, vector{"mask.npy", m.Scans.MaskLattice.Len(), &m.Scans.MaskValues})
+	if m.Scans != nil && m.Scans.Recipe != nil {
+		for _, part := range m.Scans.Parts() {
+			all = append(all, vector{part.Name + ".npy", part.Lattice.Len(), part.Values})
+		}
 	}
 	return all
 }
