@@ -9,6 +9,7 @@
 //     the estimate Ẑ and the surrogates ψ1 and ψ2.
 //   - [FitReadouts] adds the predictions of the traits, and [Fit.Apply] gives all outputs for any rows.
 //   - [Pool.Judge] says, from one or more folds and seeds, whether there is a shared signal at all.
+//     It rests on [Traits.Dependence] and [Traits.Imaged], which need only vectors.
 //   - [Pool.Surrogates] measures ψ1 and ψ2 on held-out rows, and withholds one that fails its checks.
 //   - [ScoreICM] measures Ẑ where the true factors are known.
 //

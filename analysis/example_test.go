@@ -3,6 +3,7 @@ package analysis_test
 import (
 	"fmt"
 	"log"
+	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
@@ -81,14 +82,12 @@ func ExampleScoreSurrogate() {
 	// Output: raw 0.5, surrogate 0.7, consistent true
 }
 
-func ExampleJudge() {
-	first, _, _ := simulate(1, 200)
-	unrelated, _, _ := simulate(2, 200)
-	p, err := analysis.DependenceP(first.Y1, unrelated.Y2, nil, nil)
-	check(err)
-	verdict := analysis.Judge(p,
-		analysis.ScorePrediction("weight", mat.Col(nil, 0, first.A), first.Y1, nil),
-		analysis.ScorePrediction("volume", mat.Col(nil, 0, unrelated.B), unrelated.Y2, nil))
-	fmt.Println(verdict.Found)
-	// Output: false
+// The traits correlate at 0.5 through z. The first features show z, and the second only the private factors.
+func ExampleTraits_Imaged() {
+	s, _, private := simulate(1, 5000)
+	traits := analysis.Traits{Y: [2][]float64{s.Y1, s.Y2}}
+	seen := traits.Imaged([2][]float64{mat.Col(nil, 0, s.A), mat.Col(nil, 0, s.B)})
+	unseen := traits.Imaged([2][]float64{mat.Col(nil, 0, private), mat.Col(nil, 1, private)})
+	fmt.Printf("raw %.1f, imaged %.1f and %.1f\n", seen.Raw, seen.Estimate, math.Abs(unseen.Estimate))
+	// Output: raw 0.5, imaged 0.5 and 0.0
 }

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -31,24 +30,6 @@ func (f Fold) scoredRows() []int {
 
 // A Pool is the fits of one pair of traits, over folds and seeds.
 type Pool []Fold
-
-// Judge gives one verdict for all the fits. A row that several fits held out
-// counts once, with their mean prediction. dependenceP is from [DependenceP].
-func (p Pool) Judge(traits [2]string, dependenceP float64) (Verdict, error) {
-	rows := p.gather(Fold.scoredRows)
-	if len(rows.ids) < FewestHeldOut {
-		return Verdict{}, fmt.Errorf("%d test rows have features and both traits, and a verdict needs %d", len(rows.ids), FewestHeldOut)
-	}
-	groups, _ := Number(rows.groups)
-	var scores [2]Prediction
-	for side, trait := range traits {
-		predicted := rows.mean(func(f Fold) []float64 { return f.Predicted[side] })
-		scores[side] = ScorePrediction(trait, predicted, rows.mean(func(f Fold) []float64 { return f.Y[side] }), groups)
-	}
-	verdict := Judge(dependenceP, scores[0], scores[1])
-	verdict.HeldOut = len(rows.ids)
-	return verdict, nil
-}
 
 // pooledRows is some rows of each fold, matched by id.
 type pooledRows struct {

@@ -1,10 +1,6 @@
 package analysis
 
-import (
-	"math"
-
-	"github.com/dcid/dcid/internal/seq"
-)
+import "github.com/dcid/dcid/internal/seq"
 
 // numberGroups renumbers the groups of n rows from 0, in order of appearance,
 // and counts them. With nil groups each row is its own.
@@ -29,18 +25,4 @@ func Number[T comparable](labels []T) (numbers []int, count int) {
 		numbers[i] = number
 	}
 	return numbers, len(seen)
-}
-
-// sumGroups reduces a column to one value a group: its sum over √size, which
-// weighs a group between one row and all of its rows.
-func sumGroups(column []float64, numbers []int, count int) []float64 {
-	sums, sizes := make([]float64, count), make([]float64, count)
-	for i, group := range numbers {
-		sums[group] += column[i]
-		sizes[group]++
-	}
-	for group, size := range sizes {
-		sums[group] /= math.Sqrt(size)
-	}
-	return sums
 }

@@ -57,7 +57,7 @@ func TestWeakSignalIsNotOverstated(t *testing.T) {
 				held = crossFit(s, test.folds)
 			}
 			score := ScoreSurrogate([]HeldOut{held}, 0.25)
-			if score.Fault != "" || (traits{y1: s.Y1, y2: s.Y2}).p() > Level {
+			if score.Fault != "" || pair(s.Y1, s.Y2).Dependence().P > Level {
 				continue
 			}
 			estimates, width = append(estimates, score.Correlation.Estimate), width+score.Correlation.High-score.Correlation.Low

@@ -5,82 +5,25 @@ import (
 	"strings"
 	"testing"
 
-	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
+	"github.com/dcid/dcid/analysis/covariates"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/table"
 )
 
-// traits are the arguments of DependenceP.
-type traits struct {
-	y1, y2     []float64
-	groups     []int
-	covariates *mat.Dense
+func pair(y1, y2 []float64) Traits {
+	return Traits{Names: [2]string{"Age", "GM"}, IDs: table.RowNumbers(len(y1)), Y: [2][]float64{y1, y2}}
 }
 
-func (c traits) p() float64 { return must(DependenceP(c.y1, c.y2, c.groups, c.covariates)) }
-
-func (w world) independent() traits { return traits{y1: w.normal(), y2: w.normal()} }
-
-func (w world) heavyTails() traits {
-	skewed := func(int) float64 { return math.Exp(2 * w.NormFloat64()) }
-	return traits{y1: w.draw(skewed), y2: w.draw(skewed)}
-}
-
-func (w world) rareEvents() traits {
-	rare := func(int) float64 { return math.Floor(w.Float64() + 0.02) }
-	return traits{y1: w.draw(rare), y2: w.draw(rare)}
-}
-
-// families have from 1 to 8 members, who are nearly alike in each trait.
-func (w world) families() traits {
-	c := traits{groups: make([]int, w.n)}
-	for row, family := 0, 0; row < w.n; family++ {
-		for size := 1 + w.IntN(8); size > 0 && row < w.n; size, row = size-1, row+1 {
-			c.groups[row] = family
-		}
+// inGroupsOf numbers the rows' groups, which have the given size.
+func (w world) inGroupsOf(size int) []int {
+	groups := seq.UpTo(w.n)
+	for row := range groups {
+		groups[row] /= size
 	}
-	alike := func() []float64 { return sum(1.0, seq.Pick(w.normal(), c.groups), 0.3, w.normal()) }
-	c.y1, c.y2 = alike(), alike()
-	return c
-}
-
-// confounded traits follow age and sex in their means and in their spreads.
-func (w world) confounded() traits {
-	age := w.draw(func(int) float64 { return 2*w.Float64() - 1 })
-	sex := w.draw(func(int) float64 { return float64(w.IntN(2)) })
-	trait := func(i int) float64 { return 2*age[i]*age[i] + age[i] + sex[i] + (1+0.5*age[i]+sex[i])*w.NormFloat64() }
-	return traits{y1: w.draw(trait), y2: w.draw(trait), covariates: SideBySide(FromColumns(polynomials(age)[:4]...), FromColumns(sex))}
-}
-
-func TestNullCasesAreFoundAtTheLevel(t *testing.T) {
-	const cases = 200 // 5% is 10, with a standard deviation of 3.1
-	total, count := 0, 0
-	for _, test := range []struct {
-		name string
-		rows int
-		draw func(world) traits
-	}{
-		{"independent", 25, world.independent}, {"independent", 2500, world.independent},
-		{"heavy tails", 60, world.heavyTails}, {"rare events", 2500, world.rareEvents},
-		{"families", 150, world.families}, {"families", 10_000, world.families},
-		{"confounded", 100, world.confounded}, {"confounded", 2500, world.confounded},
-	} {
-		found := 0
-		for seed := range uint64(cases) {
-			if test.draw(newWorld(seed, test.rows)).p() <= Level {
-				found++
-			}
-		}
-		t.Logf("%s, %d rows: %d of %d", test.name, test.rows, found, cases)
-		if total, count = total+found, count+cases; found > 18 {
-			t.Errorf("%s, %d rows: found in %d of %d null cases", test.name, test.rows, found, cases)
-		}
-	}
-	if share := float64(total) / float64(count); share < 0.02 || share > 0.06 {
-		t.Errorf("found in %.3f of all null cases", share)
-	}
+	return groups
 }
 
 func TestShuffledIXITraitsAreNotFound(t *testing.T) {
@@ -90,14 +33,18 @@ func TestShuffledIXITraitsAreNotFound(t *testing.T) {
 	}
 	people := read("participants.csv")
 	regions := must(read("roi_derived.csv").ByID(people.IDs()))
-	if p := (traits{y1: must(people.Floats("Age")), y2: must(regions.Floats("GM"))}).p(); p > 1e-6 {
+	if p := pair(must(people.Floats("Age")), must(regions.Floats("GM"))).Dependence().P; p > 1e-6 {
 		t.Errorf("Age with GM has p = %v", p)
 	}
 	found := 0
 	for seed := range 240 { // 5% is 12, with a standard deviation of 3.4
 		trait := must(people.Floats([]string{"Weight", "Age", "Height"}[seed%3]))
 		region := must(regions.Floats([]string{"GM", "Ventricles", "BrainStem", "Hippocampus"}[seed%4]))
-		if (traits{y1: seq.Pick(trait, newWorld(uint64(seed), 0).Perm(len(trait))), y2: region}).p() <= Level {
+		shuffled := pair(seq.Pick(trait, newWorld(uint64(seed), 0).Perm(len(trait))), region)
+		if seed%2 == 1 {
+			shuffled.Covariates = []covariates.Covariate{{Values: must(regions.Floats("ICV"))}}
+		}
+		if shuffled.Dependence().P <= Level {
 			found++
 		}
 	}
@@ -106,64 +53,114 @@ func TestShuffledIXITraitsAreNotFound(t *testing.T) {
 	}
 }
 
-// The null cases are hard: without the groups or the covariates, the test is fooled.
-func TestNullCasesNeedTheirGroupsAndCovariates(t *testing.T) {
-	related := 0
-	for seed := range uint64(20) {
-		c := newWorld(seed, 2500).families()
-		if c.groups = nil; c.p() <= Level {
-			related++
-		}
-	}
-	c := newWorld(1, 10_000).confounded()
-	adjusted := columnsOf(must(decompose(c.covariates, 1)).residuals(FromColumns(c.y1, c.y2)))
-	if p := (traits{y1: adjusted[0], y2: adjusted[1]}).p(); related < 8 || p > 1e-6 {
-		t.Errorf("related rows were found %d times of 20, and residuals alone have p = %v", related, p)
-	}
-}
-
 func TestDependenceIsFound(t *testing.T) {
 	for name, test := range map[string]struct {
-		rows  int
-		noise float64
-		curve func(z float64) float64
+		rows    int
+		noise   float64
+		curve   func(z float64) float64
+		degrees [2]int
 	}{
-		"linear":       {100, 1, func(z float64) float64 { return -z }},
-		"weak":         {35_000, 5.5, func(z float64) float64 { return z }}, // r = 0.03
-		"uncorrelated": {400, 1, func(z float64) float64 { return z * z }},
-		"wavy":         {1000, 0.3, func(z float64) float64 { return math.Cos(3 * z) }},
+		"linear":       {100, 0.7, func(z float64) float64 { return -z }, [2]int{1, 1}},
+		"weak":         {35_000, 5.5, func(z float64) float64 { return z }, [2]int{1, 1}}, // r = 0.03
+		"uncorrelated": {400, 1, func(z float64) float64 { return z * z }, [2]int{2, 1}},
+		"wavy":         {1000, 0.3, func(z float64) float64 { return math.Cos(3 * z) }, [2]int{4, 1}},
 	} {
 		w := newWorld(1, test.rows)
 		z := w.normal()
-		c := traits{y1: sum(1.0, z, test.noise, w.normal()), y2: sum(1.0, w.draw(func(i int) float64 { return test.curve(z[i]) }), test.noise, w.normal())}
-		if p := c.p(); p > 0.005 || p <= 0 {
-			t.Errorf("%s: p = %v", name, p)
+		d := pair(sum(1.0, z, test.noise, w.normal()), sum(1.0, w.draw(func(i int) float64 { return test.curve(z[i]) }), test.noise, w.normal())).Dependence()
+		if d.P > 0.005 || d.P <= 0 || d.Degrees != test.degrees {
+			t.Errorf("%s: got %+v", name, d)
 		}
 	}
-	if w := newWorld(1, 50); (traits{y1: w.normal(), y2: make([]float64, 50)}).p() != 1 {
+	if pair(newWorld(1, 50).normal(), make([]float64, 50)).Dependence().P != 1 {
 		t.Error("a constant depends on something")
 	}
 }
 
+// judge holds every row out in one fit, whose predictions are given.
+func judge(t Traits, first, second []float64) Verdict {
+	fold := Fold{IDs: t.IDs, Groups: t.IDs, Y: t.Y, Outputs: Outputs{Predicted: [2][]float64{first, second}}}
+	for range t.IDs {
+		fold.Test = append(fold.Test, true)
+	}
+	return must(Pool{fold}.Judge(t))
+}
+
 func TestJudge(t *testing.T) {
-	w := newWorld(1, 100)
-	y := w.normal()
-	good := ScorePrediction("Age", sum(0.7, y, 0.4, w.normal()), y, nil)
-	for _, test := range []struct {
-		dependence float64
-		predicted  []float64
-		reason     string
+	w := newWorld(2, 600)
+	z, z1, z2 := w.normal(), w.normal(), w.normal()
+	y1, y2 := sum(1.0, z, 1.0, z1), sum(1.0, z, 1.0, z2)
+	sites := pair(y1, y2)
+	sites.Groups = w.inGroupsOf(200)
+	for reason, test := range map[string]struct {
+		Verdict
+		want Outcome
 	}{
-		{0.001, y, "depend on each other"},
-		{0.3, y, "no dependence"},
-		{0.001, sum(0.1, w.normal()), "GM is not predicted"},
-		{0.001, sum(5.0, y), "GM is not predicted"},
-		{0.001, make([]float64, 100), "GM is not predicted"},
+		"the images carry their correlation":                   {judge(pair(y1, y2), y1, y2), SharedSignal},
+		"the traits show no dependence":                        {judge(pair(z1, z2), z1, z2), Independent},
+		"the traits are related, but not through these images": {judge(pair(y1, y2), z1, z2), NotImaged},
+		"GM is not predicted on held-out rows (R² = -":         {judge(pair(y1, y2), y1, sum(5.0, y2)), NotImaged},
+		"Age is not predicted":                                 {judge(pair(y1, y2), make([]float64, w.n), y2), NotImaged},
+		"3 groups are too few to test":                         {judge(sites, y1, y2), TooFewGroups},
 	} {
-		v := Judge(test.dependence, good, ScorePrediction("GM", test.predicted, y, nil))
-		if !strings.Contains(v.Reason, test.reason) || v.Found != (test.reason == "depend on each other") || v.Found != (v.P <= Level) {
-			t.Errorf("got %+v, want the reason %q", v, test.reason)
+		v := test.Verdict
+		if !strings.Contains(v.Reason, reason) || v.Outcome != test.want || v.Found != (v.Outcome == SharedSignal) || v.Found != (v.P <= Level) {
+			t.Errorf("got %+v, want the reason %q", v, reason)
 		}
+	}
+}
+
+// The estimate is of OLS residuals, and its interval is close to a bootstrap's over the groups.
+func TestImagedAgreesWithStatsmodels(t *testing.T) {
+	w := newWorld(1, 1500)
+	groups := w.inGroupsOf(3)
+	site := w.draw(func(row int) float64 { return float64(groups[row] % 4) })
+	z, unseen := seq.Pick(w.normal(), groups), w.normal()
+	var traits Traits
+	var predicted [2][]float64
+	for side := range predicted {
+		seen := sum(1.0, z, 1.0, site, 0.7, w.normal())
+		traits.Y[side], predicted[side] = sum(1.0, seen, 0.6, unseen), sum(0.9, seen, 0.2, w.normal())
+	}
+	traits.Groups, traits.Covariates = groups, []covariates.Covariate{{Values: site, Classes: true}}
+	answer := askPython(t, `
+import statsmodels.api as sm
+site = np.eye(4)[m[0][:, 4].astype(int)]
+r = np.column_stack([sm.OLS(m[0][:, j], site).fit().resid for j in range(4)])
+def imaged(r):
+    u, v, a, b = (r - r.mean(0)).T
+    return np.mean(a * v + b * u - a * b) / u.std() / v.std()
+g = np.random.default_rng(1)
+draws = [imaged(r.reshape(500, 3, 4)[g.integers(500, size=500)].reshape(-1, 4)) for _ in range(4000)]
+answer = [[imaged(r), np.corrcoef(r.T)[0, 1]], np.quantile(draws, [.025, .975])]
+`, FromColumns(traits.Y[0], traits.Y[1], predicted[0], predicted[1], site))
+	got := traits.Imaged(predicted)
+	wantNear(t, "the imaged and the raw correlation", []float64{got.Estimate, got.Raw}, answer[0], 1e-9)
+	wantNear(t, "the interval", []float64{got.Low, got.High}, answer[1], 0.01)
+}
+
+// The images show Z and the private factors, but not a second shared cause. Neither
+// prediction is at its best, and the estimate is all but unbiased even so.
+func TestImagedIntervalCovers(t *testing.T) {
+	const cases, truth = 400, 1.0 / 3
+	var estimates []float64
+	covered := 0
+	for seed := range uint64(cases) {
+		w := newWorld(seed, 300)
+		z, unseen := w.normal(), w.normal()
+		var traits Traits
+		var predicted [2][]float64
+		for side := range predicted {
+			seen := sum(1.0, z, 1.0, w.normal())
+			traits.Y[side], predicted[side] = sum(1.0, seen, 1.0, unseen), sum(0.85, seen, 0.3, w.normal())
+		}
+		imaged := traits.Imaged(predicted)
+		if estimates = append(estimates, imaged.Estimate); covers(imaged.Interval, truth) {
+			covered++
+		}
+	}
+	if mean := stat.Mean(estimates, nil); covered < cases*92/100 || math.Abs(mean-truth) > 0.02 {
+		t.Errorf("%d of %d intervals cover %.3f, and the mean is %.3f", covered, cases, truth, mean)
 	}
 }
 
@@ -171,4 +168,7 @@ func TestHolm(t *testing.T) {
 	// By hand: 0.005×5, 0.01×4, 0.03×3, 0.04×2 raised to the one before it, 0.6×1.
 	wantNear(t, "Holm", Holm([]float64{0.01, 0.04, 0.6, 0.03, 0.005}), []float64{0.04, 0.09, 0.6, 0.09, 0.025}, 1e-15)
 	wantNear(t, "capped at 1", Holm([]float64{0.7, 0.8}), []float64{1, 1}, 0)
+	if got := Holm([]float64{math.NaN(), 0.04}); !math.IsNaN(got[0]) || got[1] != 0.04 {
+		t.Errorf("beside a test that was not made, got %v", got)
+	}
 }

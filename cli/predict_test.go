@@ -36,7 +36,7 @@ func (f folder) takeModel(t *testing.T, head, exports string) *table.Table {
 	must(t, err)
 	rows, err := table.ReadParquet(f.path(f.glob("store/*/*/*/rows.parquet")[0]), "psi1", "psi2", "predicted1", "predicted2")
 	must(t, err, os.RemoveAll(f.path("store")))
-	return z.With(rows.Columns()...)
+	return z.Without("held_out").With(rows.Columns()...)
 }
 
 func (f folder) wantPredictions(t *testing.T, want *table.Table, files ...string) {

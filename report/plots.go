@@ -16,6 +16,7 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // The size of one panel.
@@ -60,6 +61,11 @@ func shorten(text string, longest int) string {
 		}
 		return r
 	}, text))
+	// A trait that was adjusted still says so.
+	if name, _, adjusted := strings.Cut(string(letters), artifact.AdjustedFor); adjusted && len(letters) > longest {
+		const mark = " (adjusted)"
+		return shorten(name, max(2, longest-len(mark))) + mark
+	}
 	if len(letters) > longest {
 		return string(letters[:longest-1]) + "…"
 	}

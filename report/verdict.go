@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,8 +17,9 @@ import (
 
 // A verdict is what the page leads with.
 type verdict struct {
-	Headline, Detail string
-	Found            bool
+	// Lead gives the imaged correlation.
+	Headline, Lead, Detail string
+	Found                  bool
 	// Table has a row for each pair of traits, where there are several.
 	Table *grid
 }
@@ -71,16 +73,27 @@ func (b *builder) noVerdict() verdict {
 	return verdict{Headline: "The results of " + b.plan.Manifest.Name, Detail: "This run has no shared stage, so it gives no verdict on a shared signal."}
 }
 
+// oneVerdict names the covariates as part of the traits' names.
 func oneVerdict(row artifact.Verdict) verdict {
 	traits := setOff(row.Y1) + " and " + setOff(row.Y2)
-	v := verdict{
-		Found:    row.Found,
-		Headline: "No shared signal was found between " + traits,
-		Detail:   fmt.Sprintf("Why: %s (%s, with %d held-out rows).", row.Reason, pValue(row.P), row.HeldOut),
-	}
-	if v.Found {
+	v := verdict{Found: row.Found, Headline: "No shared signal was found between " + traits}
+	switch {
+	case row.Withheld != "":
+		v.Headline = traits + " share a signal, but " + row.Withheld + " had to be withheld"
+	case row.Found:
 		v.Headline = traits + " share a signal"
+	case row.Answer() == artifact.NotTested:
+		v.Headline = traits + " could not be tested for a shared signal"
 	}
+	if interval := row.ImagedInterval(); interval != "" {
+		v.Lead = fmt.Sprintf("The images carry a correlation of %.2f (%s interval %s). The traits' whole correlation is %.2f.",
+			row.Imaged, analysis.Confidence(), interval, row.Raw)
+	}
+	evidence := fmt.Sprintf("%d held-out rows", row.HeldOut)
+	if !math.IsNaN(row.P) {
+		evidence = pValue(row.P) + ", with " + evidence
+	}
+	v.Detail = fmt.Sprintf("Why: %s (%s).", row.Reason, evidence)
 	return v
 }
 
@@ -103,32 +116,62 @@ func pValue(p float64) string {
 // manyVerdicts lists the pairs of traits from the smallest p-value up. Among twenty
 // unrelated pairs one passes by itself, so only those that pass the adjustment count as found.
 func manyVerdicts(all []artifact.Verdict, labels []string) verdict {
-	summary := pipeline.Summary{Columns: []string{"first trait", "second trait", "verdict", "p", "Holm's p", "test", "reason"}}
-	found, alone := 0, 0
+	summary := pipeline.Summary{Columns: []string{"first trait", "second trait", "verdict", "imaged r", analysis.Confidence() + " interval", "p", "Holm's p", "test", "reason"}}
+	var found, alone, withheld, untested int
 	order := seq.UpTo(len(all))
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(all[i].P, all[j].P) })
+	// cmp.Compare puts NaN first, and an untested pair belongs last.
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(-all[j].P, -all[i].P) })
 	for _, i := range order {
 		row := all[i]
-		answer, reason := "not found", row.Reason
-		if row.Found && row.PHolm <= analysis.Level {
-			answer, reason, found = "found", "", found+1
-		} else if row.Found {
+		answer, reason := row.Answer(), row.Reason
+		switch {
+		case answer == artifact.NotTested:
+			untested++
+		case !row.Found:
+		case row.PHolm > analysis.Level:
 			answer, reason, alone = "doubtful", "found only before Holm's adjustment", alone+1
+		case row.Withheld != "":
+			reason, found, withheld = row.Withheld+" withheld", found+1, withheld+1
+		default:
+			reason, found = "", found+1
 		}
-		summary.Rows = append(summary.Rows, []any{row.Y1, row.Y2, answer, row.P, row.PHolm, labels[i], reason})
+		summary.Rows = append(summary.Rows, []any{row.Y1, row.Y2, answer, row.Imaged, row.ImagedInterval(), row.P, row.PHolm, labels[i], reason})
 	}
 	v := verdict{
-		Found: found > 0, Table: newGrid(summary, 0),
-		Headline: fmt.Sprintf("No shared signal was found in any of %d tests", len(all)),
-		Detail:   fmt.Sprintf("That is at the %g%% level, after Holm's adjustment for the number of tests in each stage.", 100*analysis.Level),
+		Found: found > 0, Table: newGrid(summary, 0), Headline: countHeadline(found, len(all)-untested, untested) + givenCovariates(all),
+		Detail: fmt.Sprintf("That is at the %g%% level, after Holm's adjustment for the number of tests in each stage.", 100*analysis.Level),
 	}
-	if v.Found {
-		v.Headline = fmt.Sprintf("A shared signal was found in %d of %d tests", found, len(all))
+	if withheld > 0 {
+		v.Headline += fmt.Sprintf("; in %d of them a surrogate had to be withheld", withheld)
+	}
+	if untested > 0 && untested < len(all) {
+		v.Headline += fmt.Sprintf("; %d more could not be made", untested)
 	}
 	if alone > 0 {
 		v.Detail += fmt.Sprintf(" Without it there would be %d.", found+alone)
 	}
 	return v
+}
+
+func countHeadline(found, tested, untested int) string {
+	switch {
+	case tested == 0:
+		return fmt.Sprintf("None of the %d tests for a shared signal could be made", untested)
+	case found == 0:
+		return fmt.Sprintf("No shared signal was found in any of %d tests", tested)
+	}
+	return fmt.Sprintf("A shared signal was found in %d of %d tests", found, tested)
+}
+
+// givenCovariates is the end of a headline for several verdicts.
+func givenCovariates(all []artifact.Verdict) string {
+	switch {
+	case slices.ContainsFunc(all, func(v artifact.Verdict) bool { return v.Adjust != all[0].Adjust }):
+		return ", with the covariates that the table names"
+	case all[0].Adjust != "":
+		return ", adjusted for " + all[0].Adjust
+	}
+	return ""
 }
 
 // failures lists why steps failed.

@@ -2,6 +2,7 @@ package stages_test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -32,9 +33,12 @@ stages:
 	}
 	partial := readResult(t, result.Artifact("partial").Path("result.parquet"))
 	for name, want := range map[string]float64{
-		"dcor": c.DCor(0, 1), "rstar": c.RStar(0, 1), "pdcor": c.Partial(0, 1, 2), "semipartial": c.SemiPartial(0, 1, 2), "p": 0.05,
+		"dcor": c.DCor(0, 1), "rstar": c.RStar(0, 1), "pdcor": c.Partial(0, 1, 2), "semipartial": c.SemiPartial(0, 1, 2), "p_pdcor": 0.05,
 	} {
 		partial.wantWithin(name, want-1e-10, want+1e-10)
+	}
+	if p := partial.numbers("p")[0]; !math.IsNaN(p) {
+		t.Errorf("with given, p is %v, which would be read as a test of conditional independence", p)
 	}
 	fast := readResult(t, result.Artifact("fast").Path("result.parquet"))
 	chiSquare := dcor.ChiSquareTest(fast.numbers("rstar")[0], 1000)

@@ -1,5 +1,6 @@
-// Package covariates regresses covariates out of a trait by least squares. All
-// that it learns comes from the fitting rows, and is then applied to every row.
+// Package covariates regresses covariates out of a trait by least squares. A
+// [Design] adjusts a trait: it learns from the fitting rows, and is then applied
+// to every row. A [Model] serves tests that are conditional on the covariates.
 package covariates
 
 import (

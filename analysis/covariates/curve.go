@@ -21,7 +21,9 @@ const (
 // quantiles of the fitting rows. It has no knot below 64 rows, 1 at 64, 4 at
 // 1,000 and 12 from 17,576. Outside the range of the fitting rows it goes on in
 // a straight line. An x with few distinct values gets a broken line through them.
-func Curve(name string, x []float64, fitRows []int) []Term {
+func Curve(name string, x []float64, fitRows []int) []Term { return curve(name, x, fitRows, mostKnots) }
+
+func curve(name string, x []float64, fitRows []int, mostKnots int) []Term {
 	sorted := seq.Pick(x, fitRows)
 	slices.Sort(sorted)
 	levels := slices.Compact(slices.Clone(sorted))
@@ -30,7 +32,7 @@ func Curve(name string, x []float64, fitRows []int) []Term {
 	}
 	b := basis{x: x, low: sorted[0], high: sorted[len(sorted)-1]}
 	terms := []Term{b.power(name, b.low, 1)}
-	if len(levels) <= min(mostLevels, len(sorted)/rowsPerLevel) {
+	if hasFewLevels(len(levels), len(sorted)) {
 		for _, level := range levels[1 : len(levels)-1] {
 			terms = append(terms, b.power(fmt.Sprintf("%s>%v", name, level), level, 1))
 		}
@@ -43,6 +45,8 @@ func Curve(name string, x []float64, fitRows []int) []Term {
 	}
 	return terms
 }
+
+func hasFewLevels(levels, rows int) bool { return levels <= min(mostLevels, rows/rowsPerLevel) }
 
 // A basis makes truncated powers of x, which was fitted between low and high.
 type basis struct {

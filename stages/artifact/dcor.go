@@ -18,8 +18,11 @@ type DCorResult struct {
 	RStar       float64 `column:"rstar"`
 	Partial     float64 `column:"pdcor"`
 	SemiPartial float64 `column:"semipartial"`
-	P           float64 `column:"p"`
-	Test        string  `column:"test"`
+	// P tests the independence of x and y. It is NaN where a variable was given:
+	// PPartial then tests pdCor = 0, which is not conditional independence.
+	P        float64 `column:"p"`
+	PPartial float64 `column:"p_pdcor"`
+	Test     string  `column:"test"`
 }
 
 // Read gives the result.

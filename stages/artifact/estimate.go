@@ -13,7 +13,9 @@ import (
 )
 
 const (
-	gridFile      = "grid.json"
+	gridFile = "grid.json"
+	// gridTestFile has the ids of the rows that a grid held out.
+	gridTestFile  = "held_out.parquet"
 	settingColumn = "setting"
 )
 
@@ -36,8 +38,8 @@ type GridPoint struct {
 	Map analysis.Map `json:"map"`
 }
 
-// WriteGrid stores an artifact of [SortGrid].
-func WriteGrid(job *pipeline.Job, grid []GridPoint) error {
+// WriteGrid stores an artifact of [SortGrid], which was fitted under the split.
+func WriteGrid(job *pipeline.Job, split Split, grid []GridPoint) error {
 	seen := map[string]bool{}
 	for _, point := range grid {
 		if seen[point.Setting] {
@@ -45,7 +47,11 @@ func WriteGrid(job *pipeline.Job, grid []GridPoint) error {
 		}
 		seen[point.Setting] = true
 	}
-	return job.WriteJSON(gridFile, grid)
+	parts, err := split.Read()
+	if err != nil {
+		return err
+	}
+	return errors.Join(job.WriteJSON(gridFile, grid), table.New(table.Text(table.ID, parts.testIDs())).WriteParquet(job.Path(gridTestFile)))
 }
 
 // Estimates are the content of an [Estimate].
@@ -98,13 +104,17 @@ func traitTable(targets [2]Target) (*table.Table, error) {
 // ExportsGrid, embedded in a kind's settings, exports its grid as [ZFile].
 type ExportsGrid struct{}
 
-// Export writes id, setting, z1, z2, …, with the rows of each point whose Ẑ is not empty.
+// Export writes id, setting, z1, z2, … and held_out, with the rows of each point whose Ẑ is not empty.
 func (ExportsGrid) Export(ctx context.Context, a *pipeline.Artifact, dir string) error {
 	e, err := Estimate{a.Input()}.Read()
 	if err != nil {
 		return err
 	}
 	inputs, err := e.Inputs.Matrix()
+	if err != nil {
+		return err
+	}
+	test, err := table.ReadParquet(a.Path(gridTestFile))
 	if err != nil {
 		return err
 	}
@@ -118,5 +128,5 @@ func (ExportsGrid) Export(ctx context.Context, a *pipeline.Artifact, dir string)
 			all = append(all, ZTable(e.Inputs.IDs(), z).With(setting))
 		}
 	}
-	return table.Stack(all...).WriteParquet(filepath.Join(dir, ZFile))
+	return withHeldOut(table.Stack(all...), test.IDs()).WriteParquet(filepath.Join(dir, ZFile))
 }

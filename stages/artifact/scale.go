@@ -27,12 +27,15 @@ type Scale struct {
 	Adjust []string `json:"adjust,omitempty"`
 }
 
+// AdjustedFor follows the label in the name of a trait that has covariates.
+const AdjustedFor = " (adjusted for "
+
 // Name is the label, with the covariates if there are any.
 func (y Scale) Name() string {
 	if len(y.Adjust) == 0 {
 		return y.Label
 	}
-	return y.Label + " (adjusted for " + strings.Join(y.Adjust, ", ") + ")"
+	return y.Label + AdjustedFor + strings.Join(y.Adjust, ", ") + ")"
 }
 
 // HasClasses reports whether the trait is categorical.

@@ -8,12 +8,27 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
 
-// ZFile holds Ẑ, as [ZTable] gives it.
+// ZFile holds Ẑ, as [ZTable] gives it, and whether each row was held out.
 const ZFile = "shared.parquet"
+
+// heldOutColumn marks the rows of Ẑ or ψ that nothing behind them has learned from.
+const heldOutColumn = "held_out"
+
+// withHeldOut marks the rows of a table that are among the test ids.
+func withHeldOut(t *table.Table, test []string) *table.Table {
+	flags := make([]bool, t.Len())
+	for row, at := range table.Lookup(t.IDs(), test) {
+		flags[row] = at >= 0
+	}
+	return t.With(table.Bool(heldOutColumn, flags))
+}
+
+func (p *Partition) testIDs() []string { return seq.Pick(p.IDs, p.RowsIn(Test, p.IDs)) }
 
 const (
 	// sharedFitFile holds a [SharedFit]. Nothing in it comes from a test row.
@@ -92,7 +107,8 @@ func (f *SharedFit) fold(rows *table.Table) (analysis.Fold, error) {
 // Write stores the fit and its rows as an artifact of [SortShared]. The kind writes a [VerdictFile] too.
 func (f *SharedFit) Write(job *pipeline.Job, rows SharedRows) error {
 	f.Format = sharedFormat
-	return errors.Join(job.WriteJSON(sharedFitFile, f), rows.Z.WriteParquet(job.Path(ZFile)), rows.table().WriteParquet(job.Path(sharedRowsFile)))
+	return errors.Join(job.WriteJSON(sharedFitFile, f),
+		withHeldOut(rows.Z, rows.Split.testIDs()).WriteParquet(job.Path(ZFile)), rows.table().WriteParquet(job.Path(sharedRowsFile)))
 }
 
 // Read gives the fit.
@@ -119,7 +135,13 @@ func (s Shared) Fold() (*SharedFit, analysis.Fold, error) {
 }
 
 // Z gives Ẑ on every row, as a [ZTable].
-func (s Shared) Z() (*table.Table, error) { return table.ReadParquet(s.Artifact().Path(ZFile)) }
+func (s Shared) Z() (*table.Table, error) {
+	z, err := table.ReadParquet(s.Artifact().Path(ZFile))
+	if err != nil {
+		return nil, err
+	}
+	return z.Without(heldOutColumn), nil
+}
 
 // Verdict gives this fit's own verdict.
 func (s Shared) Verdict() (Verdict, error) { return VerdictFile.readOne(s.Input) }

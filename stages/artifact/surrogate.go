@@ -76,7 +76,7 @@ func WriteSurrogate(job *pipeline.Job, psi analysis.Surrogates, verdict Verdict)
 			ExplainedVariance{name, other, s.ExplainsOther.Estimate, s.ExplainsOther.Low, s.ExplainsOther.High})
 	}
 	return errors.Join(
-		values.With(table.Bool("held_out", psi.HeldOut)).WriteParquet(job.Path(SurrogateFile)),
+		values.With(table.Bool(heldOutColumn, psi.HeldOut)).WriteParquet(job.Path(SurrogateFile)),
 		VerdictFile.Write(job, verdict), CorrelationsFile.Write(job, correlations...), VarianceFile.Write(job, variances...))
 }
 

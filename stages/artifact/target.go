@@ -30,7 +30,8 @@ type TargetRows struct {
 	IDs []string
 	// Value holds numbers, or else the names of classes.
 	Value table.Column
-	// Raw and Covariates are set for a trait that was adjusted. See [Target.Covariates].
+	// Raw and Covariates are set for a trait that was adjusted. Covariates has the
+	// ids, and a column of numbers or of text for each of Adjust.
 	Raw        []float64
 	Covariates *table.Table
 }
@@ -93,13 +94,17 @@ func ReadNumericTraits(targets [2]Target, split Split) (y [2]*Trait, err error) 
 	return y, nil
 }
 
-// Covariates is the ids and the terms that were regressed out, orthonormal over
-// the training rows. It is nil for a target that was not adjusted.
-func (t Target) Covariates() (*table.Table, error) {
+// unadjusted gives the ids and the trait as it was measured, and then the covariates if there are any.
+func (t Target) unadjusted() (*table.Table, error) {
 	if !t.Artifact().Has(covariatesFile) {
-		return nil, nil
+		return table.ReadParquet(t.Artifact().Path(TargetFile), table.ID, valueColumn)
 	}
-	return table.ReadParquet(t.Artifact().Path(covariatesFile))
+	raw, errRaw := table.ReadParquet(t.Artifact().Path(TargetFile), table.ID, rawColumn)
+	covariates, errCovariates := table.ReadParquet(t.Artifact().Path(covariatesFile))
+	if err := errors.Join(errRaw, errCovariates); err != nil {
+		return nil, err
+	}
+	return raw.With(covariates.Without(table.ID).Columns()...), nil
 }
 
 // Split is the one that the target was fitted under.

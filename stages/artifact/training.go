@@ -103,7 +103,7 @@ func (e *Evaluation) Add(part string, ids []string, outputs []float32, values []
 // Summary is the printed row for the last part, after the given names and values.
 func (e *Evaluation) Summary(first ...any) []any {
 	last := e.Fits[len(e.Fits)-1]
-	row := append(first, "trait", e.Target.Label, "part", last.Part)
+	row := append(first, "trait", e.Target.Name(), "part", last.Part)
 	if e.Target.HasClasses() {
 		return append(row, "accuracy", last.Accuracy)
 	}

@@ -1,7 +1,11 @@
 package artifact
 
 import (
+	"fmt"
+	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/io/table"
@@ -25,16 +29,71 @@ type Verdict struct {
 	PFirst      float64 `column:"p_predict1"`
 	R2Second    float64 `column:"r2_2"`
 	PSecond     float64 `column:"p_predict2"`
-	HeldOut     int     `column:"held_out"`
+	// Imaged is the part of the traits' correlation that the images carry. See [analysis.Imaged].
+	Imaged     float64 `column:"imaged"`
+	ImagedLow  float64 `column:"imaged_low"`
+	ImagedHigh float64 `column:"imaged_high"`
+	PImaged    float64 `column:"p_imaged"`
+	// Raw is the whole correlation, on the same rows and given the same covariates.
+	Raw     float64 `column:"raw"`
+	HeldOut int     `column:"held_out"`
+	// Adjust lists the covariates of both traits, which every test is conditional on.
+	Adjust string `column:"adjust"`
+	// Withheld names the surrogates that are withheld although a signal was found.
+	Withheld string `column:"withheld"`
 }
 
-// NewVerdict is the row for a verdict.
-func NewVerdict(v analysis.Verdict) Verdict {
+// remedies say what to do about a test that could not be made.
+var remedies = map[analysis.Outcome]string{
+	analysis.TooFewGroups: "; a test needs " + strconv.Itoa(analysis.FewestGroups) +
+		" subjects or families, so put a site or a scanner in `adjust`, and keep `group` for relatives and repeated scans",
+	analysis.TooFewHeldOut: "; hold out more, with `folds` in the split and `over` in a surrogate stage",
+}
+
+// NewVerdict is the row for a verdict on two traits.
+func NewVerdict(v analysis.Verdict, traits [2]Scale) Verdict {
 	first, second := v.Predictions[0], v.Predictions[1]
+	covariates := slices.Compact(slices.Sorted(slices.Values(slices.Concat(traits[0].Adjust, traits[1].Adjust))))
 	return Verdict{
-		Y1: first.Trait, Y2: second.Trait, Found: v.Found, P: v.P, PHolm: v.P, Reason: v.Reason, PDependence: v.DependenceP,
-		R2First: first.R2, PFirst: first.P, R2Second: second.R2, PSecond: second.P, HeldOut: v.HeldOut,
+		Y1: first.Trait, Y2: second.Trait, Found: v.Found, P: v.P, PHolm: v.P, Reason: v.Reason + remedies[v.Outcome],
+		PDependence: v.Dependence.P, R2First: first.R2, PFirst: first.P, R2Second: second.R2, PSecond: second.P,
+		Imaged: v.Imaged.Estimate, ImagedLow: v.Imaged.Low, ImagedHigh: v.Imaged.High, PImaged: v.Imaged.P, Raw: v.Imaged.Raw,
+		HeldOut: v.HeldOut, Adjust: strings.Join(covariates, ", "),
 	}
+}
+
+// Withholding adds to a verdict of "found" which surrogates are withheld, and why.
+func (v Verdict) Withholding(scores [2]analysis.SurrogateScore) Verdict {
+	var names []string
+	for side, score := range scores {
+		if name := fmt.Sprint("ψ", side+1); v.Found && score.Fault != "" {
+			names, v.Reason = append(names, name), v.Reason+"; "+name+" withheld: "+score.Fault
+		}
+	}
+	v.Withheld = strings.Join(names, " and ")
+	return v
+}
+
+// NotTested is the answer where there were too few groups for a test.
+const NotTested = "not tested"
+
+// Answer is "found", "not found" or [NotTested].
+func (v Verdict) Answer() string {
+	switch {
+	case v.Found:
+		return "found"
+	case math.IsNaN(v.P) && !(v.PDependence > analysis.Level):
+		return NotTested
+	}
+	return "not found"
+}
+
+// ImagedInterval is the interval as text, or empty if there is none.
+func (v Verdict) ImagedInterval() string {
+	if math.IsNaN(v.ImagedLow) {
+		return ""
+	}
+	return fmt.Sprintf("%.2f to %.2f", v.ImagedLow, v.ImagedHigh)
 }
 
 // The columns of a verdict's p-value, in its table and in its printed row.
@@ -43,13 +102,13 @@ const (
 	holmColumn = "p_holm"
 )
 
-// Summary is the verdict's printed row, followed by more names and values.
+// Summary is the verdict's printed row, with more names and values before the reason.
 func (v Verdict) Summary(more ...any) []any {
-	answer := "not found"
-	if v.Found {
-		answer = "found"
+	row := []any{"verdict", v.Answer(), "imaged r", v.Imaged, "imaged interval", v.ImagedInterval(), pColumn, v.P}
+	if v.Adjust != "" {
+		more = append(more, "adjusted for", v.Adjust)
 	}
-	return append([]any{"verdict", answer, pColumn, v.P}, more...)
+	return append(append(row, more...), "reason", v.Reason)
 }
 
 // GivesVerdict reports whether the kind's artifacts have a [VerdictFile].

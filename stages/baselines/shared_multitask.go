@@ -14,7 +14,7 @@ import (
 
 // SharedMultitask is the kind shared_multitask.
 var SharedMultitask = pipeline.Kind{
-	Name: "shared_multitask", Version: 1, Settings: &sharedMultitask{},
+	Name: "shared_multitask", Version: 2, Settings: &sharedMultitask{},
 	Help: "Gives a multi-task baseline's Ẑ for each point of a grid, for `icm` to score. " +
 		"Ẑ is the features whose weight, over its head's largest, reaches T for both traits. It is fitted on the validation rows.",
 	Makes:   []string{artifact.SortGrid},
@@ -52,7 +52,7 @@ func (s *sharedMultitask) Run(_ context.Context, job *pipeline.Job) error {
 		if err != nil {
 			return err
 		}
-		return artifact.WriteGrid(job, grid)
+		return artifact.WriteGrid(job, s.Model.Split(), grid)
 	}
 	var grid []artifact.GridPoint
 	for _, gamma := range s.Gammas {
@@ -66,7 +66,7 @@ func (s *sharedMultitask) Run(_ context.Context, job *pipeline.Job) error {
 		}
 		grid = append(grid, points...)
 	}
-	return artifact.WriteGrid(job, grid)
+	return artifact.WriteGrid(job, s.Model.Split(), grid)
 }
 
 // choose gives a point for each threshold, with a prefix before its setting.

@@ -10,7 +10,7 @@ import (
 
 // SharedSum is the kind shared_sum.
 var SharedSum = pipeline.Kind{
-	Name: "shared_sum", Version: 1, Settings: &sharedSum{},
+	Name: "shared_sum", Version: 2, Settings: &sharedSum{},
 	Help:    "Takes the sum of two standardised traits as Ẑ, for `icm` to score. It needs no images, and so is the floor that a method must beat.",
 	Makes:   []string{artifact.SortGrid},
 	Exports: []string{artifact.ZFile},
@@ -28,5 +28,5 @@ func (s *sharedSum) Run(_ context.Context, job *pipeline.Job) error {
 		return err
 	}
 	sum := analysis.Map{Center: []float64{y[0].Mean, y[1].Mean}, Weights: [][]float64{{1 / y[0].SD, 1 / y[1].SD}}}
-	return artifact.WriteGrid(job, []artifact.GridPoint{{Map: sum}})
+	return artifact.WriteGrid(job, s.Y1.Split(), []artifact.GridPoint{{Map: sum}})
 }

@@ -10,7 +10,7 @@ import (
 
 // SharedThresholds is the kind shared_thresholds.
 var SharedThresholds = pipeline.Kind{
-	Name: "shared_thresholds", Version: 1, Settings: &sharedThresholds{},
+	Name: "shared_thresholds", Version: 2, Settings: &sharedThresholds{},
 	Help: "Gives the paper's Ẑ for each of several thresholds at once, for `icm` to score. " +
 		"Each is that of `shared` with the same `threshold`, without its verdict and surrogates.",
 	Makes:   []string{artifact.SortGrid},
@@ -36,5 +36,5 @@ func (s *sharedThresholds) Run(_ context.Context, job *pipeline.Job) error {
 	for _, threshold := range s.Thresholds {
 		grid = append(grid, artifact.GridPoint{Setting: describeSetting("threshold", threshold), Map: pairs.PairsAbove(threshold)})
 	}
-	return artifact.WriteGrid(job, grid)
+	return artifact.WriteGrid(job, s.CCA.Split(), grid)
 }

@@ -98,7 +98,7 @@ func writeMultitask(job *pipeline.Job, f *artifact.MultitaskFit, e *training.Exa
 		for _, value := range seq.Pick(e.Values[i], rows) {
 			traits[i] = append(traits[i], float64(y.Standardize(value)))
 		}
-		row := artifact.TraitFit{Trait: y.Label, Part: artifact.Test, R2: analysis.Explained(mat.Col(nil, p+i, results)[firstTest:], traits[i][firstTest:])}
+		row := artifact.TraitFit{Trait: y.Name(), Part: artifact.Test, R2: analysis.Explained(mat.Col(nil, p+i, results)[firstTest:], traits[i][firstTest:])}
 		job.Summarize(artifact.Fields(row)...)
 		fits = append(fits, row)
 	}

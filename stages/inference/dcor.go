@@ -2,6 +2,7 @@ package inference
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"runtime/debug"
 
@@ -32,7 +33,7 @@ const (
 type distanceCorrelation struct {
 	X            artifact.Table `yaml:"x" help:"the first variable"`
 	Y            artifact.Table `yaml:"y" help:"the second variable"`
-	Given        artifact.Table `yaml:"given" optional:"true" help:"a variable to account for, which gives the partial and semi-partial statistics"`
+	Given        artifact.Table `yaml:"given" optional:"true" help:"a variable to account for, which gives the partial and semi-partial statistics; p is then empty, and p_pdcor tests pdCor = 0, which is not conditional independence"`
 	XColumns     []string       `yaml:"x_columns" optional:"true" help:"the columns or expressions that make up x, by default all; text counts as classes, and z(column) evens out units"`
 	YColumns     []string       `yaml:"y_columns" optional:"true" help:"the same for y"`
 	GivenColumns []string       `yaml:"given_columns" optional:"true" help:"the same for given"`
@@ -97,11 +98,12 @@ func (s *distanceCorrelation) Run(ctx context.Context, job *pipeline.Job) error 
 	if err != nil {
 		return err
 	}
-	r := artifact.DCorResult{Rows: len(rows.ids), DCor: c.DCor(0, 1), RStar: c.RStar(0, 1), Partial: math.NaN(), SemiPartial: math.NaN(), P: p, Test: test}
+	r := artifact.DCorResult{Rows: len(rows.ids), DCor: c.DCor(0, 1), RStar: c.RStar(0, 1), Partial: math.NaN(), SemiPartial: math.NaN(), P: p, PPartial: math.NaN(), Test: test}
 	printed := []any{"rows", r.Rows, "dcor", r.DCor, "rstar", r.RStar, "p", r.P, "test", r.Test}
 	if s.Given.Given() {
 		r.Partial, r.SemiPartial = c.Partial(0, 1, 2), c.SemiPartial(0, 1, 2)
-		printed = artifact.Fields(r)
+		r.P, r.PPartial = math.NaN(), p
+		printed = []any{"rows", r.Rows, "dcor", r.DCor, "rstar", r.RStar, "pdcor", r.Partial, "semipartial", r.SemiPartial, "p_pdcor", p, "test", test}
 	}
 	job.Summarize(printed...)
 	return artifact.DCorFile.Write(job, r)
@@ -112,8 +114,8 @@ func (s *distanceCorrelation) Run(ctx context.Context, job *pipeline.Job) error 
 func (s *distanceCorrelation) test(ctx context.Context, job *pipeline.Job, c *dcor.Comparison, matrices []*mat.Dense, independent []int) (p float64, name string, err error) {
 	n := matrices[0].RawMatrix().Rows
 	if len(independent) < n {
-		if n = len(independent); n < dcor.FewestRows {
-			return math.NaN(), "none: too few held-out groups", nil
+		if n = len(independent); n < analysis.FewestGroups {
+			return math.NaN(), fmt.Sprintf("none: %s; keep `group` for relatives and repeated scans, and put a site in `given`", analysis.TooFew(n, "group")), nil
 		}
 		for i, x := range matrices {
 			matrices[i] = analysis.TakeRows(x, independent)

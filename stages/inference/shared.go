@@ -13,7 +13,7 @@ import (
 
 // Shared is the kind shared.
 var Shared = pipeline.Kind{
-	Name: "shared", Version: 2, Settings: &shared{},
+	Name: "shared", Version: 3, Settings: &shared{},
 	Help: "Estimates Ẑ, the signal that two traits share, and says whether there is one. " +
 		"It is fitted on the rows that its `cca` was fitted on.",
 	Makes:   []string{artifact.SortShared},
@@ -75,17 +75,17 @@ func (s *shared) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	dependence, err := study.dependenceP()
+	tested, err := artifact.ReadTestedTraits(study.targets, study.split)
 	if err != nil {
 		return err
 	}
-	verdict, err := judge(fit.Traits, dependence, analysis.Pool{fold})
+	verdict, err := tested.Judge(fit.Traits, analysis.Pool{fold})
 	if err != nil {
 		return err
 	}
-	row := artifact.NewVerdict(verdict)
-	job.Summarize(append([]any{"components", fit.FromA.Outputs()}, row.Summary("reason", row.Reason)...)...)
-	return errors.Join(fit.Write(job, rows), artifact.VerdictFile.Write(job, row))
+	row := artifact.NewVerdict(verdict, fit.Traits)
+	job.Summarize(row.Summary("components", fit.FromA.Outputs())...)
+	return errors.Join(fit.Write(job, rows), tested.Write(job), artifact.VerdictFile.Write(job, row))
 }
 
 func (s *shared) fit(pairs analysis.CCA, sample analysis.Sample) (*artifact.SharedFit, error) {

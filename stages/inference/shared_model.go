@@ -43,8 +43,8 @@ func modelOf(ctx context.Context, shared artifact.Shared) (*model.Model, error) 
 	m := &model.Model{
 		Found: verdict.Found, Reason: verdict.Reason,
 		Sides: [2]model.Side{
-			{Trait: fit.Traits[0].Label, Z: fit.FromA, Psi: fit.Psi1.Map, Readout: fit.Readout1},
-			{Trait: fit.Traits[1].Label, Z: fit.FromB, Psi: fit.Psi2.Map, Readout: fit.Readout2},
+			{Trait: fit.Traits[0].Name(), Z: fit.FromA, Psi: fit.Psi1.Map, Readout: fit.Readout1},
+			{Trait: fit.Traits[1].Name(), Z: fit.FromB, Psi: fit.Psi2.Map, Readout: fit.Readout2},
 		},
 	}
 	features := shared.Pairs().Features()

@@ -11,7 +11,7 @@ import (
 
 // Surrogate is the kind surrogate.
 var Surrogate = pipeline.Kind{
-	Name: "surrogate", Version: 1, Settings: &surrogate{},
+	Name: "surrogate", Version: 2, Settings: &surrogate{},
 	Help: "Reports ψ1 and ψ2, the parts of two traits that come from their shared signal, and how each correlates with the other trait on held-out rows. " +
 		"With `over` it pools folds and seeds into one verdict. A surrogate that cannot be trusted is withheld, with the reason.",
 	Makes:   []string{artifact.SortSurrogate},
@@ -29,25 +29,24 @@ func (s *surrogate) Run(_ context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	verdict, err := judge(pool.fits[0].Traits, pool.dependenceP, pool.folds)
+	verdict, err := pool.tested.Judge(pool.fits[0].Traits, pool.folds)
 	if err != nil {
 		return err
 	}
-	psi, row := pool.folds.Surrogates(verdict, s.Tolerance), artifact.NewVerdict(verdict)
+	psi := pool.folds.Surrogates(verdict, s.Tolerance)
+	row := artifact.NewVerdict(verdict, pool.fits[0].Traits).Withholding(psi.Scores)
 	job.Summarize(surrogateSummary(psi.Scores[0], row)...)
 	return artifact.WriteSurrogate(job, psi, row)
 }
 
 // surrogateSummary is the printed row: the verdict, and ψ1's correlation with the second trait.
 func surrogateSummary(psi analysis.SurrogateScore, v artifact.Verdict) []any {
-	interval, reason := "", v.Reason
+	interval := ""
 	if psi.Fault == "" {
 		interval = fmt.Sprintf("%.2f to %.2f", psi.Correlation.Low, psi.Correlation.High)
-	} else if v.Found {
-		reason = "ψ1 withheld: " + psi.Fault
 	}
 	return v.Summary(
 		"R²(Y1)", v.R2First, "R²(Y2)", v.R2Second, "r(Y1,Y2)", psi.Raw.Estimate,
-		"r(ψ1,Y2)", psi.Correlation.Estimate, analysis.Confidence()+" interval", interval, "reason", reason,
+		"r(ψ1,Y2)", psi.Correlation.Estimate, analysis.Confidence()+" interval", interval,
 	)
 }

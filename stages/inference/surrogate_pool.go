@@ -10,11 +10,9 @@ import (
 
 // A fitPool is the shared stages of one pair of traits, over folds and seeds.
 type fitPool struct {
-	fits  []*artifact.SharedFit
-	folds analysis.Pool
-	// dependenceP is the largest of the fits'. Each tested all subjects, and they
-	// differ only as far as their adjustments do.
-	dependenceP float64
+	fits   []*artifact.SharedFit
+	folds  analysis.Pool
+	tested artifact.TestedTraits
 }
 
 func poolFits(inputs []artifact.Shared) (*fitPool, error) {
@@ -26,15 +24,15 @@ func poolFits(inputs []artifact.Shared) (*fitPool, error) {
 		}
 		seen[a.Digest()] = true
 		fit, fold, errFold := in.Fold()
-		verdict, errVerdict := in.Verdict()
-		if err := errors.Join(errFold, errVerdict); err != nil {
+		tested, errTested := in.TestedTraits()
+		if err := errors.Join(errFold, errTested); err != nil {
 			return nil, err
 		}
 		pool.fits, pool.folds = append(pool.fits, fit), append(pool.folds, fold)
-		pool.dependenceP = max(pool.dependenceP, verdict.PDependence)
 		if first, this := describeTraits(pool.fits[0]), describeTraits(fit); this != first {
 			return nil, pipeline.Errorf("shared", "one fit is of %s and another of %s, which cannot be pooled; list only folds and seeds in `over`", first, this)
 		}
+		pool.tested = pool.tested.Union(tested)
 	}
 	return pool, nil
 }

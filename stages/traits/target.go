@@ -17,7 +17,7 @@ import (
 
 // Target is the kind target.
 var Target = pipeline.Kind{
-	Name: "target", Version: 1, Settings: &target{},
+	Name: "target", Version: 2, Settings: &target{},
 	Help: "Makes a trait from a column or an expression, and can regress covariates out of it. " +
 		"All that it learns comes from the training rows. Rows without a value are left out.",
 	Makes:   []string{artifact.SortTarget},
@@ -75,7 +75,7 @@ func (s *target) Run(_ context.Context, job *pipeline.Job) error {
 			return err
 		}
 	}
-	job.Summarize("trait", fit.Label, "rows", len(rows.ids), "left_out", rows.leftOut)
+	job.Summarize("trait", fit.Name(), "rows", len(rows.ids), "left_out", rows.leftOut)
 	return fit.Write(job)
 }
 
@@ -193,10 +193,8 @@ func (s *target) fitNumbers(rows *targetRows, fit *artifact.TargetRows) error {
 		return pipeline.Errorf("adjust", "the covariates leave nothing of %s; remove the one that it follows from", fit.Label)
 	}
 	fit.Value, fit.Raw, fit.Covariates = table.Float64("", adjusted), raw, table.New(table.Text(table.ID, rows.ids))
-	for _, term := range design.Terms {
-		fit.Covariates = fit.Covariates.With(table.Float64(term.Name, term.Values))
-	}
-	for _, f := range s.adjust {
+	for i, f := range s.adjust {
+		fit.Covariates = fit.Covariates.With(rows.columns[i+1].Renamed(fmt.Sprint("covariate", i+1)))
 		fit.Adjust = append(fit.Adjust, f.Name())
 	}
 	return nil
