@@ -145,3 +145,6 @@ func largest(x []float64) float64 {
 	}
 	return floats.Max(x)
 }
+
+// Center returns the columns' means and x less them.
+func Center(x *mat.Dense) (means []float64, centered *mat.Dense) { return center(x) }

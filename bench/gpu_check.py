@@ -24,7 +24,7 @@ stages:
   data: {data}
   split: {{run: split, data: data, validation: 0, test: {test}}}
   y: {{run: target, data: data, split: split, value: {trait}}}
-  net: {{run: train, data: data, split: split, target: y, seed: $seed, features: 16, {settings}}}
+  net: {{run: train, data: data, split: split, target: y, seed: $seed, recipe: plain, features: 16, {settings}}}
   features: {{run: extract, network: net, data: data}}
 """
 failures = []

@@ -72,7 +72,7 @@ stages:
   data: %s
   split: {run: split, data: data, validation: 0, test: 0}
   y: {run: target, data: data, split: split, value: %s}
-  net: {run: train, data: data, split: split, target: y, seed: $seed, features: 16,
+  net: {run: train, data: data, split: split, target: y, seed: $seed, recipe: plain, features: 16,
         model: %s, width: %g, batch: %d, epochs: %d, precision: %s}
 `, strings.Join([]string{"1", "2"}[:max(1, n.nets)], ", "), source, column, n.model, n.width, n.batch, n.epochs, cmp.Or(n.precision, "fp32"))
 }

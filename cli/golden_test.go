@@ -133,7 +133,8 @@ func runGoldenStudy(t *testing.T) (*pipeline.Plan, map[string]goldenStep) {
 		steps[step.Stage] = goldenStep{step.Recipe, map[string]sketch{}}
 		// A training's notes have the values that its defaults came to.
 		for name, value := range step.Record.Origin.Notes {
-			if name != "backend" && name != "images/s" {
+			fromWeights := strings.HasPrefix(step.Stage, longTraining) && (name == "kept epochs" || name == "blend")
+			if name != "backend" && name != "images/s" && !fromWeights {
 				steps[step.Stage].Sketches["note "+name] = sketchText(value)
 			}
 		}
@@ -153,7 +154,7 @@ func runGoldenStudy(t *testing.T) (*pipeline.Plan, map[string]goldenStep) {
 }
 
 // longTraining starts the names of stages that take so many steps that processors
-// disagree on the weights. Only their notes are compared.
+// disagree on the weights. Only the notes of their settings are compared.
 const longTraining = "long_"
 
 // sketchDefaults covers the training's defaults for more rows than a test can train on.

@@ -14,6 +14,7 @@ stages:
   shape:  {run: target, data: scenes, split: split, value: class(shape)}
   pair:
     run: train_pair
+    recipe: plain
     data: scenes
     split: split
     target: shape

@@ -13,7 +13,7 @@ stages:
   shape:  {run: target, data: scenes, split: split, value: class(shape)}
   first:
     run: train
-    <<: &training {data: scenes, split: split, target: shape, width: 0.5, batch: 128, decay: 0, epochs: $epochs, precision: bf16, seed: $seed}
+    <<: &training {data: scenes, split: split, target: shape, recipe: plain, width: 0.5, batch: 128, decay: 0, epochs: $epochs, precision: bf16, seed: $seed}
   plain:       {run: train_independent, against: first, layer: conv2, penalty: 0, <<: *training}
   paper:       {run: train_independent, against: first, form: paper, penalty: 0.05, <<: *training}
   independent: {run: train_independent, against: first, layer: conv2, penalty: 32, <<: *training}

@@ -59,6 +59,7 @@ stages:
       data: scenes
       split: split
       seed: $seed
+      recipe: plain
       features: 16
       epochs: 1
       batch: 128

@@ -51,6 +51,7 @@ stages:
       data: scenes
       split: split
       seed: $seed
+      recipe: plain
       features: 16
       epochs: 1
       batch: 128

@@ -30,6 +30,7 @@ stages:
     target: y1
     <<: &training
       model: mobilenet3d
+      recipe: plain
       width: $width
       features: 16
       epochs: $epochs

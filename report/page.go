@@ -32,6 +32,7 @@ func (s *section) add(b block) {
 type block struct {
 	Stage, Kind string
 	Table       *grid
+	Errors      *grid
 	Warnings    []string
 	LeftOut     []leftOut
 	Sheet       *sheet

@@ -135,6 +135,6 @@ func (b *builder) block(o pipeline.Output) block {
 		}
 	}
 	result.Figures = append(result.Figures, b.storedPictures(o)...)
-	result.Sheet = b.sheet(o)
+	result.Sheet, result.Errors = b.sheet(o), b.largestErrors(o)
 	return result
 }

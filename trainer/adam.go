@@ -27,8 +27,14 @@ const (
 	firstMomentSlot
 	secondMomentSlot
 	lossSlot // the sum of the rows' losses so far in the epoch
-	slots
+	// The averages of the first two vectors, in a training that keeps them.
+	averageTrainedSlot
+	averageRunningSlot
 )
+
+// averagePower weights step t of the average in proportion to t to this power, so that the
+// average lags a tenth of the training so far (Shamir and Zhang's polynomial-decay averaging).
+const averagePower = 8
 
 // The numbers that change from step to step, which are a step's last input.
 const (
@@ -36,6 +42,7 @@ const (
 	secondScale         // the correction of the second moment's bias
 	shrinkage           // what weight decay leaves of a weight
 	runningShare        // of this batch in the running statistics
+	averageShare        // of this step's weights in their average
 	controls
 )
 
@@ -48,6 +55,7 @@ func stepControls(step int, rate, decay, fraction float64) []float32 {
 		shrinkage:   float32(1 - rate*decay),
 		// The first batches get equal weights, so that a short training does not keep the starting values.
 		runningShare: float32(max(normMomentum, 1/t) * min(1, fraction)),
+		averageShare: float32((averagePower + 1) / (t + averagePower)),
 	}
 }
 
@@ -57,19 +65,29 @@ type stepper struct {
 	loss     nn.Function
 	blocks   []string
 	products dtypes.DType
+	average  bool
 	// full is the size of a full batch. A step's loss is divided by it, so that
 	// every row weighs the same, also in a short last batch.
 	full int
+}
+
+// stateSizes has the length of each slot's vector.
+func stateSizes(w *nn.Weights, average bool) []int {
+	n := w.Trained.Size()
+	sizes := []int{trainedSlot: n, runningSlot: w.Running.Size(), firstMomentSlot: n, secondMomentSlot: n, lossSlot: 1}
+	if average {
+		sizes = append(sizes, n, w.Running.Size())
+	}
+	return sizes
 }
 
 // compile builds a program that takes the given number of steps on so many rows.
 // Every batch but the last is full.
 func (st stepper) compile(f *feed, steps, rows int) (compute.Executable, error) {
 	return f.device.compile("training", func(g *graph.Graph) []*nn.Node {
-		n := st.weights.Trained.Size()
-		state := make([]*nn.Node, slots)
-		for slot, size := range []int{trainedSlot: n, runningSlot: st.weights.Running.Size(), firstMomentSlot: n, secondMomentSlot: n, lossSlot: 1} {
-			state[slot] = vectorParameter(g, fmt.Sprint("state", slot), size)
+		var state []*nn.Node
+		for slot, size := range stateSizes(st.weights, st.average) {
+			state = append(state, vectorParameter(g, fmt.Sprint("state", slot), size))
 		}
 		x, values := f.parameters(g, rows)
 		all := graph.Reshape(vectorParameter(g, "controls", steps*controls), steps, controls)
@@ -79,7 +97,11 @@ func (st stepper) compile(f *feed, steps, rows int) (compute.Executable, error) 
 				batch = graph.AxisRange(step * st.full)
 			}
 			control := func(i int) *nn.Node { return graph.Reshape(graph.Slice(all, graph.AxisElem(step), graph.AxisElem(i))) }
+			averages := state[averageTrainedSlot:]
 			state = st.step(state, rowsOf(x, batch), rowsOf(values, batch), control)
+			for slot, average := range averages {
+				state = append(state, graph.Add(average, graph.Mul(graph.Sub(state[slot], average), control(averageShare))))
+			}
 		}
 		return state
 	})

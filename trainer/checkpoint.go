@@ -13,20 +13,19 @@ import (
 // A state is all that a training has done so far.
 type state struct {
 	Step    int
-	Vectors [slots][]float32
+	Vectors [][]float32
 	History []Epoch
 	Marks   []mark
-	// With early stopping: the epoch of the lowest validation loss, from 1, and its weights.
+	// If the best is kept: the epoch of the lowest validation loss, from 1, and its weights.
 	BestEpoch int
 	Best      [2][]float32
 }
 
-func freshState(w *nn.Weights) (s state) {
-	n := w.Trained.Size()
-	s.Vectors = [slots][]float32{
-		trainedSlot: w.Trained.Values, runningSlot: w.Running.Values,
-		firstMomentSlot: make([]float32, n), secondMomentSlot: make([]float32, n), lossSlot: {0},
+func freshState(w *nn.Weights, average bool) (s state) {
+	for _, size := range stateSizes(w, average) {
+		s.Vectors = append(s.Vectors, make([]float32, size))
 	}
+	s.Vectors[trainedSlot], s.Vectors[runningSlot] = w.Trained.Values, w.Running.Values
 	return s
 }
 
@@ -52,7 +51,7 @@ func (r *run) checkpoint() error {
 		return nil
 	}
 	begun := time.Now()
-	if err := r.buffers.download(r.Vectors[:]...); err != nil {
+	if err := r.buffers.download(r.Vectors...); err != nil {
 		return err
 	}
 	if err := r.Save(func(w io.Writer) error { return gob.NewEncoder(w).Encode(&r.state) }); err != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/fnv"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/trainer/arch"
+	"github.com/dcid/dcid/trainer/linear"
 	"github.com/dcid/dcid/trainer/losses"
 )
 
@@ -34,6 +36,9 @@ const (
 type Options struct {
 	Objective Objective
 
+	// Plain trains one network and keeps its last weights, with no averaging and no linear path.
+	Plain bool
+
 	Model    string
 	Width    float64
 	Features int
@@ -54,20 +59,24 @@ type Options struct {
 type defaults struct {
 	model           string
 	features, shift int
-	// images is how many a training sees in all.
-	images int
 	// The batch grows with the training rows, within these limits.
 	minBatch, maxBatch int
 }
 
 var (
-	pictureDefaults = defaults{model: "encoder2d", features: 64, minBatch: 32, maxBatch: 128, images: 64_000}
-	volumeDefaults  = defaults{model: "cnn3d", features: 16, minBatch: 12, maxBatch: 12, images: 4_000, shift: 2}
+	pictureDefaults = defaults{model: "encoder2d", features: 64, minBatch: 32, maxBatch: 128}
+	volumeDefaults  = defaults{model: "cnn3d", features: 16, minBatch: 12, maxBatch: 12, shift: 1}
 )
 
 const (
 	volumeRate       = 0.005
 	maxDefaultEpochs = 60
+	// pictureBudget is how many pictures a training sees in all.
+	pictureBudget = 64_000
+	// volumeBudget times the square root of the rows is how many volumes a training sees in all.
+	volumeBudget = 500
+	// minChoosingRows is the fewest validation rows by which an epoch is chosen unasked.
+	minChoosingRows = 30
 	// MaxMonitored bounds the rows that are scored only to watch a training.
 	MaxMonitored = 4096
 	// MinPenalizedBatch is the fewest rows that have an unbiased distance correlation.
@@ -86,6 +95,9 @@ func defaultsFor(shape []int) defaults {
 // For fills in the defaults that follow from the images' shape. The others follow from the number of rows.
 func (o Options) For(shape []int) Options {
 	d := defaultsFor(shape)
+	if o.Model == arch.Linear && o.Objective == Supervised {
+		o.Features = cmp.Or(o.Features, 1)
+	}
 	o.Model, o.Width, o.Features, o.Shift = cmp.Or(o.Model, d.model), cmp.Or(o.Width, 1), cmp.Or(o.Features, d.features), cmp.Or(o.Shift, &d.shift)
 	if o.Objective >= Penalized {
 		o.Batch = cmp.Or(o.Batch, d.maxBatch)
@@ -120,25 +132,35 @@ func (o Options) batch(shape []int, rows int) int {
 	return cmp.Or(o.For(shape).Batch, min(max(d.minBatch, rows/2000), d.maxBatch))
 }
 
+func (o Options) defaultEpochs(shape []int, rows int) int {
+	seen := float64(pictureBudget)
+	if defaultsFor(shape) == volumeDefaults {
+		seen = volumeBudget * math.Sqrt(float64(rows))
+	}
+	if o.Objective == Generative {
+		seen *= 4
+	}
+	return min(maxDefaultEpochs, int(math.Ceil(seen/float64(max(1, rows)))))
+}
+
 // Training is the training on the rows, with every default worked out. Set its Loss.
 func (o Options) Training(data Data, rows, validation []int) *Training {
 	shape := data.Images.Shape()
 	o = o.For(shape)
-	seen := defaultsFor(shape).images
-	if o.Objective == Generative {
-		seen *= 4
-	}
 	t := &Training{
 		Data: data, Rows: rows, Validation: validation,
-		Epochs: cmp.Or(o.Epochs, min(maxDefaultEpochs, (seen+len(rows)-1)/max(1, len(rows)))),
+		Epochs: cmp.Or(o.Epochs, o.defaultEpochs(shape, len(rows))),
 		Batch:  o.batch(shape, len(rows)), OneCycle: !o.ConstantRate, BF16: o.BF16,
 		Augment: Augmentation{Shift: *o.Shift, Flip: o.Flip}, Patience: o.Patience, Seed: mixSeed(o.Seed, data, rows),
 	}
 	// The rate for pictures grows with the batch, and makes up for a training of few images.
-	t.Rate = cmp.Or(o.Rate, min(0.01, float64(t.Batch)/10_000*max(1, float64(pictureDefaults.images)/float64(t.Epochs*len(rows)))))
+	t.Rate = cmp.Or(o.Rate, min(0.01, float64(t.Batch)/10_000*max(1, float64(pictureBudget)/float64(t.Epochs*len(rows)))))
 	// The decay for pictures is 1.5 divided by the sum of the learning rates, so total shrinkage does not
 	// depend on the number of steps. Much more leaves nothing in the features but the prediction.
 	t.Decay = *cmp.Or(o.Decay, new(min(1, 1.5/t.TotalRate())))
+	// The loss of a model with an adversary or a generator does not say which epoch is best.
+	t.KeepBest = !o.Plain && t.Epochs > 1 && len(validation) >= minChoosingRows && (o.Objective == Supervised || o.Objective == Penalized)
+	t.Average = t.KeepBest
 	if o.Patience == 0 {
 		t.Validation = seq.Thin(t.Validation, MaxMonitored)
 	}
@@ -162,11 +184,16 @@ func mixSeed(seed int64, data Data, rows []int) uint64 {
 	return hash.Sum64()
 }
 
-// Memory estimates the peak bytes of training one network on the images.
+// Memory estimates the peak bytes of training one network on the images, and then a linear model.
 func (o Options) Memory(set images.Set) (int64, error) {
 	batch := o.batch(set.Shape(), set.Len())
-	return (&Training{
+	ridge := linear.Memory(set.Shape(), set.Len())
+	if o.Model == arch.Linear && o.Objective == Supervised {
+		return ridge, nil
+	}
+	network, err := (&Training{
 		Data: Data{Images: set, Columns: 1}, Rows: slices.Repeat([]int{0}, min(batch, set.Len())),
 		Loss: losses.Regression(o.Spec(set.Shape(), 1)), Batch: batch, BF16: o.BF16,
 	}).Memory()
+	return max(network, ridge), err
 }

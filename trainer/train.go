@@ -37,7 +37,7 @@ func (d *Device) Train(ctx context.Context, t *Training) (*Result, error) {
 	if len(t.Rows) < 2 || t.Batch < 2 {
 		return nil, fmt.Errorf("training needs batches of at least 2 rows; there are %d rows, in batches of %d", len(t.Rows), t.Batch)
 	}
-	if t.Patience > 0 && len(t.Validation) == 0 {
+	if t.keepsBest() && len(t.Validation) == 0 {
 		return nil, errors.New("early stopping needs validation rows")
 	}
 	r := &run{Training: t, device: d, feed: &feed{Data: t.Data, device: d}}
@@ -80,7 +80,7 @@ func (r *run) begin() (err error) {
 	if r.weights, err = r.declare(r.feed, r.random(weightStream, 0)); err != nil {
 		return err
 	}
-	r.state, r.steps = freshState(r.weights), map[[2]int]compute.Executable{}
+	r.state, r.steps = freshState(r.weights, r.Average), map[[2]int]compute.Executable{}
 	if r.Resume != nil {
 		if err := r.restore(r.Resume); err != nil {
 			return err
@@ -91,7 +91,7 @@ func (r *run) begin() (err error) {
 			return err
 		}
 	}
-	r.buffers, err = r.device.upload(r.Vectors[:]...)
+	r.buffers, err = r.device.upload(r.Vectors...)
 	r.planCheckpoint(time.Duration(r.weights.Trained.Size()) * checkpointPerWeight)
 	r.report(math.NaN())
 	return err
@@ -152,7 +152,7 @@ func (r *run) step(b loaded) error {
 	}
 	inputs := slices.Concat(r.buffers, b.inputs)
 	donated := make([]bool, len(inputs))
-	for slot := range slots {
+	for slot := range r.buffers {
 		donated[slot] = true
 	}
 	var err error
@@ -215,10 +215,10 @@ func (r *run) endEpoch(ctx context.Context, loss float64) error {
 		return err
 	}
 	r.History = append(r.History, Epoch{Loss: loss, Validation: validation, Rate: r.rateAt(r.Step - 1)})
-	if r.Patience > 0 && (r.BestEpoch == 0 || validation < r.History[r.BestEpoch-1].Validation) {
+	if r.keepsBest() && (r.BestEpoch == 0 || validation < r.History[r.BestEpoch-1].Validation) {
 		r.BestEpoch = len(r.History)
 		r.Best = [2][]float32{make([]float32, r.weights.Trained.Size()), make([]float32, r.weights.Running.Size())}
-		if err := r.buffers.download(r.Best[:]...); err != nil {
+		if err := r.current().download(r.Best[:]...); err != nil {
 			return err
 		}
 	}
@@ -226,9 +226,17 @@ func (r *run) endEpoch(ctx context.Context, loss float64) error {
 	if err != nil {
 		return err
 	}
-	r.buffers[lossSlot:].free()
+	r.buffers[lossSlot : lossSlot+1].free()
 	r.buffers[lossSlot] = zero[0]
 	return nil
+}
+
+// current is the two vectors of weights that the training would end with now.
+func (r *run) current() buffers {
+	if r.Average {
+		return r.buffers[averageTrainedSlot:]
+	}
+	return r.buffers[:firstMomentSlot]
 }
 
 func (r *run) validate(ctx context.Context) (loss float64, err error) {
@@ -242,7 +250,7 @@ func (r *run) validate(ctx context.Context) (loss float64, err error) {
 		}
 		r.validator = validator
 	}
-	err = r.validator.run(ctx, r.buffers[:firstMomentSlot], r.Validation, func(losses []float32) error {
+	err = r.validator.run(ctx, r.current(), r.Validation, func(losses []float32) error {
 		for _, l := range losses {
 			loss += float64(l) / float64(len(r.Validation))
 		}
@@ -254,9 +262,9 @@ func (r *run) validate(ctx context.Context) (loss float64, err error) {
 func (r *run) result() (*Result, error) {
 	result := &Result{Weights: *r.weights, History: r.History, Curve: r.curve(), Kept: len(r.History)}
 	w := &result.Weights
-	if r.Patience > 0 {
+	if r.keepsBest() {
 		result.Kept, w.Trained.Values, w.Running.Values = r.BestEpoch, r.Best[0], r.Best[1]
 		return result, nil
 	}
-	return result, r.buffers.download(w.Trained.Values, w.Running.Values)
+	return result, r.current().download(w.Trained.Values, w.Running.Values)
 }

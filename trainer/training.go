@@ -32,16 +32,24 @@ type Training struct {
 	// BF16 multiplies in bfloat16, where the device can.
 	BF16    bool
 	Augment Augmentation
-	// Patience, if above 0, ends the training after so many epochs without a
-	// new lowest validation loss, and keeps the weights of the lowest.
+	// Average validates and returns a running average of the weights, which is less noisy than the last step's.
+	Average bool
+	// KeepBest returns the weights of the epoch with the lowest validation loss.
+	KeepBest bool
+	// Patience, if above 0, implies KeepBest, and ends the training after so many epochs without a new lowest loss.
 	Patience int
 	Seed     uint64
 
+	Hooks
+}
+
+// Hooks let a caller follow a training, and resume it.
+type Hooks struct {
 	// Save, if set, stores a checkpoint: now and then, and when the context ends.
 	Save func(write func(io.Writer) error) error
 	// Resume is a checkpoint of the same training to go on from, or nil.
 	Resume []byte
-	// Progress, if set, hears now and then how many images have been trained on, and the epoch's mean loss so far.
+	// Progress, if set, is told now and then how many images have been trained on, and the epoch's mean loss so far.
 	// Its first call comes before any step, with a loss of NaN.
 	Progress func(images int, loss float64)
 }
@@ -64,6 +72,19 @@ type Result struct {
 	Kept int
 }
 
+func (t *Training) keepsBest() bool { return t.KeepBest || t.Patience > 0 }
+
+// Images is how many the training sees, unless it stops early.
+func (t *Training) Images() int { return t.Epochs * len(t.Rows) }
+
+// ChoosingRows is the validation rows if they choose the weights, and nil if they are only scored.
+func (t *Training) ChoosingRows() []int {
+	if t.keepsBest() {
+		return t.Validation
+	}
+	return nil
+}
+
 func (t *Training) declare(f *feed, random *rand.Rand) (*nn.Weights, error) {
 	return nn.Declare(random, func(s nn.Scope) {
 		x, values := f.parameters(s.Graph(), t.fullBatch())
@@ -72,7 +93,7 @@ func (t *Training) declare(f *feed, random *rand.Rand) (*nn.Weights, error) {
 }
 
 func (t *Training) stepper(d *Device, w *nn.Weights) stepper {
-	return stepper{weights: w, loss: t.Loss, blocks: t.Blocks, products: d.products(t.BF16), full: t.fullBatch()}
+	return stepper{weights: w, loss: t.Loss, blocks: t.Blocks, products: d.products(t.BF16), average: t.Average, full: t.fullBatch()}
 }
 
 // Memory estimates the bytes that the training takes on the built-in CPU backend.

@@ -51,6 +51,8 @@ stages:
   res2d:    {run: train, <<: *flat, model: resnet2d}
   res3d:    {run: train, <<: *brief, target: y1, model: resnet3d, rate: 0.0001}
   mobile:   {run: train, <<: *brief, target: y1, model: mobilenet3d, rate: 0.00001}
+  ridge:    {run: train, data: small, split: split, target: y1, model: linear}
+  blended:  {run: train, <<: *brief, target: y1, epochs: 2}
   # The defaults, which are worked out as a step runs and so are in no key.
   few:      {run: split, data: people, test: 0.8, validation: 0.08}
   y_few:    {run: target, data: people, split: few, value: y1}

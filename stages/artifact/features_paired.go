@@ -15,6 +15,8 @@ type PairedFeatures struct {
 	A, B *table.Table
 	// Unpaired are the ids that only one set has.
 	Unpaired []string
+	// outOfFold has an entry for each id that a side has memorised, which is nil if it has no out-of-fold features.
+	outOfFold [2]map[string][]float32
 }
 
 // ReadPaired matches two sets of features by id. Its errors blame the settings a and b.
@@ -31,7 +33,7 @@ func ReadPaired(sets [2]Features) (*PairedFeatures, error) {
 	f := &PairedFeatures{IDs: ids, Unpaired: append(IDsMissing(first.IDs(), ids), IDsMissing(second.IDs(), ids)...)}
 	f.A, errA = first.ByID(ids)
 	f.B, errB = second.ByID(ids)
-	return f, errors.Join(errA, errB)
+	return f, errors.Join(errA, errB, f.readMemorized(0, sets[0]), f.readMemorized(1, sets[1]))
 }
 
 // Matrices copies the features of some rows, of which there must be at least one.

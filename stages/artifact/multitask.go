@@ -24,6 +24,9 @@ type TraitFit struct {
 	Trait string  `column:"trait"`
 	Part  string  `column:"part"`
 	R2    float64 `column:"r2"`
+	// Baseline and MAE are as in a [Fit].
+	Baseline float64 `column:"baseline,optional"`
+	MAE      float64 `column:"mae,optional"`
 }
 
 // A MultitaskFit is all that the baselines need to choose among the features.

@@ -42,6 +42,9 @@ func WriteNetworkPair(job *pipeline.Job, members [2]Member) error {
 	return errors.Join(table.Stack(fits...).WriteParquet(job.Path(FitFile.Name)), table.Stack(predictions...).WriteParquet(job.Path(PredictionsFile.Name)))
 }
 
+// Memorized is what both networks have memorised, or nil.
+func (p NetworkPair) Memorized() (*Memorized, error) { return readMemorized(p.Artifact()) }
+
 // Member gives the network of that name.
 func (p NetworkPair) Member(ctx context.Context, name string) (*Predictor, error) {
 	return readPredictor(ctx, p.Artifact(), name+".")

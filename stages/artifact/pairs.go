@@ -29,7 +29,7 @@ type PairCorrelation struct {
 // A PairsFit is what CCA learned.
 type PairsFit struct {
 	analysis.CCA
-	// FitOn is the part that was fitted on, or empty for all rows.
+	// FitOn is the part that was fitted on, [Unmemorized], or empty for all rows.
 	FitOn string `json:"fit_on"`
 }
 

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/trainer/losses"
@@ -93,4 +96,25 @@ func (y Scale) Score(predicted, values []float64) (r2, accuracy float64) {
 		return analysis.Explained(predicted, values), math.NaN()
 	}
 	return math.NaN(), float64(analysis.Matches(predicted, values)) / float64(len(values))
+}
+
+// Fit scores a network's outputs for the rows of a part, beside the linear model's.
+func (y Scale) Fit(part string, outputs, baseline []float32, values []float64) Fit {
+	fit := Fit{Part: part, Rows: len(values), MAE: math.NaN(), AUC: math.NaN()}
+	predicted, _ := y.Predict(outputs)
+	linear, _ := y.Predict(baseline)
+	fit.R2, fit.Accuracy = y.Score(predicted, values)
+	if !y.HasClasses() {
+		fit.Baseline, _ = y.Score(linear, values)
+		fit.MAE = floats.Distance(predicted, values, 1) / float64(len(values))
+		return fit
+	}
+	probabilities := mat.NewDense(len(values), y.Outputs(), nil)
+	for i := range values {
+		row, _ := losses.Softmax(outputs[i*y.Outputs():][:y.Outputs()])
+		probabilities.SetRow(i, row)
+	}
+	_, fit.Baseline = y.Score(linear, values)
+	fit.AUC = analysis.AUC(probabilities, values)
+	return fit
 }

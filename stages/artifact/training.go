@@ -51,12 +51,17 @@ func WriteHistory(job *pipeline.Job, result *trainer.Result) error {
 	return errors.Join(HistoryFile.Write(job, epochs...), curveFile.Write(job, curve...))
 }
 
-// A Fit scores a network on one part of the split. The score that does not apply is NaN.
+// A Fit scores a network on one part of the split. The scores that do not apply are NaN.
 type Fit struct {
 	Part     string  `column:"part"`
 	R2       float64 `column:"r2"`
 	Accuracy float64 `column:"accuracy"`
 	Rows     int     `column:"rows"`
+	// Baseline is the linear model's R² on the same rows, or its accuracy.
+	Baseline float64 `column:"baseline,optional"`
+	// MAE is the mean absolute error, in the trait's units.
+	MAE float64 `column:"mae,optional"`
+	AUC float64 `column:"auc,optional"`
 }
 
 // A Prediction is a row's true and predicted values of a trait of numbers.
@@ -85,12 +90,11 @@ type Evaluation struct {
 	classes []ClassPrediction
 }
 
-// Add takes the network's outputs for some rows of a part, and those rows' true values.
-func (e *Evaluation) Add(part string, ids []string, outputs []float32, values []float64) {
+// Add takes the network's and the linear model's outputs for some rows of a part, and those rows' true values.
+func (e *Evaluation) Add(part string, ids []string, outputs, baseline []float32, values []float64) {
 	y := e.Target
 	predicted, probability := y.Predict(outputs)
-	r2, accuracy := y.Score(predicted, values)
-	e.Fits = append(e.Fits, Fit{part, r2, accuracy, len(ids)})
+	e.Fits = append(e.Fits, y.Fit(part, outputs, baseline, values))
 	for i, id := range ids {
 		if y.HasClasses() {
 			e.classes = append(e.classes, ClassPrediction{id, part, y.Classes[int(values[i])], y.Classes[int(predicted[i])], probability[i]})
@@ -105,9 +109,9 @@ func (e *Evaluation) Summary(first ...any) []any {
 	last := e.Fits[len(e.Fits)-1]
 	row := append(first, "trait", e.Target.Name(), "part", last.Part)
 	if e.Target.HasClasses() {
-		return append(row, "accuracy", last.Accuracy)
+		return append(row, "accuracy", last.Accuracy, "baseline", last.Baseline, "auc", last.AUC)
 	}
-	return append(row, "r2", last.R2)
+	return append(row, "r2", last.R2, "baseline", last.Baseline, "mae", last.MAE)
 }
 
 func (e *Evaluation) predictions() *table.Table {

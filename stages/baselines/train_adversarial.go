@@ -12,7 +12,7 @@ import (
 
 // TrainAdversarial is the kind train_adversarial.
 var TrainAdversarial = pipeline.Kind{
-	Name: "train_adversarial", Version: 1, Settings: &trainAdversarial{},
+	Name: "train_adversarial", Version: 2, Settings: &trainAdversarial{},
 	Help: "Trains the baseline adversarial MTL: a network for each of two traits, with half of its features private and half shared. " +
 		"A discriminator guesses the trait from the shared half, through a reversed gradient. " +
 		"It keeps the heads, and the mean of the two shared halves on the held-out rows.",

@@ -14,12 +14,14 @@ import (
 	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/stages/training"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
 	"github.com/dcid/dcid/trainer/losses"
+	"github.com/dcid/dcid/trainer/supervised"
 )
 
 // TrainMultitask is the kind train_multitask.
 var TrainMultitask = pipeline.Kind{
-	Name: "train_multitask", Version: 1, Settings: &trainMultitask{},
+	Name: "train_multitask", Version: 2, Settings: &trainMultitask{},
 	Help: "Trains one encoder with a linear head for each of two traits, for the baselines MTL and MTFL. " +
 		"It keeps the heads, and the features of the held-out rows.",
 	Makes:   []string{artifact.SortMultitask, artifact.SortFeatures},
@@ -72,7 +74,30 @@ func learnMultitask(ctx context.Context, job *pipeline.Job, device *trainer.Devi
 	if err != nil {
 		return err
 	}
-	return writeMultitask(job, fit, e, rows, analysis.FromFloat32(values, len(rows)))
+	results := analysis.FromFloat32(values, len(rows))
+	return errors.Join(writeTraitFits(ctx, job, device, e, results), writeMultitask(job, fit, e, rows, results))
+}
+
+// writeTraitFits scores the last two columns of the results, whose last rows are the test rows.
+func writeTraitFits(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *training.Examples, results *mat.Dense) error {
+	test := e.Parts[artifact.Test]
+	rows, columns := results.Dims()
+	var fits []artifact.TraitFit
+	for i, y := range e.Targets {
+		linear, err := supervised.Baseline(ctx, e.Task(i))
+		if err != nil {
+			return err
+		}
+		baseline, err := training.LayerValues(ctx, device, &linear, arch.Tap{Layer: arch.OutputLayer}, e.ImageSet, test, nil)
+		if err != nil {
+			return err
+		}
+		outputs := analysis.ToFloat32(results.Slice(rows-len(test), rows, columns-2+i, columns-1+i))
+		fit := y.Fit(artifact.Test, outputs, baseline, seq.Pick(e.Values[i], test))
+		fits = append(fits, artifact.TraitFit{Trait: y.Name(), Part: fit.Part, R2: fit.R2, Baseline: fit.Baseline, MAE: fit.MAE})
+		job.Summarize(artifact.Fields(fits[i])...)
+	}
+	return artifact.TraitFitFile.Write(job, fits...)
 }
 
 func checkMultitask(e *training.Examples) error {
@@ -93,14 +118,10 @@ func writeMultitask(job *pipeline.Job, f *artifact.MultitaskFit, e *training.Exa
 	p, firstTest := len(f.Heads[0]), len(e.Parts[artifact.Validation])
 	features := analysis.TakeColumns(results, 0, p)
 	var traits [2][]float64
-	var fits []artifact.TraitFit
 	for i, y := range e.Targets {
 		for _, value := range seq.Pick(e.Values[i], rows) {
 			traits[i] = append(traits[i], float64(y.Standardize(value)))
 		}
-		row := artifact.TraitFit{Trait: y.Name(), Part: artifact.Test, R2: analysis.Explained(mat.Col(nil, p+i, results)[firstTest:], traits[i][firstTest:])}
-		job.Summarize(artifact.Fields(row)...)
-		fits = append(fits, row)
 	}
 	validation, err := analysis.Condense(analysis.TakeRows(analysis.SideBySide(features, analysis.FromColumns(traits[:]...)), seq.UpTo(firstTest)))
 	if err != nil {
@@ -109,7 +130,6 @@ func writeMultitask(job *pipeline.Job, f *artifact.MultitaskFit, e *training.Exa
 	f.Validation = validation.RawMatrix().Data
 	return errors.Join(
 		f.Write(job),
-		artifact.TraitFitFile.Write(job, fits...),
 		artifact.StreamFeatures(job, seq.Pick(e.IDs, rows), artifact.FeaturePrefix, p, func(emit func([]float32) error) error { return emit(analysis.ToFloat32(features)) }),
 	)
 }

@@ -26,7 +26,7 @@ type cca struct {
 	A        artifact.Features `yaml:"a" refer:"true" help:"the first trait's features"`
 	B        artifact.Features `yaml:"b" refer:"true" help:"the second trait's features"`
 	Split    artifact.Split    `yaml:"split" refer:"true" optional:"true" help:"says which rows are fitted on and which are scored; without it all are fitted on"`
-	FitOn    string            `yaml:"fit_on" default:"auto" enum:"auto,train,validation" help:"the rows to fit on; auto takes the validation rows if there are 1,000 and 50 for each feature, else the training rows"`
+	FitOn    string            `yaml:"fit_on" default:"auto" enum:"auto,train,validation" help:"the rows to fit on; auto takes the validation rows if there are 1,000 and 50 for each feature, and else the training rows; of a network that has memorised those it takes their out-of-fold features and the validation rows"`
 	Variance float64           `yaml:"variance" default:"1" above:"0" max:"1" help:"the share of each side's variance that PCA keeps first; the paper's code keeps 0.999"`
 	Ridge    *float64          `yaml:"ridge" optional:"true" min:"0" max:"1e6" help:"added to each side's covariance, in units of a feature's mean variance; unless given, features ÷ rows − 0.01, and not below 0"`
 }
@@ -48,11 +48,11 @@ func (s *cca) Run(_ context.Context, job *pipeline.Job) error {
 	artifact.WarnLeftOut(job, features.Unpaired, "features on one side only")
 	width := max(len(features.A.Columns()), len(features.B.Columns())) - 1
 	var fit artifact.PairsFit
-	fitRows, testRows, err := s.chooseRows(job, features.IDs, width, &fit)
+	fitRows, testRows, err := s.chooseRows(job, features, width, &fit)
 	if err != nil {
 		return err
 	}
-	a, b, err := features.Matrices(fitRows)
+	a, b, err := features.FitMatrices(fitRows)
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,8 @@ func crossValidate(job *pipeline.Job, features *artifact.PairedFeatures, options
 	return analysis.CrossValidateCCA(a, b, options), nil
 }
 
-func (s *cca) chooseRows(job *pipeline.Job, ids []string, width int, fit *artifact.PairsFit) (fitRows, testRows []int, err error) {
+func (s *cca) chooseRows(job *pipeline.Job, features *artifact.PairedFeatures, width int, fit *artifact.PairsFit) (fitRows, testRows []int, err error) {
+	ids := features.IDs
 	if !s.Split.Given() {
 		return seq.UpTo(len(ids)), nil, nil
 	}
@@ -121,13 +122,30 @@ func (s *cca) chooseRows(job *pipeline.Job, ids []string, width int, fit *artifa
 	}
 	artifact.WarnLeftOut(job, artifact.IDsMissing(ids, parts.IDs), "no place in the split")
 	if fit.FitOn = s.FitOn; s.FitOn == "auto" {
-		if fit.FitOn = artifact.Train; len(parts.RowsIn(artifact.Validation, ids)) >= max(1000, 50*width) {
-			fit.FitOn = artifact.Validation
-		}
+		fit.FitOn = autoRows(job, features, parts, width)
 	}
-	if fitRows = parts.RowsIn(fit.FitOn, ids); len(fitRows) < analysis.FewestHeldOut {
+	if fitRows = features.FitRows(parts, fit.FitOn); len(fitRows) < analysis.FewestHeldOut {
 		return nil, nil, pipeline.Errorf("fit_on", "the split has %d %s rows with features, and CCA needs %d; give that part a larger share",
 			len(fitRows), fit.FitOn, analysis.FewestHeldOut)
 	}
 	return fitRows, parts.RowsIn(artifact.Test, ids), nil
+}
+
+// autoRows chooses what to fit on, for features of the given width.
+func autoRows(job *pipeline.Job, features *artifact.PairedFeatures, parts *artifact.Partition, width int) string {
+	// Unmemorised rows serve if they are so many, or such a share of the rows that are not test rows.
+	const enough, enoughShare = 400, 0.25
+	train, validation := parts.RowsIn(artifact.Train, features.IDs), parts.RowsIn(artifact.Validation, features.IDs)
+	unmemorized := len(features.FitRows(parts, artifact.Unmemorized))
+	switch {
+	case len(validation) >= max(1000, 50*width):
+		return artifact.Validation
+	case !features.HasMemorized():
+		return artifact.Train
+	case unmemorized >= max(analysis.FewestHeldOut, min(enough, int(enoughShare*float64(len(train)+len(validation))))):
+		return artifact.Unmemorized
+	}
+	job.Warnf("it is fitted on rows that the networks were trained on, since only %d others can be used, which hides the signal of a noisy trait; "+
+		"use train with `recipe: auto`, or give the split %d validation rows", unmemorized, enough)
+	return artifact.Train
 }

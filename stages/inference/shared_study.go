@@ -41,7 +41,7 @@ func (s *shared) readStudy() (study *traitStudy, err error) {
 // sample is the rows of a part that have features and both traits.
 func (s *traitStudy) sample(part string) (analysis.Sample, error) {
 	var rows []int
-	for _, row := range s.split.RowsIn(part, s.features.IDs) {
+	for _, row := range s.features.FitRows(s.split, part) {
 		if !math.IsNaN(s.values[0][row] + s.values[1][row]) {
 			rows = append(rows, row)
 		}
@@ -50,7 +50,7 @@ func (s *traitStudy) sample(part string) (analysis.Sample, error) {
 		return analysis.Sample{}, pipeline.Errorf("y2", "%d %s rows have features and both traits, and the fit needs %d; check the traits' missing values",
 			len(rows), part, analysis.FewestHeldOut)
 	}
-	a, b, err := s.features.Matrices(rows)
+	a, b, err := s.features.FitMatrices(rows)
 	return analysis.Sample{
 		A: a, B: b, Y1: seq.Pick(s.values[0], rows), Y2: seq.Pick(s.values[1], rows),
 		Groups: s.split.GroupsOf(seq.Pick(s.features.IDs, rows)),

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/supervised"
 )
 
 // Examples are images with their targets, by part.
@@ -21,6 +23,28 @@ type Examples struct {
 	Values [][]float64
 	// Parts lists the rows of the images that have every target.
 	Parts map[string][]int
+	// Groups has each image's group in the split.
+	Groups []string
+}
+
+// Task is the prediction of one of the targets.
+func (e *Examples) Task(target int) supervised.Task {
+	values := make([]float32, e.Len())
+	for row := range values {
+		values[row] = e.Data.Values[row*e.Data.Columns+target]
+	}
+	return supervised.Task{
+		Data: trainer.Data{Images: e.ImageSet, Values: values, Columns: 1}, Classes: len(e.Targets[target].Classes),
+		Rows: e.Parts[artifact.Train], Validation: e.Parts[artifact.Validation], Groups: e.Groups,
+	}
+}
+
+// Memorized lists the rows of a training, or is nil if it sees each only once.
+func (e *Examples) Memorized(t *trainer.Training) *artifact.Memorized {
+	if t.Epochs == 1 {
+		return nil
+	}
+	return &artifact.Memorized{IDs: seq.Pick(e.IDs, t.Rows)}
 }
 
 // A Learner is the part of a training kind that needs its examples and its device open.
@@ -84,6 +108,7 @@ func (e *Examples) match(job *pipeline.Job, split artifact.Split, targets []arti
 	if err != nil {
 		return err
 	}
+	e.Groups = table.Text("", parts.Groups).Take(table.Lookup(e.IDs, parts.IDs)).Strings()
 	for _, part := range artifact.Parts {
 		e.Parts[part] = slices.DeleteFunc(parts.RowsIn(part, e.IDs), func(row int) bool { return lacking[row] })
 	}

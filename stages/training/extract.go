@@ -2,6 +2,7 @@ package training
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/dcid/dcid/internal/seq"
@@ -12,7 +13,7 @@ import (
 
 // Extract is the kind extract.
 var Extract = pipeline.Kind{
-	Name: "extract", Version: 1, Settings: &extract{},
+	Name: "extract", Version: 2, Settings: &extract{},
 	Help:    "Runs a trained network on images and keeps one layer's values, as the columns f1, f2, … in float32.",
 	Makes:   []string{artifact.SortFeatures},
 	Exports: []string{artifact.FeaturesFile}, Heavy: true,
@@ -34,6 +35,7 @@ func (s *extract) Check(c *pipeline.Check) error {
 	if err != nil {
 		return err
 	}
+	s.Network.DeclareMemorized()
 	rows := s.Data.Table().Rows()
 	if s.Layer == arch.FeaturesLayer {
 		artifact.DescribeTable(c, artifact.FeatureNames(artifact.FeaturePrefix, spec.Features), rows)
@@ -74,7 +76,7 @@ func (s *extract) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	defer device.Close()
-	if err := artifact.WriteTap(job, s.tap()); err != nil {
+	if err := errors.Join(artifact.WriteTap(job, s.tap()), s.writeMemorized(job, set)); err != nil {
 		return err
 	}
 	rows, err := s.rows(set.IDs)
@@ -84,6 +86,17 @@ func (s *extract) Run(ctx context.Context, job *pipeline.Job) error {
 	return artifact.StreamFeatures(job, seq.Pick(set.IDs, rows), artifact.FeaturePrefix, columns, func(emit func([]float32) error) error {
 		return device.Extract(ctx, &network.Network, s.tap(), set, rows, emit)
 	})
+}
+
+func (s *extract) writeMemorized(job *pipeline.Job, set *artifact.ImageSet) error {
+	memorized, err := s.Network.Memorized()
+	if err != nil {
+		return err
+	}
+	if memorized, err = memorized.At(s.Layer, set); err != nil {
+		return err
+	}
+	return memorized.Write(job)
 }
 
 // rows lists the images to run, in their own order.

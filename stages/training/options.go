@@ -15,17 +15,18 @@ type Options struct {
 	Data  artifact.Images `yaml:"data" help:"the images"`
 	Split artifact.Split  `yaml:"split" help:"says which rows are trained on, and which validate"`
 
-	Model     Architecture `yaml:"model" optional:"true" help:"the network: encoder2d for pictures and cnn3d for volumes, unless given"`
+	Model     Architecture `yaml:"model" optional:"true" help:"the network: encoder2d for pictures and cnn3d for volumes, unless given; with linear, train fits a ridge regression on the voxels"`
+	Recipe    string       `yaml:"recipe" default:"auto" enum:"auto,plain" help:"auto averages the weights and keeps the best epoch, and in train also cross-fits a small cohort and blends in a linear model; plain trains one network and keeps its last weights, as any training of one epoch does"`
 	Width     float64      `yaml:"width" default:"1" above:"0" max:"16" help:"scales every number of channels but the features'"`
-	Features  int          `yaml:"features" optional:"true" min:"1" max:"4096" help:"the size of the layer before the head: 64 for pictures and 16 for volumes, unless given"`
-	Epochs    int          `yaml:"epochs" optional:"true" min:"1" max:"100000" help:"the passes over the training rows; unless given, enough for 64,000 pictures or 4,000 volumes, and at most 60"`
+	Features  int          `yaml:"features" optional:"true" min:"1" max:"4096" help:"the size of the layer before the head: 64 for pictures, 16 for volumes and 1 for a ridge regression, unless given"`
+	Epochs    int          `yaml:"epochs" optional:"true" min:"1" max:"100000" help:"the passes over the training rows; unless given, enough for 64,000 pictures, or 500 ÷ √rows for volumes, and at most 60"`
 	Batch     int          `yaml:"batch" optional:"true" min:"2" max:"65536" help:"the rows in one step; unless given, 12 volumes, or a 2,000th of the training pictures within 32 to 128, or 128 under a distance correlation penalty"`
 	Rate      float64      `yaml:"rate" optional:"true" above:"0" help:"Adam's learning rate, or its peak: 0.005 for volumes, and for pictures the batch ÷ 10,000, more in a training of under 64,000 pictures, and at most 0.01, unless given"`
 	Schedule  string       `yaml:"schedule" default:"onecycle" enum:"onecycle,constant" help:"whether the rate rises to its peak and falls to nothing, or stays"`
 	Decay     *float64     `yaml:"decay" optional:"true" min:"0" max:"100" help:"weight decay, as in AdamW, which rids the features of what the trait does not need: 0 for volumes, and for pictures 1.5 ÷ the sum of all steps' rates but at most 1, unless given"`
-	Shift     *int         `yaml:"shift" optional:"true" min:"0" max:"1000" help:"the most pixels by which a training image is moved along each axis: 0 for pictures and 2 for volumes, unless given"`
+	Shift     *int         `yaml:"shift" optional:"true" min:"0" max:"1000" help:"the most pixels by which a training image is moved along each axis: 0 for pictures and 1 for volumes, unless given"`
 	Flip      bool         `yaml:"flip" default:"false" help:"mirror half of the training images left to right; wrong for a one-sided trait"`
-	Patience  int          `yaml:"patience" optional:"true" min:"1" help:"stop after so many epochs without a lower validation loss, and keep the best epoch's weights"`
+	Patience  int          `yaml:"patience" optional:"true" min:"1" help:"stop after so many epochs without a lower held-out loss, and keep the best epoch's weights"`
 	Precision string       `yaml:"precision" default:"fp32" enum:"fp32,bf16" help:"bf16 multiplies in bfloat16 where the hardware can; sums and weights stay float32"`
 	Seed      int64        `yaml:"seed" default:"0" help:"with the training rows' targets, decides the first weights, the order and the augmentation"`
 
@@ -34,7 +35,7 @@ type Options struct {
 
 func (o *Options) options() trainer.Options {
 	return trainer.Options{
-		Objective: o.objective, Model: string(o.Model), Width: o.Width, Features: o.Features,
+		Objective: o.objective, Plain: o.Recipe == "plain", Model: string(o.Model), Width: o.Width, Features: o.Features,
 		Epochs: o.Epochs, Batch: o.Batch, Rate: o.Rate, ConstantRate: o.Schedule == "constant", Decay: o.Decay,
 		Shift: o.Shift, Flip: o.Flip, Patience: o.Patience, BF16: o.Precision == "bf16", Seed: o.Seed,
 	}

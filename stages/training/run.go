@@ -13,13 +13,26 @@ import (
 
 // Run trains with the step's checkpoints and progress, and stores the history.
 func Run(ctx context.Context, job *pipeline.Job, device *trainer.Device, t *trainer.Training) (*trainer.Result, error) {
-	progress, done := job.Progress(int64(t.Epochs*len(t.Rows)), "images"), 0
-	var speed throughput
+	t.Hooks = hooks(job, t.Images())
+	noteSettings(job, t)
+	result, err := device.Train(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return result, artifact.WriteHistory(job, result)
+}
+
+func noteSettings(job *pipeline.Job, t *trainer.Training) {
 	for name, value := range t.Settings() {
 		job.Note(name, value)
 	}
-	t.Save, t.Resume = job.SaveCheckpoint, job.Checkpoint()
-	t.Progress = func(images int, loss float64) {
+}
+
+// hooks ties a training of so many images to the step's checkpoints and progress.
+func hooks(job *pipeline.Job, total int) trainer.Hooks {
+	progress, done := job.Progress(int64(total), "images"), 0
+	var speed throughput
+	return trainer.Hooks{Save: job.SaveCheckpoint, Resume: job.Checkpoint(), Progress: func(images int, loss float64) {
 		if math.IsNaN(loss) {
 			progress.Skip(int64(images))
 		} else {
@@ -28,12 +41,7 @@ func Run(ctx context.Context, job *pipeline.Job, device *trainer.Device, t *trai
 			speed.note(job, images)
 		}
 		done = images
-	}
-	result, err := device.Train(ctx, t)
-	if err != nil {
-		return nil, err
-	}
-	return result, artifact.WriteHistory(job, result)
+	}}
 }
 
 // A throughput records a training's speed in its provenance, from the first

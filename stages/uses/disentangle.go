@@ -21,7 +21,7 @@ import (
 
 // Disentangle is the kind disentangle.
 var Disentangle = pipeline.Kind{
-	Name: "disentangle", Version: 1, Settings: &disentangle{},
+	Name: "disentangle", Version: 2, Settings: &disentangle{},
 	Help: "Trains an encoder that reads named attributes and a residual code from an image, and a generator that draws the image from them. " +
 		"A penalty keeps the residual independent of the attributes, so that one can be changed while the rest stays. " +
 		"Its features are the residual, as the columns r1, r2, …, and a redraw stage makes further edits. " +

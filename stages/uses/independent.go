@@ -12,11 +12,12 @@ import (
 	"github.com/dcid/dcid/trainer"
 	"github.com/dcid/dcid/trainer/arch"
 	"github.com/dcid/dcid/trainer/losses"
+	"github.com/dcid/dcid/trainer/supervised"
 )
 
 // TrainIndependent is the kind train_independent.
 var TrainIndependent = pipeline.Kind{
-	Name: "train_independent", Version: 1, Settings: &trainIndependent{},
+	Name: "train_independent", Version: 2, Settings: &trainIndependent{},
 	Help: "Trains a network as train does, with a penalty on the distance correlation between its features and something else. " +
 		"That is another network's features, which stay as they are, or columns such as site or sex.",
 	Makes:   []string{artifact.SortNetwork, artifact.SortTraining},
@@ -81,7 +82,11 @@ func (s *trainIndependent) learn(ctx context.Context, job *pipeline.Job, device 
 		return err
 	}
 	network.Weights = result.Weights
-	evaluation, err := training.Evaluate(ctx, job, device, network, e)
+	baseline, err := supervised.Baseline(ctx, complete.Task(0))
+	if err != nil {
+		return err
+	}
+	evaluation, err := training.Evaluate(ctx, job, device, network, &baseline, e)
 	if err != nil {
 		return err
 	}
@@ -99,5 +104,5 @@ func (s *trainIndependent) learn(ctx context.Context, job *pipeline.Job, device 
 		left = append(left, artifact.NuisanceDependence{Against: v.name, Part: part, Dependence: measured})
 		job.Summarize(evaluation.Summary("against", v.name, "R*", measured.RStar)...)
 	}
-	return errors.Join(network.Write(job), evaluation.Write(job), artifact.NuisanceDependenceFile.Write(job, left...))
+	return errors.Join(network.Write(job), evaluation.Write(job), e.Memorized(t).Write(job), artifact.NuisanceDependenceFile.Write(job, left...))
 }

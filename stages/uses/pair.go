@@ -9,11 +9,12 @@ import (
 	"github.com/dcid/dcid/stages/training"
 	"github.com/dcid/dcid/trainer"
 	"github.com/dcid/dcid/trainer/losses"
+	"github.com/dcid/dcid/trainer/supervised"
 )
 
 // TrainPair is the kind train_pair.
 var TrainPair = pipeline.Kind{
-	Name: "train_pair", Version: 1, Settings: &trainPair{},
+	Name: "train_pair", Version: 2, Settings: &trainPair{},
 	Help: "Trains two networks on one trait, in alternating blocks, with a penalty on the distance correlation between their features. " +
 		"A pick stage gives either one to later stages.",
 	Makes:   []string{artifact.SortNetworkPair},
@@ -48,13 +49,17 @@ func (s *trainPair) learn(ctx context.Context, job *pipeline.Job, device *traine
 		return err
 	}
 
+	baseline, err := supervised.Baseline(ctx, e.Task(0))
+	if err != nil {
+		return err
+	}
 	part, rows := lastPart(e)
 	var members [2]artifact.Member
 	var layers [2][]float32
 	for i, name := range losses.PairBlocks {
 		member := artifact.Member{Name: name, Predictor: new(*network)}
 		member.Predictor.Weights = result.Weights.Part(name)
-		if member.Evaluation, err = training.Evaluate(ctx, job, device, member.Predictor, e); err != nil {
+		if member.Evaluation, err = training.Evaluate(ctx, job, device, member.Predictor, &baseline, e); err != nil {
 			return err
 		}
 		if layers[i], err = training.LayerValues(ctx, device, &member.Predictor.Network, s.tap(), e.ImageSet, rows, nil); err != nil {
@@ -69,5 +74,6 @@ func (s *trainPair) learn(ctx context.Context, job *pipeline.Job, device *traine
 	for _, member := range members {
 		job.Summarize(member.Evaluation.Summary("member", member.Name, "R*", measured.RStar)...)
 	}
-	return errors.Join(artifact.WriteNetworkPair(job, members), artifact.PairDependenceFile.Write(job, artifact.PairDependence{Part: part, Dependence: measured}))
+	return errors.Join(artifact.WriteNetworkPair(job, members), e.Memorized(t).Write(job),
+		artifact.PairDependenceFile.Write(job, artifact.PairDependence{Part: part, Dependence: measured}))
 }

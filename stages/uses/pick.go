@@ -2,6 +2,7 @@ package uses
 
 import (
 	"context"
+	"errors"
 
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
@@ -9,7 +10,7 @@ import (
 
 // Pick is the kind pick.
 var Pick = pipeline.Kind{
-	Name: "pick", Version: 1, Settings: &pick{},
+	Name: "pick", Version: 2, Settings: &pick{},
 	Help:  "Takes one of the two networks of a train_pair, for any stage that reads a network.",
 	Makes: []string{artifact.SortNetwork},
 }
@@ -29,5 +30,6 @@ func (s *pick) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	return network.Write(job)
+	memorized, err := s.Pair.Memorized()
+	return errors.Join(err, network.Write(job), memorized.Write(job))
 }

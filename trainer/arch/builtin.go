@@ -65,3 +65,10 @@ func invertedResidual(s nn.Scope, x *nn.Node, expansion, out, stride int) *nn.No
 	}
 	return y
 }
+
+// Linear names the architecture whose features are linear in the voxels.
+const Linear = "linear"
+
+func linear(s nn.Scope, x *nn.Node, spec Spec) *nn.Node {
+	return s.In("features").Linear(nn.Flatten(x), spec.Features)
+}

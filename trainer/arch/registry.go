@@ -39,6 +39,7 @@ func init() {
 		{Name: "cnn3d", Axes: 3, Build: cnn3d},
 		{Name: "mobilenet3d", Axes: 3, Build: mobilenet3d},
 		{Name: "resnet3d", Axes: 3, Build: resnet},
+		{Name: Linear, Build: linear},
 	}
 }
 

@@ -30,6 +30,8 @@ type Spec struct {
 	Features int     `json:"features"`
 	// Outputs is the size of the linear head.
 	Outputs int `json:"outputs"`
+	// Blend is nil for a single network.
+	Blend *Blend `json:"blend,omitempty"`
 }
 
 // A Network is a feature extractor with a linear head.
@@ -46,6 +48,8 @@ func (spec Spec) Check() error {
 		return err
 	case spec.Version != 0 && spec.Version != a.Version:
 		return fmt.Errorf("the network is of version %d of %s, and this program has version %d; train it again", spec.Version, spec.Model, a.Version)
+	case spec.Blend != nil && (spec.Blend.Members > maxMembers || spec.Blend.Members < 1 && !spec.Blend.Linear):
+		return fmt.Errorf("a blend cannot have %d members", spec.Blend.Members)
 	case a.Axes != 0 && axes != a.Axes:
 		return fmt.Errorf("%s takes %dD images, and these are %dD", spec.Model, a.Axes, axes)
 	}
@@ -82,8 +86,11 @@ func (spec Spec) Encode(s nn.Scope, x *nn.Node) *nn.Node {
 
 // Forward builds the network on a batch of images. The spec must have passed Check.
 func (spec Spec) Forward(s nn.Scope, x *nn.Node) (features, outputs *nn.Node) {
+	if spec.Blend != nil {
+		return spec.forwardBlend(s, x)
+	}
 	features = s.Mark(FeaturesLayer, spec.Encode(s, x))
-	return features, s.Mark(OutputLayer, s.In("head").Linear(features, spec.Outputs))
+	return features, s.Mark(OutputLayer, s.In(HeadScope).Linear(features, spec.Outputs))
 }
 
 // A Layer is a place in a network whose values can be extracted.

@@ -157,7 +157,8 @@ func (f *function) DotGeneral(lhs compute.Value, lhsSummed, lhsBatch []int,
 		return nil, lacks("the op DotGeneral with batch axes, or on integers")
 	}
 	left, right := f.matrix(a, lhsSummed), f.matrix(b, rhsSummed)
-	if left.kind != strided && right.kind != strided {
+	// A single row takes the path that it would among others, so that its sums are in the same order.
+	if single := left.dims()[1] == 1 && !slices.Contains(lhsSummed, 0); !single && left.kind != strided && right.kind != strided {
 		return f.innerProducts(left, right, shape), nil
 	}
 	left = f.permute(left, 1, 0)

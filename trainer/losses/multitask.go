@@ -39,7 +39,7 @@ func (Joint) Heads(w *nn.Weights) (heads [2][]float64) {
 }
 
 // headWeight names the tensor of a network's head, features by outputs.
-const headWeight = "head/weight"
+const headWeight = arch.HeadScope + "/weight"
 
 // Adversarial is the shared-private model of Liu, Qiu and Huang's "Adversarial
 // Multi-task Learning for Text Classification", laid out as in the DCID paper's

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
@@ -115,6 +116,18 @@ func (s Scope) Layer(name string) *Node {
 
 // Layers lists the named layers in the order in which they were built.
 func (s Scope) Layers() []NamedLayer { return s.layers }
+
+// TakeLayers removes the layers that were named in this scope, and returns them with their names within it.
+func (s Scope) TakeLayers() (taken []NamedLayer) {
+	s.layers = slices.DeleteFunc(s.layers, func(l NamedLayer) bool {
+		name, inside := strings.CutPrefix(l.Name, s.prefix)
+		if inside {
+			taken = append(taken, NamedLayer{name, l.Output})
+		}
+		return inside
+	})
+	return taken
+}
 
 // Weight is a trainable tensor. Asking twice for one name gives the same tensor.
 func (s Scope) Weight(name string, draw Initializer, dims ...int) *Node {

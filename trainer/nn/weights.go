@@ -48,6 +48,23 @@ func (w *Weights) Part(scope string) Weights {
 	return Weights{Trained: w.Trained.part(scope + "/"), Running: w.Running.part(scope + "/")}
 }
 
+// Include copies another network's weights into a scope, but for those whose names have the prefix except.
+func (w *Weights) Include(scope string, other Weights, except string) {
+	for to, from := range map[*Vector]Vector{&w.Trained: other.Trained, &w.Running: other.Running} {
+		for _, t := range from.Tensors {
+			if !strings.HasPrefix(t.Name, except) {
+				to.Append(scope+"/"+t.Name, t.Dims, from.Values[t.Offset:][:t.Size()])
+			}
+		}
+	}
+}
+
+// Append adds a tensor with its values.
+func (v *Vector) Append(name string, dims []int, values []float32) {
+	v.add(name, dims, nil, nil)
+	v.Values = append(v.Values, values...)
+}
+
 func (v *Vector) part(prefix string) (part Vector) {
 	tensors, from, to := v.under(prefix)
 	for _, t := range tensors {

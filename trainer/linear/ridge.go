@@ -1,0 +1,146 @@
+// Package linear is ridge regression on the voxels of images, with its penalty
+// chosen by exact leave-one-group-out cross-validation.
+//
+// The weights are sought in the span of a sample of the training images, as in the
+// Nyström method, so that one pass over the images suffices. The solution is exact
+// if the sample is all the images, or if an image has no more values than the sample has images.
+package linear
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/internal/seq"
+)
+
+const (
+	// The sample has up to exactRank images of a set that is not much larger, and else lowRank.
+	exactRank, lowRank = 1024, 512
+	// chunkRows images are multiplied at a time.
+	chunkRows = 192
+)
+
+// A Problem is the rows to learn from.
+type Problem struct {
+	Images images.Set
+	Rows   []int
+	// Targets has a row for each of Rows.
+	Targets *mat.Dense
+	// Groups lists sets of positions in Rows, each of which is left out in turn. They need not
+	// cover the rows. There must be one at least, and none may hold all rows.
+	Groups [][]int
+	// Priors lists the priors to fit a model under.
+	Priors []Prior
+	// OnePenalty chooses one penalty for all targets, as for the indicators of classes. Otherwise each has its own.
+	OnePenalty bool
+}
+
+// A Model predicts x·Weights + Bias, for an image x as a network sees it.
+type Model struct {
+	// Weights has a row for each value of an image, and a column for each target.
+	Weights *mat.Dense
+	Bias    []float64
+	// HeldOut predicts the rows of the problem's groups, in their order, each without its group.
+	HeldOut *mat.Dense
+	// Penalties has each target's λ in the loss ‖y − Xw − b‖² + λ‖w‖², for X times the prior's weights.
+	Penalties []float64
+}
+
+// Ridge fits a model under each of the priors.
+func Ridge(ctx context.Context, p Problem) ([]Model, error) {
+	rank := lowRank
+	if len(p.Rows) <= 2*exactRank {
+		rank = exactRank
+	}
+	pool := newPooling(p.Images.Shape(), len(p.Rows))
+	b, err := newBasis(p, pool, rank)
+	if err != nil {
+		return nil, err
+	}
+	systems := make([]*system, len(p.Priors))
+	for i, prior := range p.Priors {
+		systems[i] = newSystem(p, b, prior.weights(b.mean, b.variance, pool.channels))
+	}
+	for positions := range slices.Chunk(seq.UpTo(len(p.Rows)), chunkRows) {
+		x, err := pool.load(p.Images, seq.Pick(p.Rows, positions))
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		addToRows(x, -1, b.mean)
+		for _, s := range systems {
+			s.add(positions, x)
+		}
+	}
+	models := make([]Model, len(systems))
+	for i, s := range systems {
+		if models[i], err = s.solve(ctx); err != nil {
+			return nil, err
+		}
+		models[i].Weights = analysis.TakeRows(models[i].Weights, pool.cells)
+	}
+	return models, nil
+}
+
+// Memory estimates the peak bytes of Ridge on so many images.
+func Memory(shape []int, rows int) int64 {
+	size, rank := newPooling(shape, rows).size, min(rows, exactRank)
+	return 8 * int64((rank+2*min(rows, chunkRows))*size+8*rank*min(rows, 2*exactRank))
+}
+
+// A basis spans the weights that a model can have.
+type basis struct {
+	// vectors has the sample's images less their mean, or is the identity if that is no larger.
+	vectors *mat.Dense
+	// sample has the positions of those images in the problem's rows, and is nil for the identity.
+	sample []int
+	// mean and variance are each pooled value's, over the sample.
+	mean, variance []float64
+}
+
+func newBasis(p Problem, pool pooling, rank int) (*basis, error) {
+	sample := seq.Spread(len(p.Rows), rank)
+	x, err := pool.load(p.Images, seq.Pick(p.Rows, sample))
+	if err != nil {
+		return nil, err
+	}
+	b := &basis{vectors: x, sample: sample, mean: columnMeans(x), variance: make([]float64, pool.size)}
+	addToRows(x, -1, b.mean)
+	for i := range sample {
+		for j, v := range x.RawRowView(i) {
+			b.variance[j] += v * v / float64(len(sample))
+		}
+	}
+	if pool.size <= len(sample) {
+		b.vectors, b.sample = mat.DenseCopyOf(mat.NewDiagDense(pool.size, slices.Repeat([]float64{1}, pool.size))), nil
+	}
+	return b, nil
+}
+
+func columnMeans(x *mat.Dense) []float64 {
+	n, p := x.Dims()
+	means := make([]float64, p)
+	for i := range n {
+		floats.Add(means, x.RawRowView(i))
+	}
+	floats.Scale(1/float64(n), means)
+	return means
+}
+
+// addToRows adds scale·v to every row of x.
+func addToRows(x *mat.Dense, scale float64, v []float64) {
+	for i := range x.RawMatrix().Rows {
+		floats.AddScaled(x.RawRowView(i), scale, v)
+	}
+}
+
+func product(a, b mat.Matrix) *mat.Dense {
+	var c mat.Dense
+	c.Mul(a, b)
+	return &c
+}

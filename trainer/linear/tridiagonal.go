@@ -1,0 +1,52 @@
+package linear
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// A tridiagonal is a symmetric matrix with one band beside its diagonal.
+type tridiagonal struct{ diagonal, below []float64 }
+
+// A bidiagonal is a lower triangular matrix L with one band below its diagonal.
+type bidiagonal tridiagonal
+
+// cholesky factors t + shift·I as L·Lᵀ.
+func (t tridiagonal) cholesky(shift float64) bidiagonal {
+	l := bidiagonal{make([]float64, len(t.diagonal)), make([]float64, len(t.below))}
+	l.diagonal[0] = math.Sqrt(t.diagonal[0] + shift)
+	for i, below := range t.below {
+		l.below[i] = below / l.diagonal[i]
+		l.diagonal[i+1] = math.Sqrt(t.diagonal[i+1] + shift - l.below[i]*l.below[i])
+	}
+	return l
+}
+
+// solveRows gives L⁻¹·v for each row v of x.
+func (l bidiagonal) solveRows(x *mat.Dense) *mat.Dense {
+	out, carried := mat.DenseCopyOf(x), floats.DivTo(make([]float64, len(l.below)), l.below, l.diagonal[1:])
+	for row := range x.RawMatrix().Rows {
+		v := out.RawRowView(row)
+		floats.Div(v, l.diagonal)
+		for i, share := range carried {
+			v[i+1] -= share * v[i]
+		}
+	}
+	return out
+}
+
+// solveTransposedRows gives L⁻ᵀ·v for each row v of x.
+func (l bidiagonal) solveTransposedRows(x *mat.Dense) *mat.Dense {
+	out := mat.DenseCopyOf(x)
+	for row := range x.RawMatrix().Rows {
+		v := out.RawRowView(row)
+		floats.Div(v, l.diagonal)
+		for i, below := range slices.Backward(l.below) {
+			v[i] -= below * v[i+1] / l.diagonal[i]
+		}
+	}
+	return out
+}

@@ -1,0 +1,101 @@
+package supervised
+
+import (
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/trainer/arch"
+	"github.com/dcid/dcid/trainer/linear"
+)
+
+const (
+	// maxLeftOut bounds the rows whose held-out errors choose a ridge penalty.
+	maxLeftOut = 2048
+	// maxLeftOutGroup bounds the rows that are left out at once, whose cost grows with their cube.
+	maxLeftOutGroup = 256
+	// maxPriorRows is the most rows for which other priors than the flat one are tried. More rows outweigh a prior.
+	maxPriorRows = 8192
+	// maxBaselineRows bounds the rows of a linear model that is only for comparison.
+	maxBaselineRows = 4096
+)
+
+// A linearFit is ridge regressions, with the rows that they have held-out predictions for.
+type linearFit struct {
+	Task
+	models []linear.Model
+	held   []int
+}
+
+// fitLinear regresses the trait, or the indicators of its classes, on the images. The groups of the
+// wanted rows, or else of a sample of the rows, get held-out predictions.
+func (t Task) fitLinear(ctx context.Context, wanted []int, priors ...linear.Prior) (fit linearFit, err error) {
+	p := linear.Problem{Images: t.Data.Images, Rows: t.Rows, Targets: mat.NewDense(len(t.Rows), t.outputs(), nil), Priors: priors, OnePenalty: true}
+	for i, value := range t.values(t.Rows) {
+		if t.Classes > 0 {
+			p.Targets.Set(i, int(value), 1)
+		} else {
+			p.Targets.Set(i, 0, value)
+		}
+	}
+	numbers, count := analysis.Number(t.groups())
+	groups := make([][]int, count)
+	for position, number := range numbers {
+		groups[number] = append(groups[number], position)
+	}
+	if isWanted := isAmong(wanted); wanted != nil {
+		groups = slices.DeleteFunc(groups, func(group []int) bool { return !slices.ContainsFunc(seq.Pick(t.Rows, group), isWanted) })
+	} else {
+		groups = seq.Thin(groups, max(1, count*maxLeftOut/len(t.Rows)))
+	}
+	for _, group := range groups {
+		p.Groups = slices.AppendSeq(p.Groups, slices.Chunk(group, maxLeftOutGroup))
+	}
+	fit = linearFit{Task: t, held: seq.Pick(t.Rows, slices.Concat(p.Groups...))}
+	fit.models, err = linear.Ridge(ctx, p)
+	return fit, err
+}
+
+// stacked is the first so many models as one. For classes its outputs are logits.
+func (f linearFit) stacked(count int) linear.Model {
+	if count == 1 && f.Classes == 0 {
+		return f.models[0]
+	}
+	var held, weights, biases []*mat.Dense
+	for _, m := range f.models[:count] {
+		held, weights, biases = append(held, m.HeldOut), append(weights, m.Weights), append(biases, mat.NewDense(1, len(m.Bias), m.Bias))
+	}
+	s := stack(held, f.values(f.held), f.Classes)
+	return linear.Model{
+		Weights: stacking{s.weights, make([]float64, len(s.bias))}.apply(weights...),
+		Bias:    s.apply(biases...).RawRowView(0), HeldOut: s.apply(held...),
+	}
+}
+
+// network is the first so many models as a network without members, with the features of its held-out rows.
+func (f linearFit) network(count, features int) (arch.Network, *mat.Dense, error) {
+	model := f.stacked(count)
+	b := blend{
+		spec:   arch.Spec{Model: arch.Linear, Input: f.Data.Images.Shape(), Width: 1, Features: features, Outputs: f.outputs()},
+		linear: &model, stacking: stacking{[]float64{0, 1}, make([]float64, f.outputs())},
+	}
+	held, err := b.fitFeatures(nil, model.HeldOut)
+	if err != nil {
+		return arch.Network{}, nil, err
+	}
+	return b.network(), held, nil
+}
+
+// Baseline is the linear model of a task, to compare a network with. It learns from a sample of the rows if they are many.
+func Baseline(ctx context.Context, t Task) (arch.Network, error) {
+	t.Rows = seq.Thin(t.Rows, maxBaselineRows)
+	fit, err := t.fitLinear(ctx, nil, linear.Flat)
+	if err != nil {
+		return arch.Network{}, err
+	}
+	network, _, err := fit.network(1, 1)
+	return network, err
+}
