@@ -32,9 +32,12 @@ type Pattern struct {
 	identity Digest
 }
 
-// A Match is a file that fits a [Pattern].
+// A Match is a file that fits a [Pattern]. A link that leads nowhere is one too, with the zero digest.
 type Match struct {
 	File
 	// Values holds the text of each of the pattern's fields.
 	Values []string
+	// Others are further values that would fit the path: in a_b_c.nii, the field
+	// of {id}_*.nii may be a_b as well as a.
+	Others [][]string
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dcid/dcid/internal/stub"
 	"github.com/dcid/dcid/pipeline/glob"
 	"github.com/dcid/dcid/pipeline/manifest"
 	"github.com/dcid/dcid/pipeline/store"
@@ -38,6 +39,9 @@ type sourceSet struct {
 
 // unchanged checks that the file still has the content that the keys were made from.
 func (s source) unchanged() error {
+	if s.Digest == (Digest{}) && stub.IsBrokenLink(s.path) {
+		return nil
+	}
 	if err := s.Verify(s.path, false); err != nil {
 		return fmt.Errorf("a source file changed during the run; run again: %w", err)
 	}
@@ -76,6 +80,7 @@ func newFinder(ctx context.Context, engine *Engine) *finder {
 }
 
 // hash hashes a group of files, and names each by its path below root, or else by its last name.
+// A broken link has the zero digest: it is a fault only for a step that opens it.
 func (f *finder) hash(group, root string, paths []string) ([]source, error) {
 	if known, ok := f.groups[group]; ok && slices.EqualFunc(known, paths, func(s source, path string) bool { return s.path == path }) {
 		return known, nil
@@ -101,7 +106,7 @@ func (f *finder) hash(group, root string, paths []string) ([]source, error) {
 			name = filepath.Base(path)
 		}
 		files[i] = source{path, filepath.ToSlash(name), hashed[i].File}
-		if hashed[i].Err != nil {
+		if hashed[i].Err != nil && !stub.IsBrokenLink(path) {
 			faults = append(faults, hashed[i].Err)
 		}
 	}
@@ -122,6 +127,9 @@ func listFaults(faults []error) error {
 
 func (d *decoder) file(s *Setting, v *manifest.Value) (File, error) {
 	path := v.Absolute()
+	if err := stub.Check(path); err != nil {
+		return File{}, v.Place.Errorf("%s: %s: %w", s.Name, path, err)
+	}
 	files, err := d.finder.hash(path, "", []string{path})
 	if errors.Is(err, fs.ErrNotExist) {
 		err = missingFile(s, fmt.Sprintf("there is no file %s", path), path)
@@ -196,14 +204,17 @@ func (f *finder) pattern(s *Setting, folder, text string) (foundPattern, error) 
 	}
 	pattern := Pattern{Text: whole, Fields: parsed.Fields, Matches: make([]Match, len(matches))}
 	for i, match := range matches {
-		pattern.Matches[i] = Match{File{match.Path, files[i].Digest}, match.Values}
+		pattern.Matches[i] = Match{File{match.Path, files[i].Digest}, match.Readings[0], match.Readings[1:]}
 	}
 	slices.SortFunc(pattern.Matches, func(a, b Match) int {
-		return cmp.Or(slices.Compare(a.Values, b.Values), bytes.Compare(a.Digest[:], b.Digest[:]))
+		return cmp.Or(slices.Compare(a.Values, b.Values), slices.CompareFunc(a.Others, b.Others, slices.Compare), bytes.Compare(a.Digest[:], b.Digest[:]))
 	})
 	hash := store.NewHash().Add(strings.Join(pattern.Fields, "/"))
 	for _, match := range pattern.Matches {
 		hash.Add(match.Values...).Add(match.identity())
+		for _, values := range match.Others {
+			hash.Add(values...)
+		}
 	}
 	pattern.identity = hash.Digest()
 	return foundPattern{pattern, files}, nil

@@ -8,7 +8,6 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/analysis/dcor"
-	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
 	"github.com/dcid/dcid/stages"
 )
@@ -26,7 +25,7 @@ stages:
 
 	rows := readResult(t, result.Artifact("rows").Path("table.parquet"))
 	a, _ := readResult(t, result.Artifact("a").Path("features.parquet")).Matrix()
-	b, _ := readResult(t, result.Artifact("b").Path("features.parquet")).Take(reversedRows(rows.Table)).Matrix()
+	b, _ := readResult(t, result.Artifact("b").Path("features.parquet")).Matrix()
 	c, err := dcor.Compare(t.Context(), dcor.Options{}, b, analysis.FromColumns(rows.numbers("y2")), a)
 	if err != nil {
 		t.Fatal(err)
@@ -46,14 +45,6 @@ stages:
 	held := readResult(t, result.Artifact("held").Path("result.parquet"))
 	held.wantWithin("rows", 150, 150)
 	held.wantWithin("p", 0.001, 0.001)
-}
-
-func reversedRows(t *table.Table) []int {
-	rows := make([]int, t.Len())
-	for i := range rows {
-		rows[i] = t.Len() - 1 - i
-	}
-	return rows
 }
 
 func TestDCorTestsOneRowOfEachGroup(t *testing.T) {

@@ -171,7 +171,7 @@ np.savez("dsprites.npz", metadata=np.array({"a": 1}), imgs=x % 2, latents_classe
 	for _, c := range []struct{ settings, csv, want string }{
 		{"images: x.npy", "age\n30\n40\n50\n", "0,30 1,40 2,50 [10 11 12]"},
 		{"images: x.npy", "id,age\n2,50\n0,30\n", "0,30 2,50 [10 12]"},
-		{"images: x.npy, id: name, where: age > 30", "name,age\nc,30\nb,40\na,50\n", "b,40 a,50 [11 12]"},
+		{"images: x.npy, ids: t.csv, id: name, where: age > 30", "name,age\nc,30\nb,40\na,50\n", "a,50 b,40 [12 11]"},
 		{"images: named.h5, where: label < 6", "id,age\nz,1\nc,50\nb,40\n007,30\n", "007,30 b,40 [10 11]"},
 	} {
 		study.Write("t.csv", c.csv)
@@ -187,7 +187,7 @@ np.savez("dsprites.npz", metadata=np.array({"a": 1}), imgs=x % 2, latents_classe
 	}
 	for _, c := range []struct{ images, csv, want string }{
 		{"x.npy", "age\n30\n40\n", "2 rows for the 3 images"},
-		{"x.npy", "id,age\na,30\nb,40\n", "2 rows for the 3 images"},
+		{"x.npy", "id,age\na,30\nb,40\n", "nothing ties them"},
 		{"x.npy", ",age\n1,30\n2,40\n", "2 rows for the 3 images"},
 		{"x.npy", ",age\n2,30\n0,40\n1,50\n", "is shuffled"},
 		{"pickled.npz", "id,age\nc,30\nb,40\na,50\n", "pickled"},

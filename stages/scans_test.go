@@ -178,8 +178,8 @@ func TestPairsAndFileColumns(t *testing.T) {
 	study := imageStudy(t, saveScan+`save("007.img", 1); save("7.img", 2, (8, 8, 8, 1)); save("8.img", 3)`)
 	study.Write("t.csv", ",name,file\n0,7,8\n1,007,007\n2,x,7\n")
 	for settings, want := range map[string]string{
-		"images: '{name}.hdr'":           "7 007 [2 1]",
-		"images: '{file}.img', id: name": "7 007 x [3 1 2]",
+		"images: '{name}.hdr'":           "007 7 [1 2]",
+		"images: '{file}.img', id: name": "007 7 x [1 3 2]",
 	} {
 		small := study.Run(scanStudy(settings+", tables: t.csv", keepValues)).Artifact("small")
 		if got := fmt.Sprint(cellsOf(t, small, "id"), " ", firstVoxels(t, small)); got != want {
@@ -188,11 +188,11 @@ func TestPairsAndFileColumns(t *testing.T) {
 	}
 	// The voxels alone change.
 	study.Write("007.img", strings.Repeat("\x00\x00\x80\x40", 512))
-	if got := firstVoxels(t, study.Run(scanStudy("images: '{name}.hdr', tables: t.csv", keepValues)).Artifact("small")); !slices.Equal(got, []float32{2, 4}) {
+	if got := firstVoxels(t, study.Run(scanStudy("images: '{name}.hdr', tables: t.csv", keepValues)).Artifact("small")); !slices.Equal(got, []float32{4, 2}) {
 		t.Errorf("after the change the scans are %v", got)
 	}
 	study.Write("t.csv", "name\n7\n7\n")
-	failsSaying(t, study, oneStage("load_nifti, images: '{name}.hdr', tables: t.csv"), `the same name, "7"`)
+	failsSaying(t, study, oneStage("load_nifti, images: '{name}.hdr', tables: t.csv"), `several rows, among them "7"`)
 	if err := os.Remove(filepath.Join(study.Dir, "8.img")); err != nil {
 		t.Fatal(err)
 	}

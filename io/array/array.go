@@ -1,7 +1,6 @@
 package array
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -28,9 +27,11 @@ type Array struct {
 	// Key is the array's name within its file; see [File.Names].
 	Key string
 	// Name says where the array is, for messages.
-	Name  string
-	Type  Type
-	Shape []int
+	Name string
+	// IsLink is set if the file has the same array under another key.
+	IsLink bool
+	Type   Type
+	Shape  []int
 	// Blocks passes the elements to use, in row-major order and in whole rows,
 	// from up to threads goroutines' work. A block is valid until use returns.
 	Blocks func(ctx context.Context, threads int, use func(block []byte) error) error
@@ -114,13 +115,16 @@ func Values[T Number](ctx context.Context, a *Array) ([]T, error) {
 	})
 }
 
-// Strings reads an array of text or whole numbers, such as ids, as text.
+// Strings reads an array of text or whole numbers, such as ids, as text without its padding.
 func Strings(ctx context.Context, a *Array) ([]string, error) {
 	return whole(ctx, a, func(dst []string, block []byte) (err error) {
 		for i := range dst {
 			if dst[i], err = a.text(block[i*a.Type.Size:][:a.Type.Size]); err != nil {
 				return fmt.Errorf("%s: %w", a.Name, err)
 			}
+			// HDF5 pads text with spaces, or ends it with a zero that anything may follow.
+			text, _, _ := strings.Cut(dst[i], "\x00")
+			dst[i] = strings.TrimSpace(text)
 		}
 		return nil
 	})
@@ -146,13 +150,13 @@ func (a *Array) text(element []byte) (string, error) {
 	case a.Text != nil:
 		return a.Text(element)
 	case t.Kind == Bytes:
-		return string(bytes.TrimRight(element, "\x00")), nil
+		return string(element), nil
 	case t.Kind == Unicode:
 		var text []byte
 		for letter := range slices.Chunk(element, 4) {
 			text = utf8.AppendRune(text, rune(t.ByteOrder().Uint32(letter)))
 		}
-		return string(bytes.TrimRight(text, "\x00")), nil
+		return string(text), nil
 	case t.Kind == Uint:
 		return strconv.FormatUint(first[uint64](element, t), 10), nil
 	case t.Kind == Float:

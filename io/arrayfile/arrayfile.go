@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dcid/dcid/internal/stub"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/hdf5"
 	"github.com/dcid/dcid/io/npy"
@@ -16,6 +17,9 @@ import (
 
 // Open opens a file by what it holds, whatever its name.
 func Open(path string) (array.File, error) {
+	if err := stub.Check(path); err != nil {
+		return nil, InFile(path, err)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -55,7 +59,7 @@ func Pick(f array.File, name string, fits func(*array.Array) bool, usual ...stri
 	}
 	var fitting []*array.Array
 	for _, name := range names {
-		if a, err := f.Array(name); err == nil && fits(a) {
+		if a, err := f.Array(name); err == nil && !a.IsLink && fits(a) {
 			fitting = append(fitting, a)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package hdf5 reads the arrays of an HDF5 file as h5py writes them by default:
-// numbers and strings in nested groups; compact, contiguous or chunked; with the
+// numbers and strings in nested groups, also behind soft links; compact, contiguous or chunked; with the
 // gzip, shuffle, fletcher32 and lzf filters. It refuses the rest by name, with
 // a command that converts the file.
 //
@@ -42,6 +42,9 @@ type File struct {
 	addressSize, lengthSize int
 	// datasets holds the address of each dataset's header, by its path.
 	datasets map[string]int64
+	// aliases holds the same for the paths through softLinks, and undefined for a link to another file.
+	aliases   map[string]int64
+	softLinks map[string]string
 }
 
 // Open opens a file and lists its datasets.
@@ -50,7 +53,7 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{file: file, datasets: map[string]int64{}}
+	f := &File{file: file, datasets: map[string]int64{}, aliases: map[string]int64{}, softLinks: map[string]string{}}
 	root, err := f.superblock()
 	if err == nil {
 		err = f.newWalk().visit("", root, map[int64]bool{})
@@ -59,22 +62,33 @@ func Open(path string) (*File, error) {
 		file.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	f.followLinks()
 	return f, nil
 }
 
 // Close closes the file, and with it its arrays.
 func (f *File) Close() error { return f.file.Close() }
 
-// Names lists the datasets by their paths, such as "train/images", sorted.
-func (f *File) Names() []string { return slices.Sorted(maps.Keys(f.datasets)) }
+// Names lists the datasets by their paths, such as "train/images", sorted. It follows soft links.
+func (f *File) Names() []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(f.datasets)), maps.Keys(f.aliases))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // Array reads the header of one dataset.
 func (f *File) Array(name string) (*array.Array, error) {
+	d := &dataset{file: f}
 	address, ok := f.datasets[name]
 	if !ok {
-		return nil, fmt.Errorf("%s has no array %q", f.file.Name(), name)
+		address, d.IsLink = f.aliases[name]
 	}
-	d := &dataset{file: f}
+	switch {
+	case !ok && !d.IsLink:
+		return nil, fmt.Errorf("%s has no array %q", f.file.Name(), name)
+	case address == undefined:
+		return nil, fmt.Errorf("%s: %q is a link to another file, which dcid does not follow; copy the array into this one", f.file.Name(), name)
+	}
 	d.Key, d.Name = name, fmt.Sprintf("%s, array %q", f.file.Name(), name)
 	if err := d.parse(address); err != nil {
 		return nil, d.named(err)

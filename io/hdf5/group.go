@@ -10,7 +10,8 @@ const maxPathBytes = 1024
 // A link is a member of a group.
 type link struct {
 	name    string
-	address int64
+	address int64  // of a hard link; undefined for one to another file
+	target  string // of a soft link
 }
 
 // visit records the object if it is a dataset, and visits its members if it is
@@ -39,15 +40,24 @@ func (w *walk) visit(name string, address int64, groups map[int64]bool) error {
 			return err
 		}
 		for _, l := range links {
-			if err := w.visit(path.Join(name, l.name), l.address, groups); err != nil {
-				return err
+			switch member := path.Join(name, l.name); {
+			case path.IsAbs(member):
+				return corrupt("a member of a group is named %q", l.name)
+			case l.target != "":
+				w.softLinks[member] = l.target
+			case l.address == undefined:
+				w.aliases[member] = undefined
+			default:
+				if err := w.visit(member, l.address, groups); err != nil {
+					return err
+				}
 			}
 		}
 	}
 	return nil
 }
 
-// links gives the hard links that one message holds. Soft and external ones are passed over.
+// links gives the links that one message holds.
 func (w *walk) links(m message) ([]link, error) {
 	switch m.kind {
 	case symbolTableMessage:
@@ -58,7 +68,7 @@ func (w *walk) links(m message) ([]link, error) {
 		m.skip(1)
 		m.skip(8 * (m.int(1) & 1))
 		if heap := m.address(); m.err == nil && heap != undefined {
-			return nil, unsupported("dense link storage (a group of many members under libver='latest' or track_order)")
+			return w.denseLinks(heap, m.address())
 		}
 	}
 	return nil, m.err
@@ -67,9 +77,10 @@ func (w *walk) links(m message) ([]link, error) {
 func parseLink(c *cursor) ([]link, error) {
 	const hasOrder, hasType, hasCharset = 1 << 2, 1 << 3, 1 << 4
 	c.skip(1)
-	flags := c.int(1)
-	if flags&hasType != 0 && c.int(1) != 0 {
-		return nil, c.err
+	const hard, soft = 0, 1
+	flags, kind := c.int(1), hard
+	if flags&hasType != 0 {
+		kind = c.int(1)
 	}
 	if flags&hasOrder != 0 {
 		c.skip(8)
@@ -77,8 +88,14 @@ func parseLink(c *cursor) ([]link, error) {
 	if flags&hasCharset != 0 {
 		c.skip(1)
 	}
-	name := string(c.bytes(c.int(1 << (flags & 3))))
-	return []link{{name, c.address()}}, c.err
+	l := link{name: string(c.bytes(c.int(1 << (flags & 3)))), address: undefined}
+	switch kind {
+	case hard:
+		l.address = c.address()
+	case soft:
+		l.target = string(c.bytes(c.int(2)))
+	}
+	return []link{l}, c.err
 }
 
 // symbolTable reads a group whose members hang from a B-tree, with their names in a heap.
@@ -96,6 +113,11 @@ func (w *walk) symbolTable(tree, heap int64) (links []link, err error) {
 	if names.err != nil {
 		return nil, names.err
 	}
+	text := func(offset int) string {
+		text, _, _ := bytes.Cut(names.data[offset:min(offset+maxPathBytes+1, size)], []byte{0})
+		w.budget -= int64(len(text))
+		return string(text)
+	}
 	err = w.leaves(tree, w.lengthSize, anyLevel, func(_ *cursor, node int64) error {
 		c := w.read(node, 8)
 		c.expect("SNOD")
@@ -105,14 +127,17 @@ func (w *walk) symbolTable(tree, heap int64) (links []link, err error) {
 		}
 		for c.err == nil && len(c.data) > 0 {
 			offset, address, kind := c.length(), c.address(), c.int(4)
-			c.skip(20)
-			if offset < 0 || offset >= size {
+			c.skip(4)
+			target := c.int(4)
+			c.skip(12)
+			if offset < 0 || offset >= size || kind == softLink && target >= size {
 				return corrupt("a name lies outside its group's heap")
 			}
-			name, _, _ := bytes.Cut(names.data[offset:min(offset+maxPathBytes+1, size)], []byte{0})
-			if w.budget -= int64(len(name)); kind != softLink {
-				links = append(links, link{string(name), address})
+			l := link{name: text(offset), address: address}
+			if kind == softLink {
+				l.target = text(target)
 			}
+			links = append(links, l)
 		}
 		return c.err
 	})

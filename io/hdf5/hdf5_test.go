@@ -24,7 +24,9 @@ for path in paths:
     def keep(name, d):
         if hasattr(d, "shape"):
             arrays[name] = np.array(d.asstr("utf-8")[()], str) if h5py.check_string_dtype(d.dtype) else d[()].view(d.dtype.str)
-    h5py.File(path).visititems(keep)
+    with h5py.File(path) as f:
+        f.visititems(keep)
+        for name in f.attrs.get("links", []): keep(name, f[name])
     np.savez(os.path.join(sys.argv[1], os.path.basename(path) + ".npz"), **arrays)`
 
 const imports = "import glob, os, sys, h5py, numpy as np\n"
@@ -81,7 +83,7 @@ func TestSamplesMatchH5py(t *testing.T) {
 	testenv.Python(t, imports+`paths = glob.glob(sys.argv[2] + "/*.h5")`+saveAnswers, dir, samples)
 	refused := map[string]string{
 		"latest_btree2.h5": "version 2 B-tree", "latest_extensible_array.h5": "extensible array",
-		"latest_fixed_array.h5": "fixed array", "latest_many_members.h5": "dense link storage",
+		"latest_fixed_array.h5": "fixed array",
 	}
 	paths := must(filepath.Glob(filepath.Join(samples, "*.h5")))
 	if len(paths) < 14 {
@@ -107,7 +109,7 @@ func TestSamplesMatchH5py(t *testing.T) {
 const written = imports + `
 sys.argv[1:] = ["."]
 random = np.random.default_rng(0)
-paths = [sys.argv[1] + name for name in ("/plain.h5", "/matlab.h5", "/newer.h5")]
+paths = [sys.argv[1] + name for name in ("/plain.h5", "/matlab.h5", "/newer.h5", "/dense.h5")]
 with h5py.File(paths[0], "w") as f:
     for k in range(45):
         shape = random.integers(1, 7, random.integers(1, 5))
@@ -127,12 +129,19 @@ for path, options in (paths[1], dict(userblock_size=512)), (paths[2], dict(libve
     with h5py.File(path, "w", **options) as f:
         d = f.create_dataset("grüppe/x", data=np.arange(60).reshape(6, 10), compression="gzip", shuffle=True, fillvalue=1)
         f["y"], f["soft"] = [1.5], h5py.SoftLink("/y")
+        f["g"], f["grüppe/near"], f["loop"] = h5py.SoftLink("grüppe"), h5py.SoftLink("x"), h5py.SoftLink("/loop")
+        f.attrs["links"] = ["soft", "g/x", "grüppe/near"]
         for k in range(6):
-            d.attrs[str(k)] = np.arange(50)` + saveAnswers
+            d.attrs[str(k)] = np.arange(50)
+with h5py.File(paths[3], "w", libver="v108") as f:
+    for count, length in (9, 1), (60, 1), (1300, 450):  # one block and leaf; several; tables of tables under three levels
+        for k in range(count):
+            f[f"{count}/{k:0{length}}"] = [k]
+    del f["60/7"]` + saveAnswers
 
 func TestWhatH5pyWrites(t *testing.T) {
 	testenv.Files(t, "written", written, func(dir string) {
-		for _, name := range []string{"plain.h5", "matlab.h5", "newer.h5"} {
+		for _, name := range []string{"plain.h5", "matlab.h5", "newer.h5", "dense.h5"} {
 			if err := compare(t, filepath.Join(dir, name), filepath.Join(dir, name+".npz")); err != nil {
 				t.Error(err)
 			}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/dcid/dcid/internal/stub"
 )
 
 // Files names the header and the voxels of an image. In a .nii file they are the same.
@@ -46,6 +48,9 @@ type source struct {
 }
 
 func openSource(path string) (*source, error) {
+	if err := stub.Check(path); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -216,7 +216,8 @@ func TestBadFilesAreNamed(t *testing.T) {
 		want string
 	}{
 		{nil, "not a NIfTI file"},
-		{[]byte("version https://git-lfs"), "not a NIfTI file"},
+		{[]byte("some text"), "not a NIfTI file"},
+		{[]byte("version https://git-lfs"), "Git LFS pointer"},
 		{good[:200], "cut short"},
 		{good[:len(good)-1], "cut short"},
 		{zipped(good[:len(good)-1]), "cut short"},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -21,15 +22,15 @@ var arrowTypes = [...]arrow.DataType{
 	KindBool:    arrow.FixedWidthTypes.Boolean,
 }
 
+func (t *Table) schema() *arrow.Schema {
+	return arrow.NewSchema(collect(len(t.columns), func(i int) arrow.Field {
+		return arrow.Field{Name: t.columns[i].name, Type: arrowTypes[t.columns[i].kind], Nullable: true}
+	}), nil)
+}
+
 // record is the table as an Arrow record batch. It shares the numbers' storage.
 func (t *Table) record() arrow.Record {
-	fields := make([]arrow.Field, len(t.columns))
-	arrays := make([]arrow.Array, len(t.columns))
-	for i, c := range t.columns {
-		fields[i] = arrow.Field{Name: c.name, Type: arrowTypes[c.kind], Nullable: true}
-		arrays[i] = c.array()
-	}
-	return array.NewRecord(arrow.NewSchema(fields, nil), arrays, int64(t.Len()))
+	return array.NewRecord(t.schema(), collect(len(t.columns), func(i int) arrow.Array { return t.columns[i].array() }), int64(t.Len()))
 }
 
 func (c Column) array() arrow.Array {
@@ -119,7 +120,11 @@ func fromChunks(field arrow.Field, chunks []arrow.Array) Column {
 	for i, chunk := range chunks {
 		parts[i] = fromArray(field.Name, chunk)
 	}
-	return concat(parts)
+	c := concat(parts)
+	if len(chunks) == 1 { // The library's buffers are up to twice as long as their values.
+		c.float64s, c.float32s, c.ints = slices.Clone(c.float64s), slices.Clone(c.float32s), slices.Clone(c.ints)
+	}
+	return c
 }
 
 func fromArray(name string, a arrow.Array) Column {
@@ -180,8 +185,10 @@ func arrayValues(name string, a arrow.Array) Column {
 		return Float64(name, collect(a.Len(), func(int) float64 { return math.NaN() }))
 	case *array.String:
 		return Text(name, collect(a.Len(), a.Value))
-	case *array.Binary:
-		return Text(name, collect(a.Len(), a.ValueString))
+	case *array.Duration:
+		return Int(name, convert[int64](a.DurationValues()))
+	case interface{ Value(int) []byte }:
+		return Text(name, collect(a.(arrow.Array).Len(), func(i int) string { return string(a.Value(i)) }))
 	default:
 		return Text(name, collect(a.Len(), a.ValueStr))
 	}

@@ -139,7 +139,11 @@ func (c Column) String(row int) string {
 
 // formatFloat keeps exponents for extreme values, so that the float 1000001,
 // which is what pandas makes of an id in a column with gaps, reads as that id.
+// Zero has no sign, or it would be two classes.
 func formatFloat(v float64, bits int) string {
+	if v == 0 {
+		return "0"
+	}
 	if size := math.Abs(v); size != 0 && (size < 1e-5 || size >= 1e16) {
 		return strconv.FormatFloat(v, 'e', -1, bits)
 	}
@@ -239,7 +243,7 @@ func take[T any](values []T, rows []int, missing T) []T {
 }
 
 type number interface {
-	int | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | float32 | float64
+	int | int8 | int16 | int32 | ~int64 | uint8 | uint16 | uint32 | float32 | float64
 }
 
 func convert[To, From number](values []From) []To {

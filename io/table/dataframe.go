@@ -49,11 +49,14 @@ func (d dataFrame) read(options ReadOptions) (*Table, error) {
 	if err := checkSize(d.rows, len(kept)); err != nil {
 		return nil, err
 	}
-	columns := make([]Column, len(kept))
+	columns, sweeper := make([]Column, len(kept)), newSweeper(d.rows, len(kept))
 	err = eachInParallel(len(kept), func(i int) error {
 		c, err := d.column(kept[i], numbers, options.HeaderOnly)
-		if c.kind == KindText {
-			c = tidyText(c, options.isKey(names, names[kept[i]]))
+		if c.kind == KindText && c.Len() > 0 {
+			c = tidyText(c, options.isKey(names, names[kept[i]]), d.fields[kept[i]].Type.ID() == arrow.DICTIONARY)
+		}
+		if !options.HeaderOnly {
+			sweeper.next()
 		}
 		columns[i] = c.Renamed(names[kept[i]])
 		return err
@@ -84,19 +87,26 @@ func (d dataFrame) column(field int, numbers *rangeIndex, headerOnly bool) (Colu
 	if rows != d.rows {
 		return Column{}, unreadableColumn(d.fields[field].Name, fmt.Errorf("it gives %d of %d rows", rows, d.rows))
 	}
-	return fromChunks(d.fields[field], chunks), nil
+	c, err := withMeaning(fromChunks(d.fields[field], chunks), d.fields[field])
+	if err != nil {
+		return c, unreadableColumn(c.name, err)
+	}
+	return c, nil
 }
 
 func unreadableColumn(name string, cause error) error {
-	return fmt.Errorf("column %q is damaged, or in a rare encoding or compression (%w); copy the file again, or save it with pandas' defaults", name, cause)
+	return fmt.Errorf("column %q is damaged, or in a rare encoding or compression (%w); copy the file again, save it with pandas' defaults, or list the other columns in `columns`", name, cause)
 }
 
-// tidyText treats text as it is treated in a CSV file: pandas leaves "n/a" and
-// stray spaces in a column that it was not told about. An id may be any word.
-func tidyText(c Column, isID bool) Column {
+// tidyText drops stray spaces, and the "n/a" that pandas leaves in a column that
+// it was not told about. These files have missing values of their own, so an id or
+// a category may be any word, and NA among words is a name, such as North America's.
+func tidyText(c Column, isID, isCategory bool) Column {
 	texts := collect(c.Len(), func(row int) string { return strings.TrimSpace(c.texts[row]) })
+	areWords := slices.ContainsFunc(texts, func(text string) bool { return classify(text) == cellText })
 	return Text(c.name, texts).WithNulls(collect(c.Len(), func(row int) bool {
-		return texts[row] == "" || !isID && classify(texts[row]) == cellMissing
+		isName := isID || areWords && (isCategory || strings.EqualFold(texts[row], "NA"))
+		return texts[row] == "" || !isName && classify(texts[row]) == cellMissing
 	}))
 }
 

@@ -23,6 +23,7 @@ const (
 type delimited struct {
 	layout
 	text    string
+	source  mapping // which the text may lie in
 	columns []textColumn
 	gap     int       // see [Skipped.Gap]
 	buffers sync.Pool // of *[]string, for a block's cells
@@ -40,7 +41,7 @@ type block struct {
 
 // readDelimited reads a table from text, or only its columns' names.
 func readDelimited(text string, options ReadOptions) (*Table, error) {
-	l, err := detectLayout(text, options.Expect)
+	l, err := detectLayout(text, options.Expect, options.separator)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +55,7 @@ func readDelimited(text string, options ReadOptions) (*Table, error) {
 		return nil, err
 	}
 	rows, summaries := l.cutFooter(text)
-	d := &delimited{layout: l, text: rows}
+	d := &delimited{layout: l, text: rows, source: options.source}
 	d.buffers.New = func() any { return new([]string) }
 	for _, cell := range kept {
 		name := names[cell]
@@ -113,6 +114,7 @@ func (d *delimited) blocks() ([]block, error) {
 			}
 		}
 		b.end = s.pos
+		d.source.release(d.text[b.start:b.end])
 		blocks = append(blocks, b)
 	}
 	return blocks, nil
@@ -120,6 +122,7 @@ func (d *delimited) blocks() ([]block, error) {
 
 // survey counts a block's rows, and sees what each column's cells are.
 func (d *delimited) survey(b *block) (err error) {
+	defer d.source.release(d.text[b.start:b.end])
 	buffer := d.buffers.Get().(*[]string)
 	defer d.buffers.Put(buffer)
 	if *buffer, err = d.appendCells((*buffer)[:0], b); err != nil {
@@ -144,6 +147,7 @@ func (d *delimited) survey(b *block) (err error) {
 }
 
 func (d *delimited) fill(b *block) (err error) {
+	defer d.source.release(d.text[b.start:b.end])
 	cells := b.cells
 	if cells == nil {
 		buffer := d.buffers.Get().(*[]string)
@@ -164,7 +168,7 @@ func (d *delimited) fill(b *block) (err error) {
 // appendCells adds a block's rows, with a cell for each column that is read. It
 // passes over copies of the header, which joining files leaves behind.
 func (d *delimited) appendCells(all []string, b *block) ([]string, error) {
-	s := scanner{text: d.text[:b.end], pos: b.start, separator: d.separator}
+	s := scanner{text: d.text, pos: b.start, separator: d.separator}
 	for s.pos < b.end {
 		start := s.pos
 		err := s.record()

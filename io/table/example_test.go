@@ -24,7 +24,7 @@ func ExampleReadFile() {
 func ExampleJoin() {
 	ages := table.New(table.Text("id", []string{"a", "b"}), table.Int("age", []int{30, 40}))
 	volumes := table.New(table.Text("id", []string{"c", "a"}), table.Float64("volume", []float64{1.5, 1.25}))
-	joined, err := table.Join(ages, volumes, "id")
+	joined, err := table.Join(ages, volumes, table.JoinOptions{On: []string{"id"}})
 	if err != nil {
 		log.Fatal(err)
 	}

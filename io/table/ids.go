@@ -67,13 +67,19 @@ func lookupInOrder(rows []int, want, have []string) bool {
 
 // Common is the ids that are in every list, in the order of the first. No
 // overlap at all is an error that shows an id from each side. So is counting
-// the same rows from 0 on one side and from 1 on the other.
+// the same rows from 0 on one side and from 1 on the other, and so are ids that
+// need [Respell].
 func Common(first []string, others ...[]string) ([]string, error) {
 	for _, other := range others {
 		var kept []string
 		for i, row := range Lookup(first, other) {
 			if row >= 0 {
 				kept = append(kept, first[i])
+			}
+		}
+		if len(kept) < min(len(first), len(other)) {
+			if err := checkSpelling(first, other); err != nil {
+				return nil, err
 			}
 		}
 		if len(kept) == 0 {

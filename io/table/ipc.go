@@ -5,48 +5,46 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 )
 
 // readIPC reads Arrow's file format (Feather 2) or its stream format.
-func readIPC(data []byte, options ReadOptions) (*Table, error) {
-	schema, records, err := readRecords(data, options.HeaderOnly)
+func readIPC(f *os.File, data []byte, options ReadOptions) (*Table, error) {
+	frame, chunks, err := readBatches(f, data, options.HeaderOnly)
 	if err != nil {
 		return nil, fmt.Errorf("not a whole Arrow file: %w", err)
 	}
-	frame := dataFrame{fields: schema.Fields()}
-	frame.pandas, _ = schema.Metadata().GetValue("pandas")
-	for _, record := range records {
-		frame.rows += int(record.NumRows())
-	}
-	frame.chunks = func(field int) ([]arrow.Array, error) {
-		return collect(len(records), func(i int) arrow.Array { return records[i].Column(field) }), nil
+	frame.chunks = func(field int) (taken []arrow.Array, _ error) {
+		taken, chunks[field] = chunks[field], nil // so that they go once they are converted
+		return taken, nil
 	}
 	return frame.read(options)
 }
 
-// readRecords gives the record batches. For a header they keep their lengths and no columns.
-func readRecords(data []byte, headerOnly bool) (_ *arrow.Schema, records []arrow.Record, err error) {
+// readBatches gives each field's part of each record batch, or for a header none.
+func readBatches(f *os.File, data []byte, headerOnly bool) (frame dataFrame, chunks [][]arrow.Array, err error) {
 	defer recoverError(&err)
-	r, err := openIPC(data)
+	r, err := openIPC(f, data)
 	if err != nil {
-		return nil, nil, err
+		return frame, nil, err
 	}
+	frame.fields, chunks = r.Schema().Fields(), make([][]arrow.Array, r.Schema().NumFields())
+	frame.pandas, _ = r.Schema().Metadata().GetValue("pandas")
 	for {
 		record, err := r.Read()
 		if errors.Is(err, io.EOF) {
-			return r.Schema(), records, nil
+			return frame, chunks, nil
 		} else if err != nil {
-			return nil, nil, err
+			return frame, nil, err
 		}
-		if headerOnly {
-			record = array.NewRecord(arrow.NewSchema(nil, nil), nil, record.NumRows())
+		frame.rows += int(record.NumRows())
+		for field := 0; field < len(chunks) && !headerOnly; field++ {
+			record.Column(field).Retain()
+			chunks[field] = append(chunks[field], record.Column(field))
 		}
-		record.Retain()
-		records = append(records, record)
 	}
 }
 
@@ -55,18 +53,20 @@ type ipcReader interface {
 	Read() (arrow.Record, error)
 }
 
-func openIPC(data []byte) (ipcReader, error) {
+// openIPC checks the mapped data, and reads the file, so that its pages do not count as memory too.
+func openIPC(f *os.File, data []byte) (ipcReader, error) {
+	content := io.NewSectionReader(f, 0, int64(len(data)))
 	allocator := ipc.WithAllocator(newBoundedAllocator(len(data)))
 	if bytes.HasPrefix(data, ipc.Magic) {
 		if err := checkIPCFile(data); err != nil {
 			return nil, err
 		}
-		return ipc.NewFileReader(bytes.NewReader(data), allocator)
+		return ipc.NewFileReader(content, allocator)
 	}
 	if err := checkIPCStream(data); err != nil {
 		return nil, err
 	}
-	return ipc.NewReader(bytes.NewReader(data), allocator)
+	return ipc.NewReader(content, allocator)
 }
 
 // An IPCWriter streams tables of the same columns into one Arrow IPC file.

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,10 +43,22 @@ func (t *Table) CheckUnique(names ...string) error {
 	return nil
 }
 
-// Join puts two tables side by side, matching rows on the named columns, which
-// both must have. A row that has no match is kept, with missing values; no match
-// at all is an error. A column of right whose name is taken becomes name_2.
-func Join(left, right *Table, on ...string) (*Table, error) {
+// JoinOptions says how to join two tables.
+type JoinOptions struct {
+	// On names the columns that rows are matched on, which both tables must have.
+	// They take left's spelling (see [Respell]).
+	On []string
+	// RightKeepsNames settles which of two other columns of one name becomes name_2: by default, right's.
+	RightKeepsNames bool
+}
+
+// Join puts two tables side by side. A row that has no match is kept, with missing
+// values; no match at all is an error. It uses both up, as [Table.Keep] does.
+func Join(left, right *Table, options JoinOptions) (*Table, error) {
+	on := options.On
+	if err := right.respell(left, on); err != nil {
+		return nil, err
+	}
 	leftKeys, err := left.keys(on)
 	if err != nil {
 		return nil, err
@@ -59,8 +72,12 @@ func Join(left, right *Table, on ...string) (*Table, error) {
 			return nil, err
 		}
 	}
-	leftRows, rightRows := pairRows(leftKeys, rightKeys)
-	left, right = left.Take(leftRows), right.Take(rightRows)
+	leftRows, rightRows, err := pairRows(leftKeys, rightKeys)
+	if err != nil {
+		return nil, err
+	}
+	left.Keep(leftRows)
+	right.Keep(rightRows)
 	columns := slices.Clone(left.columns)
 	renamed := map[string]bool{}
 	for _, c := range right.columns {
@@ -71,15 +88,32 @@ func Join(left, right *Table, on ...string) (*Table, error) {
 		case taken:
 			c.name = numbered(c.name, 2, func(name string) bool { return left.Has(name) || right.Has(name) || renamed[name] })
 			renamed[c.name] = true
+			if options.RightKeepsNames {
+				columns[i].name, c.name = c.name, columns[i].name
+			}
 		}
 		columns = append(columns, c)
 	}
 	return New(columns...), nil
 }
 
+// respell gives the named columns the spelling that they have in another table.
+func (t *Table) respell(other *Table, names []string) error {
+	for _, name := range names {
+		own, errOwn := t.Strings(name)
+		theirs, errTheirs := other.Strings(name)
+		respelt, err := Respell(own, theirs)
+		if err := cmp.Or(errOwn, errTheirs, err); err != nil {
+			return err
+		}
+		t.columns[t.index[name]] = Text(name, respelt)
+	}
+	return nil
+}
+
 // pairRows lists the pairs of rows with equal keys in left's order, then right's
 // other rows. The partner of a row that has none is −1.
-func pairRows(left, right []string) (leftRows, rightRows []int) {
+func pairRows(left, right []string) (leftRows, rightRows []int, err error) {
 	byKey := make(map[string][]int, len(right))
 	for row, key := range right {
 		byKey[key] = append(byKey[key], row)
@@ -92,6 +126,9 @@ func pairRows(left, right []string) (leftRows, rightRows []int) {
 			add(l, -1)
 		}
 		for _, r := range partners {
+			if matched[r] && len(partners) > 1 {
+				return nil, nil, fmt.Errorf("both have several rows of %q; list the column that tells them apart in `id` too", strings.ReplaceAll(key, "\x00", " "))
+			}
 			add(l, r)
 			matched[r] = true
 		}
@@ -101,7 +138,7 @@ func pairRows(left, right []string) (leftRows, rightRows []int) {
 			add(-1, r)
 		}
 	}
-	return leftRows, rightRows
+	return leftRows, rightRows, nil
 }
 
 func coalesce(first, second Column) Column {

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -8,24 +9,52 @@ import (
 	"pgregory.net/rapid"
 
 	_ "github.com/dcid/dcid/internal/seeded"
+	"github.com/dcid/dcid/internal/testenv"
 )
 
 func TestJoin(t *testing.T) {
-	subjects := New(Text(ID, []string{"a", "b", "c"}), Int("age", []int{1, 2, 3}))
-	sessions := New(Text(ID, []string{"d", "b", "a", "b"}), Int("age", []int{40, 20, 10, 21}))
-	got, err := Join(subjects, sessions, ID)
+	subjects := func() *Table { return New(Text(ID, []string{"a", "b7", "c"}), Int("age", []int{1, 2, 3})) }
+	sessions := func() *Table {
+		return New(Text(ID, []string{"d", "b07", "a", "b07"}), Int("age", []int{40, 20, 10, 21}))
+	}
+	on := JoinOptions{On: []string{ID}}
+	got, err := Join(subjects(), sessions(), on)
 	must(t, err)
-	if want := "id text a|b|b|c|d; age int 1|2|2|3|; age_2 int 10|20|21||40"; summary(got) != want {
+	if want := "id text a|b7|b7|c|d; age int 1|2|2|3|; age_2 int 10|20|21||40"; summary(got) != want {
 		t.Errorf("got %q, want %q", summary(got), want)
 	}
-	_, err = Join(subjects, New(Text(ID, []string{"sub-a"})), ID)
-	if err == nil || !strings.Contains(err.Error(), `"a"`) || !strings.Contains(err.Error(), `"sub-a"`) {
-		t.Errorf("got %v, want an id from each side", err)
+	_, err = Join(subjects(), New(Text(ID, []string{"sub-a"})), on)
+	testenv.WantError(t, err, `"a"`, `"sub-a"`)
+	testenv.WantError(t, sessions().CheckUnique(ID), `rows 2 and 4 have the same id, "b07"`)
+	must(t, sessions().CheckUnique(ID, "age"))
+}
+
+func TestRespell(t *testing.T) {
+	for _, c := range []struct{ ids, others, want string }{
+		{"7 8.0 s9 1.5", "007 8 s09 1.05", "007 8 s09 1.5"},
+		{"007 7", "7", "007 7"},
+		{"07", "7 007", "several ways"},
+	} {
+		got, err := Respell(strings.Fields(c.ids), strings.Fields(c.others))
+		if strings.Join(got, " ") != c.want && !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s among %s: got %q, %v", c.ids, c.others, got, err)
+		}
 	}
-	if err := sessions.CheckUnique(ID); err == nil || !strings.Contains(err.Error(), `rows 2 and 4 have the same id, "b"`) {
-		t.Errorf("got %v, want the repeated id", err)
+	_, err := Common([]string{"9", "10"}, []string{"09", "10"})
+	testenv.WantError(t, err, "leading zeros")
+}
+
+func TestIDsHaveOneOrder(t *testing.T) {
+	ids := rapid.SliceOfN(rapid.StringMatching(`[a_019]{0,4}`), 0, 8)
+	rapid.Check(t, func(t *rapid.T) {
+		list := ids.Draw(t, "ids")
+		if a, b := SortIDs(list), SortIDs(rapid.Permutation(list).Draw(t, "shuffled")); !slices.Equal(a, b) {
+			t.Fatalf("%q and %q", a, b)
+		}
+	})
+	if got := SortIDs([]string{"s10", "s2", "s02"}); !slices.Equal(got, []string{"s02", "s2", "s10"}) {
+		t.Errorf("got %q", got)
 	}
-	must(t, sessions.CheckUnique(ID, "age"))
 }
 
 func TestCountingFromZeroAndFromOneIsRefused(t *testing.T) {

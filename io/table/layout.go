@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -26,14 +27,19 @@ type record struct {
 	start, end int
 }
 
-// detectLayout finds the separator and the header. The name of a column that is
-// expected, if any, tells the header from a title above it.
-func detectLayout(text, expected string) (l layout, err error) {
+// detectLayout finds the header, and the separator if that is 0. The name of a column
+// that is expected, if any, tells the header from a title above it.
+func detectLayout(text, expected string, separator byte) (l layout, err error) {
 	if len(text) >= sampleBytes {
 		text = text[:strings.LastIndexAny(text[:sampleBytes], "\r\n")+1]
 	}
 	var records []record
-	if l.separator, records = detectSeparator(text); len(records) == 0 {
+	if l.separator = separator; separator == 0 {
+		l.separator, records = detectSeparator(text)
+	} else {
+		records = sample(text, separator)
+	}
+	if len(records) == 0 {
 		s := scanner{text: text, separator: l.separator}
 		if _, start, err := s.next(); err != nil {
 			return l, errorAt(text, start, err)
@@ -68,7 +74,7 @@ func (l *layout) readHeader(text string, first record, rows []record, expected s
 		return nil
 	case mayBeValues(header, rows):
 		return errors.New("it may be the columns' names or their first values; name the columns with words")
-	case hasRowNames(header, rows, text):
+	case l.hasRowNames(header, rows, text):
 		header = slices.Insert(header, 0, "")
 	}
 	l.header, l.body = trimHeader(header, rows), first.end
@@ -212,13 +218,34 @@ func allAre(cells []string, types cellType) bool {
 	return !slices.ContainsFunc(cells, func(cell string) bool { return classify(cell)&types == 0 })
 }
 
-// hasRowNames reports whether the rows start with a label that the header has
-// no cell for, as R's write.table leaves them. Rows that are too long because
-// of decimal commas do not pass for that, since R quotes its labels.
-func hasRowNames(header []string, rows []record, text string) bool {
-	return len(rows) > 0 && !slices.ContainsFunc(rows, func(r record) bool {
-		return filledWidth(r.cells) != len(header)+1 || text[r.start] != '"'
-	})
+// hasRowNames reports whether the rows start with a label of their own that the
+// header has no cell for, as R's write.table leaves them. Rows that may be too long
+// because of a decimal comma pass for that only if their labels are quoted or count them.
+func (l *layout) hasRowNames(header []string, rows []record, text string) bool {
+	labels, full := map[string]bool{"": true}, 0
+	for i, r := range rows {
+		label := r.cells[0]
+		if len(r.cells) <= len(header) || filledWidth(r.cells) > len(header)+1 || labels[label] {
+			return false
+		}
+		if l.separator == ',' && text[r.start] != '"' && label != strconv.Itoa(i+1) && mayBeCutNumber(r.cells) {
+			return false
+		}
+		if labels[label] = true; filledWidth(r.cells) > len(header) {
+			full++
+		}
+	}
+	return 2*full > len(rows)
+}
+
+// mayBeCutNumber reports whether two neighbours could be the digits on either side of a comma.
+func mayBeCutNumber(cells []string) bool {
+	for i := 1; i < len(cells); i++ {
+		if allAre(cells[i-1:i+1], cellInt|cellCode) {
+			return true
+		}
+	}
+	return false
 }
 
 // trimHeader drops the unnamed, empty columns that a separator at the end of

@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -19,6 +20,19 @@ func FindName(names []string, name string) (string, bool) {
 		}
 	}
 	return found, count == 1
+}
+
+// Select lists the names that a pattern stands for: the one that [FindName]
+// finds, or else those that fit it with any text in the place of each *.
+func Select(names []string, pattern string) []string {
+	if found, ok := FindName(names, pattern); ok {
+		return []string{found}
+	}
+	if !strings.Contains(pattern, "*") {
+		return nil
+	}
+	fits := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "")), `\*`, ".*") + "$")
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !fits.MatchString(name) })
 }
 
 // columnNames gives every column of a file a name of its own. One that has none

@@ -10,11 +10,14 @@ import (
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/apache/arrow/go/v17/parquet"
 	"github.com/apache/arrow/go/v17/parquet/compress"
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
+	"github.com/apache/arrow/go/v17/parquet/schema"
+
 	"github.com/dcid/dcid/internal/seq"
 )
 
@@ -36,14 +39,19 @@ func NewParquetWriter(w io.Writer) *ParquetWriter {
 // keep the file quick to read. The table's storage may be reused afterwards.
 func (w *ParquetWriter) Write(t *Table) (err error) {
 	defer recoverError(&err)
-	record := t.record()
 	if w.writer == nil {
-		w.writer, err = pqarrow.NewFileWriter(record.Schema(), w.out, parquetProperties(t), pqarrow.DefaultWriterProps())
+		w.writer, err = pqarrow.NewFileWriter(t.schema(), w.out, parquetProperties(t), pqarrow.DefaultWriterProps())
 		if err != nil {
 			return err
 		}
 	}
-	return w.writer.Write(record)
+	w.writer.NewRowGroup()
+	t.Visit(func(c Column) {
+		if err == nil {
+			err = w.writer.WriteColumnData(c.array())
+		}
+	})
+	return err
 }
 
 // parquetProperties compresses all but floats, which would gain little for the time.
@@ -99,11 +107,12 @@ func readParquet(path string, names []string, headerOnly bool) (*Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		columns := make([]Column, len(fields))
+		columns, sweeper := make([]Column, len(fields)), newSweeper(frame.rows, len(fields))
 		err = eachInParallel(len(fields), func(i int) (err error) {
 			var chunks []arrow.Array
 			if !headerOnly {
 				chunks, err = frame.chunks(fields[i])
+				defer sweeper.next()
 			}
 			columns[i] = fromChunks(frame.fields[fields[i]], chunks)
 			return err
@@ -125,24 +134,49 @@ func openParquet(f *os.File) (dataFrame, error) {
 		return dataFrame{}, err
 	}
 	frame := dataFrame{rows: int(pq.NumRows())}
-	for _, field := range r.Manifest.Fields {
-		frame.fields = append(frame.fields, *field.Field)
+	for i := range r.Manifest.Fields {
+		frame.fields = append(frame.fields, describeField(pq, r.Manifest, i))
 	}
 	if metadata := pq.MetaData().KeyValueMetadata().FindValue("pandas"); metadata != nil {
 		frame.pandas = *metadata
 	}
 	frame.chunks = func(field int) ([]arrow.Array, error) {
-		column, err := r.GetColumn(context.Background(), field)
+		chunks, err := readField(r, field)
 		if err != nil {
 			return nil, unreadableColumn(frame.fields[field].Name, err)
 		}
-		chunks, err := column.NextBatch(pq.NumRows())
-		if err != nil {
-			return nil, unreadableColumn(frame.fields[field].Name, err)
-		}
-		return chunks.Chunks(), nil
+		return chunks, nil
 	}
 	return frame, nil
+}
+
+// describeField is a field with what the library leaves out: that it holds durations or UUIDs.
+func describeField(pq *file.Reader, manifest *pqarrow.SchemaManifest, i int) arrow.Field {
+	stored := &manifest.Fields[i]
+	field := *stored.Field
+	if origin := manifest.OriginSchema; origin != nil && origin.Field(i).Type.ID() == arrow.DURATION {
+		field.Type = origin.Field(i).Type
+	}
+	if stored.IsLeaf() && pq.MetaData().Schema.Column(stored.ColIndex).LogicalType().Equals(schema.UUIDLogicalType{}) {
+		field.Metadata = arrow.NewMetadata([]string{ipc.ExtensionTypeKeyName}, []string{uuidExtension})
+	}
+	return field
+}
+
+func readField(r *pqarrow.FileReader, field int) (_ []arrow.Array, err error) {
+	defer recoverError(&err)
+	if stored := &r.Manifest.Fields[field]; isSplit(r.ParquetReader(), stored) {
+		return readSplit(r.ParquetReader(), stored)
+	}
+	column, err := r.GetColumn(context.Background(), field)
+	if err != nil {
+		return nil, err
+	}
+	chunks, err := column.NextBatch(r.ParquetReader().NumRows())
+	if err != nil {
+		return nil, err
+	}
+	return chunks.Chunks(), nil
 }
 
 // selectFields is the positions of the named fields, each once.

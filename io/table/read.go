@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/edsrzf/mmap-go"
+	"github.com/dcid/dcid/internal/stub"
 )
 
 // The limits of a table that is read.
@@ -31,19 +32,27 @@ type ReadOptions struct {
 	// cells are kept as they are written, even if they look like numbers.
 	Text []string
 	// Columns, unless nil, names the other columns to read, where the file has
-	// them. Those of Text and the row labels are always read.
+	// them, as [Select] takes them. Those of Text and the row labels are always read.
 	Columns []string
 	// Decimal is DecimalPoint, DecimalComma, or empty to tell it from the file.
 	Decimal string
 	// Encoding is that of a text file with no byte-order mark. By default it is UTF-8.
 	Encoding string
+	// Sheet names a workbook's sheet. By default it is the only one that has cells.
+	Sheet string
 	// HeaderOnly reads the columns' names and no rows.
 	HeaderOnly bool
+
+	separator byte // of the text, or 0 to tell it from the text
+	source    mapping
 }
 
-// ReadFile reads a table as users have them: Parquet, Arrow IPC, or text with
-// any usual separator, perhaps gzipped. It goes by the content, not by the name.
+// ReadFile reads a table as users have them: Parquet, Arrow IPC, Excel, or text
+// with any usual separator, perhaps gzipped. It goes by the content, not by the name.
 func ReadFile(path string, options ReadOptions) (*Table, error) {
+	if err := stub.Check(path); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	return readPath(path, func(f *os.File) (*Table, error) { return decode(f, options) })
 }
 
@@ -88,14 +97,15 @@ func (t *Table) Skipped() Skipped { return t.skipped }
 
 // decode maps the file, so that a few columns can be read from one that is larger than memory.
 func decode(f *os.File, options ReadOptions) (*Table, error) {
-	if info, err := f.Stat(); err == nil && info.Size() == 0 {
-		return nil, errEmpty
+	info, err := f.Stat()
+	if err != nil || info.Size() == 0 {
+		return nil, cmp.Or(err, errEmpty)
 	}
-	data, err := mmap.Map(f, mmap.RDONLY, 0)
-	if err != nil {
+	if options.source, err = mapFile(f, info.Size()); err != nil {
 		return nil, err
 	}
-	defer func() { _ = data.Unmap() }()
+	defer options.source.close()
+	data := []byte(options.source.data)
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // as when the file is cut short meanwhile
 	starts := func(magic string) bool { return bytes.HasPrefix(data, []byte(magic)) }
 	switch {
@@ -106,9 +116,11 @@ func decode(f *os.File, options ReadOptions) (*Table, error) {
 		}
 		return frame.read(options)
 	case starts("ARROW1"), starts("\xff\xff\xff\xff"):
-		return readIPC(data, options)
-	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
-		return nil, errors.New("this is a workbook or an archive; save the sheet as CSV")
+		return readIPC(f, data, options)
+	case starts("PK\x03\x04"):
+		return readWorkbook(data, options)
+	case starts("\xd0\xcf\x11\xe0"):
+		return nil, errors.New("this is a workbook in the old .xls format, or with a password; save it as .xlsx or CSV")
 	case starts("\x1f\x8b"):
 		text, err := inflate(data, options.HeaderOnly)
 		if err != nil {
@@ -141,9 +153,14 @@ func (o ReadOptions) isKey(names []string, name string) bool {
 // keep is the positions of the columns to read.
 func (o ReadOptions) keep(names []string, rowLabels string) ([]int, error) {
 	wanted := map[string]bool{rowLabels: true}
-	for _, name := range slices.Concat(o.Text, o.Columns) {
+	for _, name := range o.Text {
 		if found, ok := FindName(names, name); ok {
 			wanted[found] = true
+		}
+	}
+	for _, pattern := range o.Columns {
+		for _, name := range Select(names, pattern) {
+			wanted[name] = true
 		}
 	}
 	var kept []int

@@ -1,14 +1,11 @@
 package table
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 )
-
-var errQuote = errors.New(`a cell opens with " and does not close with one; close it, and double any " within it`)
 
 // A scanner cuts delimited text into records. Unlike encoding/csv it takes
 // spaces around quotes and CR as a line end, and copies nothing, so that parts
@@ -44,8 +41,19 @@ func (s *scanner) record() error {
 		s.split(line)
 		return nil
 	}
+	start := s.pos
+	err := s.readCells(false)
+	if err == nil && s.areRows(s.text[start:s.pos]) {
+		s.pos, s.cells = start, s.cells[:0]
+		return s.readCells(true)
+	}
+	return err
+}
+
+// readCells reads a record cell by cell. In one line, a quote that closes on a later one is only text.
+func (s *scanner) readCells(oneLine bool) error {
 	for {
-		cell, err := s.cell()
+		cell, err := s.cell(oneLine)
 		if err != nil {
 			return err
 		}
@@ -100,43 +108,24 @@ func (s *scanner) split(line string) {
 }
 
 // cell reads up to the next separator or line end.
-func (s *scanner) cell() (string, error) {
+func (s *scanner) cell(oneLine bool) (string, error) {
 	text, start, separator := s.text, s.pos, s.separator
 	for start < len(text) && text[start] == ' ' {
 		start++
 	}
 	if start < len(text) && text[start] == '"' {
-		return s.quoted(start + 1)
+		cell, err := s.quoted(start + 1)
+		// Many programs write TSV without quoting, so there a stray quote is only text.
+		isText := err != nil && separator == '\t' || oneLine && (err != nil || strings.ContainsAny(text[start:s.pos], "\r\n"))
+		if !isText {
+			return cell, err
+		}
 	}
 	end := start
 	for end < len(text) && !endsCell(text[end], separator) {
 		end++
 	}
 	s.pos = end
-	return trim(text[start:end]), nil
-}
-
-func (s *scanner) quoted(start int) (string, error) {
-	text, end, doubled := s.text, start, false
-	for {
-		for end < len(text) && text[end] != '"' {
-			end++
-		}
-		if end+1 >= len(text) || text[end+1] != '"' {
-			break
-		}
-		end, doubled = end+2, true
-	}
-	s.pos = end + 1
-	for s.pos < len(text) && text[s.pos] == ' ' && s.separator != ' ' {
-		s.pos++
-	}
-	if s.pos > len(text) || (s.pos < len(text) && !endsCell(text[s.pos], s.separator)) {
-		return "", errQuote
-	}
-	if doubled {
-		return trim(strings.ReplaceAll(text[start:end], `""`, `"`)), nil
-	}
 	return trim(text[start:end]), nil
 }
 

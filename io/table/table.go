@@ -4,8 +4,8 @@
 // The formats share this package with the type, since their readers fill its
 // columns in place.
 //
-// Tables and columns are immutable and share their storage, so they are cheap
-// to slice by column and safe for concurrent use.
+// Tables and columns share their storage, so they are cheap to slice by column.
+// They are immutable and safe for concurrent use, but for [Table.Replace] and what is built on it.
 package table
 
 import (

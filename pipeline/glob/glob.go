@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/dcid/dcid/internal/parallel"
 )
@@ -20,10 +22,12 @@ import (
 // maxWildcards bounds the backtracking within one name.
 const maxWildcards = 8
 
+// maxReadings bounds the ways in which one path fits, and maxFits the search for them.
+const maxReadings, maxFits = 64, 1024
+
 // A Pattern is a parsed pattern. In it, * stands for any text within a name, and
-// {field} for text that is not empty; where there is a choice, each takes the
-// shortest. A field that stands twice has the same text in both places. Neither
-// matches the dot that starts a hidden name.
+// {field} for text that is not empty; a field that stands twice has the same
+// text in both places. Neither matches the dot that starts a hidden name.
 type Pattern struct {
 	// Fields are the names in braces, in order of first appearance.
 	Fields []string
@@ -48,8 +52,10 @@ const (
 // A Match is a file that fits.
 type Match struct {
 	Path string
-	// Values holds the text of each field.
-	Values []string
+	// Readings lists the ways in which it fits, each as the text of every field.
+	// In the first, each wildcard in turn is as short as it can be. The others
+	// never part two wildcards within a number or a word.
+	Readings [][]string
 }
 
 var wildcard = regexp.MustCompile(`\*+|\{[^{}]+\}`)
@@ -104,7 +110,7 @@ func (p *Pattern) field(name string) int {
 
 // Find lists the files below folder that fit, sorted by path.
 func (p *Pattern) Find(ctx context.Context, folder string) ([]Match, error) {
-	found := []Match{{filepath.Join(folder, p.Prefix), make([]string, len(p.Fields))}}
+	found := []Match{{filepath.Join(folder, p.Prefix), [][]string{make([]string, len(p.Fields))}}}
 	for level, pieces := range p.names {
 		below := make([][]Match, len(found))
 		const workers = 8
@@ -122,14 +128,14 @@ func (p *Pattern) Find(ctx context.Context, folder string) ([]Match, error) {
 
 // descend finds what fits one name of the pattern within a folder.
 func descend(parent Match, pieces []piece, last bool) ([]Match, error) {
-	if name, ok := spell(pieces, parent.Values); ok {
+	if name, ok := spell(pieces, parent.Readings[0]); ok && len(parent.Readings) == 1 {
 		path := filepath.Join(parent.Path, name)
 		if last {
 			if info, err := os.Lstat(path); err != nil || info.IsDir() {
 				return nil, unlessAbsent(err)
 			}
 		}
-		return []Match{{path, parent.Values}}, nil
+		return []Match{{path, parent.Readings}}, nil
 	}
 	entries, err := os.ReadDir(parent.Path)
 	if err != nil {
@@ -141,8 +147,12 @@ func descend(parent Match, pieces []piece, last bool) ([]Match, error) {
 		if last && entry.IsDir() || !last && entry.Type().IsRegular() || name[0] == '.' && pieces[0].text == "" {
 			continue
 		}
-		if values := slices.Clone(parent.Values); fit(pieces, name, values) {
-			matches = append(matches, Match{filepath.Join(parent.Path, name), values})
+		s := search{name: name}
+		for _, values := range parent.Readings {
+			s.fit(pieces, 0, slices.Clone(values))
+		}
+		if s.readings != nil {
+			matches = append(matches, Match{filepath.Join(parent.Path, name), s.readings})
 		}
 	}
 	return matches, nil
@@ -175,28 +185,55 @@ func spell(pieces []piece, values []string) (name string, ok bool) {
 	return name, true
 }
 
-// fit reports whether name fits the pieces, and fills in the fields that it settles.
-func fit(pieces []piece, name string, values []string) bool {
+// A search finds the readings of one name.
+type search struct {
+	name     string
+	readings [][]string
+	fits     int
+}
+
+// fit adds the ways in which the name, from a position on, fits the pieces. Values are the fields that are settled.
+func (s *search) fit(pieces []piece, at int, values []string) {
 	if len(pieces) == 0 {
-		return name == ""
+		if at == len(s.name) {
+			s.add(values)
+		}
+		return
 	}
 	first := pieces[0]
 	if text, ok := first.known(values); ok {
-		rest, ok := strings.CutPrefix(name, text)
-		return ok && fit(pieces[1:], rest, values)
+		if strings.HasPrefix(s.name[at:], text) {
+			s.fit(pieces[1:], at+len(text), values)
+		}
+		return
 	}
-	for n := range len(name) + 1 {
+	for end := at; end <= len(s.name) && len(s.readings) < maxReadings && s.fits < maxFits; end++ {
+		if s.readings != nil && pieces[1].text == "" && withinWord(s.name, end) {
+			continue
+		}
 		if first.field != star {
-			if values[first.field] = name[:n]; n == 0 {
+			if values[first.field] = s.name[at:end]; end == at {
 				continue
 			}
 		}
-		if fit(pieces[1:], name[n:], values) {
-			return true
-		}
+		s.fit(pieces[1:], end, values)
 	}
 	if first.field != star {
 		values[first.field] = ""
 	}
-	return false
+}
+
+func (s *search) add(values []string) {
+	s.fits++
+	if !slices.ContainsFunc(s.readings, func(other []string) bool { return slices.Equal(other, values) }) {
+		s.readings = append(s.readings, slices.Clone(values))
+	}
+}
+
+// withinWord reports whether a position lies between two digits or two letters.
+func withinWord(name string, at int) bool {
+	before, _ := utf8.DecodeLastRuneInString(name[:at])
+	after, _ := utf8.DecodeRuneInString(name[at:])
+	return at < len(name) && !utf8.RuneStart(name[at]) ||
+		unicode.IsDigit(before) && unicode.IsDigit(after) || unicode.IsLetter(before) && unicode.IsLetter(after)
 }

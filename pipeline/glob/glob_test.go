@@ -12,7 +12,7 @@ func TestFind(t *testing.T) {
 	dir := t.TempDir()
 	files := fstest.MapFS{}
 	for name := range strings.FieldsSeq(`t1/007_T1.nii t1/a_b_T1.nii t1/._007_T1.nii t1/_T1.nii t1/folder_T1.nii/x README
-		s1/v1/s1_v1_T1.nii s1/v2/s1_v2_T1.nii s2/v1/s1_v1_T1.nii [1]/x.nii`) {
+		s1/v1/s1_v1_T1.nii s1/v2/s1_v2_T1.nii s2/v1/s1_v1_T1.nii [1]/x.nii p_1_x/p_1.nii`) {
 		files[name] = &fstest.MapFile{}
 	}
 	if err := os.CopyFS(dir, files); err != nil {
@@ -20,7 +20,9 @@ func TestFind(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"t1/{id}_T1.nii":                 "[007][a_b]",
-		"./t1//{ id }_*":                 "[007][a]",
+		"./t1//{ id }_*":                 "[007][a][a_b]",
+		"t1/{id}*_T1.nii":                "[0][007][a][a_][a_b]",
+		"{id}_*/{id}.nii":                "[p_1]",
 		"{sub}/{ses}/*_T1.nii":           "[s1 v1][s1 v2][s2 v1]",
 		"{sub}/{ses}/{sub}_{ses}_T1.nii": "[s1 v1][s1 v2]",
 		"{sub}/v2/s1_v2_T1.nii":          "[s1]",
@@ -35,7 +37,9 @@ func TestFind(t *testing.T) {
 		matches, err := pattern.Find(t.Context(), dir)
 		got := ""
 		for _, match := range matches {
-			got += fmt.Sprint(match.Values)
+			for _, values := range match.Readings {
+				got += fmt.Sprint(values)
+			}
 		}
 		if err != nil || got != want {
 			t.Errorf("%s: got %s, %v; want %s", text, got, err, want)

@@ -36,6 +36,14 @@ func (t Table) Columns() []string { return pipeline.Described[tableDescription](
 // Rows is an upper bound on the number of rows, or 0 if none is known.
 func (t Table) Rows() int { return pipeline.Described[tableDescription](t.Input).rows }
 
+type mayHoldCodes bool
+
+// DescribeCodes tells whether the table may hold codes for missing values that its user has not listed.
+func DescribeCodes(c *pipeline.Check, unlisted bool) { pipeline.Describe(c, mayHoldCodes(unlisted)) }
+
+// MayHoldCodes is what [DescribeCodes] was told.
+func (t Table) MayHoldCodes() bool { return bool(pipeline.Described[mayHoldCodes](t.Input)) }
+
 // Use declares, from Check, that the step reads the ids and these columns. It
 // then runs again only when a column that it uses has changed.
 func (t Table) Use(columns ...string) { t.Reads(columnParts(columns)...) }

@@ -4,6 +4,7 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
@@ -89,6 +90,9 @@ func Evaluate(setting string, data artifact.Table, formulas []*formula.Formula, 
 	result := table.New(table.Text(table.ID, operands.IDs()))
 	for _, f := range formulas {
 		c, err := f.Eval(operands, fitRows)
+		if err == nil {
+			err = CheckCodes(data, f, operands, seq.UpTo(operands.Len()))
+		}
 		if err != nil {
 			return nil, Blame(setting, err)
 		}
@@ -103,6 +107,26 @@ func Evaluate(setting string, data artifact.Table, formulas []*formula.Formula, 
 		result = result.With(c.Indicators(classes)...)
 	}
 	return result, nil
+}
+
+// CheckCodes refuses a formula that would calculate, in these rows of its
+// operands, with what looks like a code for a missing value.
+func CheckCodes(data artifact.Table, f *formula.Formula, operands *table.Table, rows []int) error {
+	if !data.MayHoldCodes() {
+		return nil
+	}
+	for _, name := range f.Quantities() {
+		c, err := operands.Column(name)
+		if err != nil {
+			return err
+		}
+		if codes := c.Take(rows).SuspectedCodes(); len(codes) > 0 {
+			return fmt.Errorf("%s holds values that stand apart from its others, as codes for a missing value do; where the table is loaded, "+
+				"write `missing: [%s]` if they are such codes in every column, or `missing: []` if they are true values; or leave their rows out with `where`",
+				name, strings.Join(table.Float64("", codes).Strings(), ", "))
+		}
+	}
+	return nil
 }
 
 // TermName is a formula's name as a column beside the ids.
@@ -135,6 +159,6 @@ func Filter(job *pipeline.Job, filter *formula.Formula, t *table.Table, rows, fi
 	if len(passed) == 0 {
 		return nil, pipeline.Errorf("where", "none of the %d rows has %s", len(rows), filter)
 	}
-	artifact.WarnLeftOut(job, seq.Pick(t.IDs(), failed), fmt.Sprint("values that do not meet ", filter))
+	artifact.WarnLeftOut(job, table.SortIDs(seq.Pick(t.IDs(), failed)), fmt.Sprint("values that do not meet ", filter))
 	return passed, nil
 }

@@ -51,6 +51,8 @@ func numberValue(kind valueKind, number func(row int) float64) value {
 			return ""
 		case kind == truths:
 			return strconv.FormatBool(v == 1)
+		case v == 0: // Zero has no sign, or it would be two classes.
+			return "0"
 		default:
 			return strconv.FormatFloat(v, 'f', -1, 64)
 		}
@@ -76,6 +78,9 @@ func (e *evaluation) bind(n *node) value {
 	args := make([]value, len(n.args))
 	for i, arg := range n.args {
 		args[i] = e.bind(arg)
+		if len(arg.args) > 0 { // An operator may ask for an argument several times.
+			args[i].number, args[i].text = remember(args[i].number), remember(args[i].text)
+		}
 	}
 	switch n.op {
 	case opColumn:
@@ -97,6 +102,18 @@ func (e *evaluation) bind(n *node) value {
 		return e.arithmetic(n, args)
 	}
 	return e.logic(n, args)
+}
+
+// remember keeps the result for the last row.
+func remember[T any](compute func(row int) T) func(row int) T {
+	var result T
+	last := -1
+	return func(row int) T {
+		if row != last {
+			result, last = compute(row), row
+		}
+		return result
+	}
 }
 
 func (e *evaluation) bindColumn(name string) value {

@@ -44,6 +44,9 @@ func Compile(source string, columns []string) (*Formula, error) {
 	if len(f.columns) == 0 {
 		return nil, &table.NoColumnError{Name: source, Columns: columns}
 	}
+	if err := root.checkConditions(columns); err != nil {
+		return nil, err
+	}
 	slices.Sort(f.columns)
 	f.columns = slices.Compact(f.columns)
 	return f, nil
@@ -68,6 +71,20 @@ func (f *Formula) Name() string {
 
 // Columns lists the columns that the formula reads, sorted.
 func (f *Formula) Columns() []string { return f.columns }
+
+// Quantities lists the columns that the formula takes as they are. It leaves
+// out those that it compares with something or takes for classes.
+func (f *Formula) Quantities() []string {
+	names := slices.Clone(f.columns)
+	f.root.walk(func(n *node) {
+		if n.isComparison() || n.op == opClass {
+			n.walk(func(leaf *node) {
+				names = slices.DeleteFunc(names, func(name string) bool { return leaf.op == opColumn && name == leaf.text })
+			})
+		}
+	})
+	return names
+}
 
 // Fits reports whether the formula learns something from rows, as z does.
 func (f *Formula) Fits() bool {

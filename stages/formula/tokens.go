@@ -33,6 +33,7 @@ var (
 type rewriter struct {
 	columns []string
 	names   []string
+	terms   int // that have been converted
 }
 
 func (r *rewriter) rewrite(source string) (string, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,9 @@ const (
 	opClass  = "class"
 )
 
+// maxTerms is more than an expression of [MaxLength] has without repeating any.
+const maxTerms = 2 * MaxLength
+
 // A node is an operator or a function with its arguments, or a leaf. Sums and
 // products take any number of arguments; a − b is the sum of a and −b. The
 // arguments of "in" are the value and then the list.
@@ -45,6 +49,32 @@ func (n *node) walk(visit func(*node)) {
 }
 
 func (n *node) String() string { return printer{}.print(n, 0) }
+
+func (n *node) isComparison() bool { return precedence[n.op] == precedence["=="] }
+
+// checkConditions refuses a comparison of constants in which a number looks like a
+// UK Biobank field without its instance. Other constants may come from parameters.
+func (n *node) checkConditions(columns []string) (err error) {
+	const leastField = 10_000 // that is known for one by its size alone
+	n.walk(func(n *node) {
+		if !n.isComparison() || n.readsColumn() {
+			return
+		}
+		for _, arg := range n.args {
+			field := regexp.MustCompile(`^(f\.|p|n_)?` + regexp.QuoteMeta(arg.String()) + `[-._]i?\d`)
+			if i := slices.IndexFunc(columns, field.MatchString); i >= 0 {
+				err = fmt.Errorf("%v compares constants, and is the same for every row; write a column's whole name, such as %s", n, columns[i])
+			} else if arg.number >= leastField && err == nil {
+				err = fmt.Errorf("%v compares constants, and is the same for every row; no column is named %v", n, arg)
+			}
+		}
+	})
+	return err
+}
+
+func (n *node) readsColumn() bool {
+	return n.op == opColumn || slices.ContainsFunc(n.args, (*node).readsColumn)
+}
 
 func parse(source string, columns []string) (*node, error) {
 	if name, ok := table.FindName(columns, source); ok {
@@ -86,6 +116,10 @@ func (r *rewriter) name(n ast.Node) string {
 }
 
 func (r *rewriter) convert(n ast.Node) (*node, error) {
+	// The parser reads a < b < c as a < b and b < c, so nesting in b doubles the tree.
+	if r.terms++; r.terms > maxTerms {
+		return nil, fmt.Errorf("written out, it has more than the limit of %d terms", maxTerms)
+	}
 	switch n := n.(type) {
 	case *ast.IdentifierNode:
 		return &node{op: opColumn, text: r.name(n)}, nil

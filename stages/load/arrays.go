@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 
 // Arrays is the kind load_arrays.
 var Arrays = pipeline.Kind{
-	Name: "load_arrays", Version: 1, Settings: &loadArrays{},
+	Name: "load_arrays", Version: 2, Settings: &loadArrays{},
 	Help: "Reads pictures or volumes from one array (npy, npz, HDF5), with their tables. " +
 		"Other arrays of the file that have a value or a few for each image become columns.",
 	Makes:   []string{artifact.SortTable, artifact.SortImages},
@@ -29,6 +30,7 @@ type loadArrays struct {
 	Array    string          `yaml:"array" optional:"true" help:"the array to read, in a file that has several"`
 	Channels string          `yaml:"channels" optional:"true" enum:"none,last,first" help:"where an image has its channels; by default an axis of at most 4 at either end"`
 	Tables   []pipeline.File `yaml:"tables" optional:"true" help:"tables of traits and covariates, joined by id"`
+	IDs      pipeline.File   `yaml:"ids" optional:"true" help:"for a file without ids, a table that has its images' ids in the same order"`
 	tableOptions
 	artifact.ExportsImages
 }
@@ -49,8 +51,8 @@ func (s *loadArrays) Check(c *pipeline.Check) error {
 		if columns, err = s.checkTables("tables", s.Tables); err != nil {
 			return err
 		}
-	} else if s.ID != "" && (f.ids == nil || !strings.EqualFold(path.Base(f.ids.Key), s.ID)) {
-		return pipeline.Unknown("id", "array of ids", s.ID, f.Names())
+	} else if id := strings.Join(s.ID, ", "); id != "" && s.IDs.Path == "" && (f.ids == nil || !strings.EqualFold(path.Base(f.ids.Key), id)) {
+		return pipeline.Unknown("id", "array of ids", id, f.Names())
 	}
 	for _, a := range f.labels {
 		for _, name := range f.columnNames(a) {
@@ -59,9 +61,8 @@ func (s *loadArrays) Check(c *pipeline.Check) error {
 			}
 		}
 	}
-	artifact.DescribeTable(c, columns, f.images.Rows())
 	artifact.DescribeImages(c, shape)
-	return s.checkWhere(columns)
+	return s.describe(c, columns, f.images.Rows())
 }
 
 func (s *loadArrays) Run(ctx context.Context, job *pipeline.Job) error {
@@ -70,14 +71,17 @@ func (s *loadArrays) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	defer f.Close()
-	t, rows, err := s.matchRows(ctx, job, f)
+	reader := s.reader("tables", false)
+	t, rows, err := s.matchRows(ctx, job, f, reader)
 	if err != nil {
 		return err
 	}
 	if t, err = f.addLabels(ctx, t, rows); err != nil {
 		return err
 	}
-	t, kept, err := s.filterRows(job, t)
+	reader.dropCodes(t, []string{table.ID})
+	reader.warn(job)
+	kept, err := reader.keepRows(job, t)
 	if err != nil {
 		return err
 	}
@@ -90,55 +94,106 @@ func (s *loadArrays) Run(ctx context.Context, job *pipeline.Job) error {
 	return index.Write(job, t)
 }
 
-// matchRows gives the tables' rows that have an image, in the images' order, and which images those are.
-func (s *loadArrays) matchRows(ctx context.Context, job *pipeline.Job, f *imageFile) (t *table.Table, rows []int, err error) {
-	ids := table.RowNumbers(f.images.Rows())
-	if f.ids != nil {
-		if ids, err = readIDs(ctx, f.ids, false); err != nil {
-			return nil, nil, err
-		}
+// matchRows gives the tables' rows that have an image, and which image each has.
+func (s *loadArrays) matchRows(ctx context.Context, job *pipeline.Job, f *imageFile, reader *tableReader) (t *table.Table, rows []int, err error) {
+	var ids []string
+	if s.IDs.Path != "" {
+		ids, err = s.reader("ids", false).idsInOrder(s.IDs, f.images)
+	} else if f.ids != nil {
+		ids, err = readIDs(ctx, f.ids)
 	}
-	if len(s.Tables) == 0 {
-		return table.New(table.Text(table.ID, ids)), seq.UpTo(len(ids)), nil
-	}
-	reader := s.reader("tables", false)
-	t, first, err := reader.join(s.Tables)
 	if err != nil {
 		return nil, nil, err
 	}
-	reader.warn(job)
-	if f.ids == nil {
-		if ids, err = idsFromTable(first, ids); err != nil {
+	if len(s.Tables) == 0 {
+		if ids == nil {
+			ids = table.RowNumbers(f.images.Rows())
+		}
+		return table.New(table.Text(table.ID, ids)), seq.UpTo(len(ids)), nil
+	}
+	t, first, err := reader.rows(s.Tables)
+	if err != nil {
+		return nil, nil, err
+	}
+	if s.IDs.Path == "" {
+		if ids, err = f.idsFor(ctx, ids, t, first); err != nil {
 			return nil, nil, err
 		}
-	} else if first.counted && !slices.Equal(ids, first.rows.IDs()) {
-		return nil, nil, pipeline.Errorf("id", "name the column of %s that holds the images' ids, such as %q", first.path, ids[0])
 	}
-	common, err := table.Common(ids, t.IDs())
+	if ids, err = table.Respell(ids, t.IDs()); err == nil {
+		_, err = table.Common(ids, t.IDs())
+	}
 	if err != nil {
 		return nil, nil, pipeline.Errorf("tables", "matching the images to the tables: %w", err)
 	}
-	rows, tableRows := table.Lookup(common, ids), table.Lookup(common, t.IDs())
-	artifact.WarnLeftOut(job, artifact.IDsMissing(ids, common), "an image and no row")
-	artifact.WarnLeftOut(job, artifact.IDsMissing(t.IDs(), common), "a row and no image")
-	return t.Take(tableRows), rows, nil
+	artifact.WarnLeftOut(job, table.SortIDs(artifact.IDsMissing(ids, t.IDs())), "an image and no row")
+	artifact.WarnLeftOut(job, table.SortIDs(artifact.IDsMissing(t.IDs(), ids)), "a row and no image")
+	images := table.Lookup(t.IDs(), ids)
+	tableRows := slices.DeleteFunc(seq.UpTo(t.Len()), func(row int) bool { return images[row] < 0 })
+	t.Keep(tableRows)
+	return t, seq.Pick(images, tableRows), nil
 }
 
-// idsFromTable names images that have only their numbers. A table whose ids are not such numbers names them in order.
-func idsFromTable(t *userTable, numbers []string) ([]string, error) {
-	ids := t.rows.IDs()
-	rowEach, areNumbers := len(ids) == len(numbers), !slices.Contains(table.Lookup(ids, numbers), -1)
-	switch {
-	case rowEach && !areNumbers:
-		return ids, nil
-	case rowEach && t.counted && !slices.Equal(ids, numbers):
-		return nil, pipeline.Errorf("id", "the index of %s is shuffled; set `id: %s` if it holds the images' numbers, or save the table without it if the rows are in the images' order",
-			t.path, t.id)
-	case !rowEach && (!areNumbers || t.counted && slices.Equal(ids, numbers[:len(ids)])):
-		return nil, pipeline.Errorf("tables", "%s has %d rows for the %d images; give a row for each in order, or an id column with the images' numbers from 0",
-			t.path, len(ids), len(numbers))
+// idsFor gives the images the ids that t knows them by: the file's own, those of
+// an array of another name, or their numbers. Only rows without ids go by position.
+func (f *imageFile) idsFor(ctx context.Context, own []string, t *table.Table, first *userTable) ([]string, error) {
+	if !first.counted && (own == nil || overlap(own, t.IDs()) == 0) {
+		fitting := slices.DeleteFunc(idCandidates(ctx, f.File, f.images), func(c idCandidate) bool {
+			return 2*overlap(c.ids, t.IDs()) <= min(len(c.ids), t.Len())
+		})
+		if i := slices.IndexFunc(fitting, func(c idCandidate) bool { return c.differs(fitting[0]) }); i >= 0 {
+			return nil, pipeline.Errorf("id", "both %q and %q could hold the images' ids; give the right one the name of the table's column, %s", fitting[0].Key, fitting[i].Key, first.id)
+		} else if len(fitting) > 0 {
+			f.ids = fitting[0].Array
+			return fitting[0].ids, nil
+		}
 	}
-	return numbers, nil
+	if own == nil {
+		numbers := table.RowNumbers(f.images.Rows())
+		return numbers, f.checkNumbering(ctx, t, first, numbers)
+	}
+	if first.counted && !slices.Equal(own, first.ids) {
+		return nil, pipeline.Errorf("id", "name the column of %s that holds the images' ids, such as %q", first.path, own[0])
+	}
+	return own, nil
+}
+
+// overlap counts the ids that are among the others, in any spelling.
+func overlap(ids, others []string) int {
+	if respelt, err := table.Respell(ids, others); err == nil {
+		ids = respelt
+	}
+	return len(ids) - len(artifact.IDsMissing(ids, others))
+}
+
+// checkNumbering makes sure that a table's rows can be matched to images that have only their numbers.
+func (f *imageFile) checkNumbering(ctx context.Context, t *table.Table, first *userTable, numbers []string) error {
+	ids, name := first.ids, first.id
+	hasOwn := !first.counted && overlap(ids, numbers) < len(ids)
+	others := t.Without(table.ID, name, first.rowLabels).Columns()
+	if i := slices.IndexFunc(others, holdsIDs); first.counted && i >= 0 {
+		name = others[i].Name()
+		hasOwn = !slices.ContainsFunc(idCandidates(ctx, f.File, f.images), func(c idCandidate) bool { return slices.Equal(c.ids, others[i].Strings()) })
+	}
+	switch rowEach := len(ids) == len(numbers); {
+	case hasOwn:
+		return pipeline.Errorf("ids", "%s has ids in its column %s, and nothing ties them to the images; write `id: %[2]s`, "+
+			"and either save the ids as an array with the images, or write `ids: %s` if the table's rows are in the images' order", first.path, name, filepath.Base(first.path))
+	case rowEach && first.counted && !slices.Equal(ids, numbers):
+		return pipeline.Errorf("id", "the index of %s is shuffled; set `id: %s` if it holds the images' numbers, or save the table without it if the rows are in the images' order",
+			first.path, first.id)
+	case !rowEach && first.counted && (overlap(ids, numbers) < len(ids) || slices.Equal(ids, numbers[:len(ids)])):
+		return pipeline.Errorf("tables", "%s has %d rows for the %d images; give a row for each in order, or an id column with the images' numbers from 0",
+			first.path, len(ids), len(numbers))
+	}
+	return nil
+}
+
+// holdsIDs reports whether a column tells rows apart, otherwise than by counting them.
+func holdsIDs(c table.Column) bool {
+	const fewest = 5 // rows, below which any words may differ
+	isLabel := isText(c) && (c.Len() >= fewest || table.NamedAsLabel(c.Name())) || c.LabelsRows()
+	return isLabel && c.IsDistinct() && !slices.Equal(c.Strings(), table.RowNumbers(c.Len())) && !countsFromOne(c.Strings())
 }
 
 // addLabels adds the file's own columns at these rows. A table's column of the same name wins, but

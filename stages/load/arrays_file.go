@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/dcid/dcid/imaging/images"
@@ -38,37 +39,26 @@ func (s *loadArrays) open() (*imageFile, error) {
 	if f.images, err = images.PickArray(file, s.Array, minRank); err != nil {
 		return nil, errors.Join(pipeline.Errorf("images", "%w", arrayfile.InFile(s.Images.Path, err)), file.Close())
 	}
-	if err := f.findColumns(s.ID); err != nil {
+	if err := f.findColumns(s.subjectID()); err != nil {
 		file.Close()
 		return nil, pipeline.Errorf("images", "%w", err)
 	}
 	return f, nil
 }
 
-// findColumns finds the ids and the labels beside the images. Ids that cannot be
-// used are an error, since without them the tables would be matched in order.
-func (f *imageFile) findColumns(id string) error {
+// findColumns finds the ids and the labels beside the images.
+func (f *imageFile) findColumns(id string) (err error) {
+	if f.ids, err = findIDArray(context.Background(), f.File, f.images, id); err != nil {
+		return err
+	}
 	group, _ := path.Split(f.images.Key)
-	var beside []string
 	for _, key := range f.Names() {
-		if name, ok := strings.CutPrefix(key, group); ok {
-			beside = append(beside, name)
+		if !strings.HasPrefix(key, group) || f.ids != nil && key == f.ids.Key && (id != "" || slices.Contains(usualIDArrays, path.Base(key))) {
+			continue
 		}
-	}
-	if id, _ = table.FindName(beside, id); id == "" {
-		id = idArray(beside, "")
-	}
-	for _, name := range beside {
-		a, err := f.Array(group + name)
+		a, err := f.Array(key)
 		linesUp := err == nil && len(a.Shape) > 0 && a.Rows() == f.images.Rows()
-		switch isID := name == id && id != ""; {
-		case isID && err != nil:
-			return err
-		case isID && (!linesUp || a.RowLen() != 1):
-			return fmt.Errorf("%s has the shape %s, and the %d images need an id each", a.Name, array.FormatShape(a.Shape), f.images.Rows())
-		case isID:
-			f.ids = a
-		case linesUp && len(a.Shape) <= 2 && a.RowLen() <= maxLabelColumns && (a.Type.Numeric() || a.RowLen() == 1):
+		if linesUp && len(a.Shape) <= 2 && a.RowLen() <= maxLabelColumns && (a.Type.Numeric() || a.RowLen() == 1) {
 			f.labels = append(f.labels, a)
 		}
 	}

@@ -52,6 +52,7 @@ func (s *downsample) Check(c *pipeline.Check) (err error) {
 		shape, err = s.checkArrays(s.Data.Images().Shape())
 	}
 	artifact.DescribeTable(c, s.Data.Table().Columns(), s.Data.Table().Rows())
+	artifact.DescribeCodes(c, s.Data.Table().MayHoldCodes())
 	artifact.DescribeImages(c, shape)
 	if array.Len(s.Shape) > volume.MaxGridVoxels {
 		return pipeline.Errorf("shape", "%v is over the limit of 512³ voxels", s.Shape)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,9 +17,9 @@ import (
 
 // Features is the kind load_features.
 var Features = pipeline.Kind{
-	Name: "load_features", Version: 1, Settings: &loadFeatures{},
+	Name: "load_features", Version: 2, Settings: &loadFeatures{},
 	Help: "Reads features that another tool made, at their own precision. " +
-		"The file is an array (npy, npz, HDF5) or a table (Parquet, Arrow IPC, CSV, TSV). " +
+		"The file is an array (npy, npz, HDF5) or a table (Parquet, Arrow IPC, CSV, TSV, Excel). " +
 		"In npz and HDF5, `id` names the array of ids.",
 	Makes:   []string{artifact.SortFeatures},
 	Exports: []string{artifact.FeaturesFile, artifact.LeftOutFile.Name},
@@ -47,8 +46,7 @@ func (s *loadFeatures) Check(c *pipeline.Check) error {
 	if len(t.Columns()) == 1 {
 		return pipeline.Errorf("path", "%s has no column besides its ids", s.Path.Path)
 	}
-	artifact.DescribeTable(c, t.Names(), 0)
-	return s.checkWhere(t.Names())
+	return s.describe(c, t.Names(), 0)
 }
 
 func (s *loadFeatures) Run(ctx context.Context, job *pipeline.Job) error {
@@ -58,7 +56,7 @@ func (s *loadFeatures) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	reader.warn(job)
-	if t, _, err = s.filterRows(job, t); err != nil {
+	if _, err = reader.keepRows(job, t); err != nil {
 		return err
 	}
 	columns := slices.Clone(t.Columns())
@@ -91,27 +89,39 @@ func (s *loadFeatures) read(ctx context.Context, r *tableReader) (*table.Table, 
 	if s.Array != "" || s.IDs.Path != "" {
 		return nil, pipeline.Errorf("path", "`array` and `ids` are for a file of arrays (%s), and this is a table", strings.Join(arrayExtensions, ", "))
 	}
-	one, err := r.one(s.Path.Path)
+	t, one, err := r.rows([]pipeline.File{s.Path})
 	if err != nil {
 		return nil, err
 	}
-	t := one.rows.Without(one.rowLabels)
-	if name, ok := findLabels(t.Names()); ok && s.Columns == nil {
+	if one.id != table.ID {
+		t = t.Without(one.id)
+	}
+	if t = t.Without(append(slices.Clone(s.visitIDs()), one.rowLabels)...); len(s.visitIDs()) > 0 {
+		t = t.Without(subjects.Column)
+	}
+	if name, ok := findLabels(t, one); ok && s.Columns == nil {
 		return nil, pipeline.Errorf("path", "%s: the column %q labels rows, and would pass for a feature; name it in `id`, remove it, or list the features in `columns`",
 			s.Path.Path, name)
 	}
 	return t, one.checkGap()
 }
 
-// leftoverIndex matches what an old index or id is called once pandas, R or dcid has read it as a column.
-var leftoverIndex = regexp.MustCompile(`^(Unnamed: 0(\.\d+)?|index|level_0|\.\.\.1|id_2)$`)
-
 // findLabels finds a column that numbers subjects or rows. Two sets of features that both had it would correlate perfectly.
-func findLabels(columns []string) (string, bool) {
-	if i := slices.IndexFunc(columns, leftoverIndex.MatchString); i >= 0 {
-		return columns[i], true
+func findLabels(t *table.Table, file *userTable) (string, bool) {
+	var serial []string
+	for _, c := range t.Without(table.ID).Columns() {
+		if c.Len() > 0 && c.LabelsRows() {
+			return c.Name(), true
+		}
+		if len(serial) < 2 && c.MayBeSerial() {
+			serial = append(serial, c.Name())
+		}
 	}
-	return subjects.FindColumn(columns)
+	// A table has its ids somewhere, and features are of a kind.
+	if file.counted && len(serial) == 1 && len(t.Columns()) > 2 {
+		return serial[0], true
+	}
+	return subjects.FindColumn(t.Names())
 }
 
 func (s *loadFeatures) readArray(ctx context.Context, r *tableReader) (*table.Table, error) {
@@ -136,7 +146,7 @@ func (s *loadFeatures) readArray(ctx context.Context, r *tableReader) (*table.Ta
 	if err != nil {
 		return nil, pipeline.Errorf("path", "%w", err)
 	}
-	ids, err := s.arrayIDs(ctx, r, file, a.Rows())
+	ids, err := s.arrayIDs(ctx, r, file, a)
 	if err != nil {
 		return nil, err
 	}
@@ -165,56 +175,31 @@ func columnsOf[T array.Number](ctx context.Context, a *array.Array, column func(
 	return table.FromRows(values, a.RowLen(), artifact.FeaturePrefix, column), nil
 }
 
-// idArray is the array that the setting `id` names, or else the one with a usual name for ids, if any.
-func idArray(arrays []string, setting string) string {
-	for _, usual := range []string{table.ID, "ids", "participant_id"} {
-		if setting == "" && slices.Contains(arrays, usual) {
-			return usual
-		}
-	}
-	return setting
-}
-
-func (s *loadFeatures) arrayIDs(ctx context.Context, r *tableReader, file array.File, rows int) ([]string, error) {
-	if r.headerOnly {
-		rows = 0
-	}
-	ids, setting := table.RowNumbers(rows), "id"
-	switch name := idArray(file.Names(), s.ID); {
+func (s *loadFeatures) arrayIDs(ctx context.Context, r *tableReader, file array.File, features *array.Array) (ids []string, err error) {
+	var a *array.Array
+	switch {
 	case s.IDs.Path != "":
-		one, err := r.one(s.IDs.Path)
-		if err != nil {
-			return nil, err
-		}
-		if one.id == "" || one.counted {
-			return nil, pipeline.Errorf("id", "name the column of %s that holds the ids", s.IDs.Path)
-		}
-		ids, setting = one.rows.IDs(), "ids"
-	case name != "":
-		a, err := arrayfile.Pick(file, name, nil)
-		if err != nil {
-			return nil, pipeline.Errorf("id", "%s: %w; ids from a table go in `ids`", s.Path.Path, err)
-		}
-		if ids, err = readIDs(ctx, a, r.headerOnly); err != nil {
-			return nil, pipeline.Errorf("id", "%w", err)
-		}
+		return r.idsInOrder(s.IDs, features)
+	case s.subjectID() != "" && slices.Contains(file.Names(), strings.TrimPrefix(s.subjectID(), "/")):
+		a, err = arrayfile.Pick(file, s.subjectID(), nil)
+	default:
+		a, err = findIDArray(ctx, file, features, s.subjectID())
 	}
-	if len(ids) != rows {
-		return nil, pipeline.Errorf(setting, "there are %d ids for the %d rows of %s; they must line up", len(ids), rows, s.Path.Path)
-	}
-	return ids, nil
-}
-
-func readIDs(ctx context.Context, a *array.Array, headerOnly bool) ([]string, error) {
-	if headerOnly {
+	switch {
+	case err != nil:
+		return nil, pipeline.Errorf("id", "%w", err)
+	case a == nil && s.subjectID() != "" || len(s.visitIDs()) > 0:
+		return nil, pipeline.Errorf("id", "%s has no array of ids named %q; ids from a table go in `ids`", s.Path.Path, strings.Join(s.ID, ", "))
+	case r.headerOnly:
 		return nil, nil
+	case a == nil:
+		return table.RowNumbers(features.Rows()), nil
 	}
-	ids, err := array.Strings(ctx, a)
+	if ids, err = readIDs(ctx, a); err == nil && len(ids) != features.Rows() {
+		err = fmt.Errorf("there are %d ids for the %d rows of %s; they must line up", len(ids), features.Rows(), s.Path.Path)
+	}
 	if err != nil {
-		return nil, err
-	}
-	if err := table.New(table.Text(table.ID, ids)).CheckUnique(table.ID); err != nil {
-		return nil, fmt.Errorf("%s: %w", a.Name, err)
+		return nil, pipeline.Errorf("id", "%w", err)
 	}
 	return ids, nil
 }

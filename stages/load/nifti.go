@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/dcid/dcid/imaging/volume"
-	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
@@ -18,7 +17,7 @@ import (
 
 // NIfTI is the kind load_nifti.
 var NIfTI = pipeline.Kind{
-	Name: "load_nifti", Version: 1, Settings: &loadNIfTI{},
+	Name: "load_nifti", Version: 2, Settings: &loadNIfTI{},
 	Help: "Finds a cohort's NIfTI or MGZ scans and matches them to its tables. " +
 		"A row is a scan, or one of each modality. The voxels stay where they are until downsample reads them.",
 	Makes:   []string{artifact.SortTable, artifact.SortImages, artifact.SortScans},
@@ -57,21 +56,25 @@ func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
 		return pipeline.Unknown("images", "column", captured[0], t.Names())
 	}
 	columns := slices.Concat(t.Names(), captured)
+	for _, name := range s.visitIDs() {
+		if !slices.Contains(columns, name) {
+			return pipeline.Unknown("id", "column", name, columns)
+		}
+	}
 	if s.addsSubject(columns) {
 		columns = append(columns, subjects.Column)
 	}
-	artifact.DescribeTable(c, columns, len(s.sources[0]))
 	artifact.DescribeScans(c, len(s.Images), func() bool {
 		h, err := nifti.ReadHeader(s.sources[0][0].files())
 		return err == nil && (len(h.Shape) < 3 || slices.Contains(h.Shape[:3], 1))
 	})
-	return s.checkWhere(columns)
+	return s.describe(c, columns, len(s.sources[0]))
 }
 
 // addsSubject reports whether a subject could have several rows, and no column would tell split so.
 func (s *loadNIfTI) addsSubject(columns []string) bool {
 	_, named := subjects.FindColumn(columns)
-	return !named && slices.ContainsFunc(s.first().Fields, func(field string) bool { return !strings.EqualFold(field, s.ID) })
+	return !named && slices.ContainsFunc(slices.Concat(s.first().Fields, s.ID), func(field string) bool { return !strings.EqualFold(field, s.subjectID()) })
 }
 
 // captured is the pattern's fields that the tables lack.
@@ -86,18 +89,6 @@ func (s *loadNIfTI) Run(ctx context.Context, job *pipeline.Job) error {
 	t, matches, err := s.scanRows(job)
 	if err != nil {
 		return err
-	}
-	t, kept, err := s.filterRows(job, t)
-	if err != nil {
-		return err
-	}
-	matches = seq.Pick(matches, kept)
-	matchOf := map[string]int{}
-	for row, id := range t.IDs() {
-		if earlier, ok := matchOf[id]; ok {
-			return twoFilesError("images", id, s.first(), earlier, matches[row])
-		}
-		matchOf[id] = matches[row]
 	}
 	t, sources, err := s.matchModalities(job, t, matches)
 	if err != nil {

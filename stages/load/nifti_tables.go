@@ -24,6 +24,9 @@ func (s *loadNIfTI) subjects(r *tableReader) (t *table.Table, err error) {
 		return nil, err
 	}
 	for _, pattern := range patterns {
+		if pattern, err = settle(t, pattern); err != nil {
+			return nil, pipeline.Errorf("tables", "%w", err)
+		}
 		stacked, err := stackTables(r, pattern)
 		if err != nil {
 			return nil, err
@@ -50,20 +53,23 @@ func (s *loadNIfTI) tableFiles() (files []pipeline.File, patterns []pipeline.Pat
 // defaultID takes a field of the pattern for the id column, where there is no table with one of the usual names.
 func (s *loadNIfTI) defaultID() error {
 	files, _ := s.tableFiles()
-	if s.ID != "" || files == nil {
-		s.ID = cmp.Or(s.ID, cmp.Or(s.first().Fields...))
+	if s.subjectID() != "" {
 		return nil
 	}
-	one, err := s.reader("tables", true, s.first().Fields...).one(files[0].Path)
+	if files == nil {
+		s.ID = []string{cmp.Or(s.first().Fields...)}
+		return nil
+	}
+	t, one, err := s.reader("tables", true, s.first().Fields...).one(files[0].Path)
 	if err != nil {
 		return err
 	}
-	s.ID = one.id
+	s.ID = []string{one.id}
 	if slices.ContainsFunc(slices.Concat(usualIDs, s.first().Fields), func(name string) bool { return strings.EqualFold(name, one.id) }) {
 		return nil
 	}
-	if i := slices.IndexFunc(s.first().Fields, one.rows.Has); i >= 0 {
-		s.ID = s.first().Fields[i]
+	if i := slices.IndexFunc(s.first().Fields, t.Has); i >= 0 {
+		s.ID[0] = s.first().Fields[i]
 	}
 	return nil
 }
@@ -73,9 +79,9 @@ func (s *loadNIfTI) subjectsFromPaths(headerOnly bool) (*table.Table, error) {
 	if len(s.first().Fields) == 0 {
 		return table.New(table.Text(table.ID, table.RowNumbers(1))), nil
 	}
-	field := slices.Index(s.first().Fields, s.ID)
+	field := slices.Index(s.first().Fields, s.subjectID())
 	if field < 0 {
-		return nil, pipeline.Unknown("id", "field", s.ID, s.first().Fields)
+		return nil, pipeline.Unknown("id", "field", s.subjectID(), s.first().Fields)
 	}
 	var ids []string
 	if !headerOnly {
@@ -84,7 +90,7 @@ func (s *loadNIfTI) subjectsFromPaths(headerOnly bool) (*table.Table, error) {
 		}
 		ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	}
-	return table.New(table.Text(table.ID, ids)).With(table.Text(s.ID, ids)), nil
+	return table.New(table.Text(table.ID, ids)).With(table.Text(s.subjectID(), ids)), nil
 }
 
 // stackTables stacks tables such as BIDS's sub-01_sessions.tsv, whose paths give the columns that they lack.
@@ -96,7 +102,7 @@ func stackTables(r *tableReader, pattern pipeline.Pattern) (*table.Table, error)
 	var parts []*table.Table
 	for m := 0; m < len(pattern.Matches); m += step {
 		match := pattern.Matches[m]
-		t, err := r.file(match.Path, r.ID)
+		t, err := r.file(match.Path, r.subjectID())
 		if err != nil {
 			return nil, err
 		}
@@ -107,13 +113,9 @@ func stackTables(r *tableReader, pattern pipeline.Pattern) (*table.Table, error)
 		parts = append(parts, t)
 	}
 	t := table.Stack(parts...)
-	ids, err := t.Strings(r.ID)
+	ids, err := t.Strings(r.subjectID())
 	if err != nil {
-		return nil, pipeline.Errorf("tables", "%s has the subject neither in a column nor in its path; write {%s} in the path", pattern.Text, r.ID)
+		return nil, pipeline.Errorf("tables", "%s has the subject neither in a column nor in its path; write {%s} in the path", pattern.Text, r.subjectID())
 	}
-	t = t.With(table.Text(table.ID, ids))
-	if err := t.CheckUnique(keyColumns(t, r.keys)...); err != nil {
-		return nil, pipeline.Errorf("tables", "%s, stacked: %w", pattern.Text, err)
-	}
-	return t, nil
+	return t.With(table.Text(table.ID, ids)), nil
 }

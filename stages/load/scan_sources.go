@@ -47,17 +47,62 @@ func completePairs(c *pipeline.Check, setting string, pattern pipeline.Pattern) 
 	return sources, nil
 }
 
-// matchFields pairs the rows of a table with the matches of a pattern, by the
-// pattern's fields that are columns. It gives the matches of each row.
-func matchFields(t *table.Table, pattern pipeline.Pattern) [][]int {
-	var fields []int
-	var columns []table.Column
+// fieldColumns finds the pattern's fields that are columns of t.
+func fieldColumns(t *table.Table, pattern pipeline.Pattern) (fields []int, columns []table.Column) {
 	for i, field := range pattern.Fields {
 		if name, ok := table.FindName(t.Names(), field); ok {
 			column, _ := t.Column(name)
 			fields, columns = append(fields, i), append(columns, column)
 		}
 	}
+	return fields, columns
+}
+
+// settle gives a pattern's matches the values that a table has for them. Where a
+// path can be read in several ways, it takes the reading that the table knows most of.
+func settle(t *table.Table, pattern pipeline.Pattern) (pipeline.Pattern, error) {
+	fields, columns := fieldColumns(t, pattern)
+	known := make([]map[string]bool, len(fields))
+	for i, column := range columns {
+		known[i] = map[string]bool{}
+		for _, value := range column.Strings() {
+			known[i][table.PlainID(value)] = true
+		}
+	}
+	knownLength := func(values []string) (n int) {
+		for i, field := range fields {
+			if !known[i][table.PlainID(values[field])] {
+				return 0
+			}
+			n += len(values[field])
+		}
+		return n
+	}
+	pattern.Matches = slices.Clone(pattern.Matches)
+	for m, match := range pattern.Matches {
+		best := slices.MaxFunc(append([][]string{match.Values}, match.Others...), func(a, b []string) int { return knownLength(a) - knownLength(b) })
+		pattern.Matches[m].Values = slices.Clone(best)
+	}
+	for i, field := range fields {
+		values := make([]string, len(pattern.Matches))
+		for m, match := range pattern.Matches {
+			values[m] = match.Values[field]
+		}
+		values, err := table.Respell(values, columns[i].Strings())
+		if err != nil {
+			return pattern, fmt.Errorf("matching the paths to the column %s: %w", columns[i].Name(), err)
+		}
+		for m, value := range values {
+			pattern.Matches[m].Values[field] = value
+		}
+	}
+	return pattern, nil
+}
+
+// matchFields pairs the rows of a table with the matches of a settled pattern, by
+// the pattern's fields that are columns. It gives the matches of each row.
+func matchFields(t *table.Table, pattern pipeline.Pattern) [][]int {
+	fields, columns := fieldColumns(t, pattern)
 	byKey := map[string][]int{}
 	for m, match := range pattern.Matches {
 		key := strings.Join(seq.Pick(match.Values, fields), "/")
@@ -75,6 +120,9 @@ func matchFields(t *table.Table, pattern pipeline.Pattern) [][]int {
 
 // matchRows gives each row's one source among a pattern's, and lists the rows that have none.
 func matchRows(t *table.Table, setting string, pattern pipeline.Pattern, sources []scanSource) (matched []scanSource, lacking []int, err error) {
+	if pattern, err = settle(t, pattern); err != nil {
+		return nil, nil, pipeline.Errorf(setting, "%w", err)
+	}
 	matched = make([]scanSource, t.Len())
 	for row, matches := range matchFields(t, pattern) {
 		switch len(matches) {

@@ -9,9 +9,9 @@ import (
 
 // Table is the kind load_table.
 var Table = pipeline.Kind{
-	Name: "load_table", Version: 1, Settings: &loadTable{},
+	Name: "load_table", Version: 2, Settings: &loadTable{},
 	Help: "Reads a table of traits and covariates, or joins several by id. " +
-		"A file is CSV, TSV, Parquet or Arrow IPC.",
+		"A file is CSV, TSV, Excel, Parquet or Arrow IPC.",
 	Makes:   []string{artifact.SortTable},
 	Exports: []string{artifact.TableFile, artifact.LeftOutFile.Name},
 }
@@ -26,13 +26,12 @@ func (s *loadTable) Check(c *pipeline.Check) error {
 	if err != nil {
 		return err
 	}
-	artifact.DescribeTable(c, columns, 0)
-	return s.checkWhere(columns)
+	return s.describe(c, columns, 0)
 }
 
 func (s *loadTable) Run(_ context.Context, job *pipeline.Job) error {
 	reader := s.reader("path", false)
-	t, first, err := reader.join(s.Path)
+	t, first, err := reader.rows(s.Path)
 	if err != nil {
 		return err
 	}
@@ -40,7 +39,7 @@ func (s *loadTable) Run(_ context.Context, job *pipeline.Job) error {
 		return err
 	}
 	reader.warn(job)
-	if t, _, err = s.filterRows(job, t); err != nil {
+	if _, err = reader.keepRows(job, t); err != nil {
 		return err
 	}
 	job.Summarize("rows", t.Len(), "columns", len(t.Columns())-1)

@@ -27,19 +27,20 @@ type tableReader struct {
 	// keys are the columns besides the id, such as a session, that tell rows apart where a file has them.
 	keys []string
 
-	titles, summaries []string
+	read                     []*userTable
+	titles, summaries, codes []string
 }
 
 func (o *tableOptions) reader(setting string, headerOnly bool, keys ...string) *tableReader {
-	return &tableReader{tableOptions: o, setting: setting, headerOnly: headerOnly, keys: keys}
+	return &tableReader{tableOptions: o, setting: setting, headerOnly: headerOnly, keys: slices.Concat(keys, o.visitIDs())}
 }
 
-// A userTable is one file's rows, with their ids in the first column.
+// A userTable tells of one file.
 type userTable struct {
 	path      string
-	rows      *table.Table
-	id        string // the name that the ids had in the file; empty for row numbers
-	rowLabels string // the index that pandas or R wrote, if that is not the ids
+	ids       []string // of its rows, in their order
+	id        string   // the name that the ids had in the file; empty for row numbers
+	rowLabels string   // the index that pandas or R wrote, if that is not the ids
 	// counted is true if the ids only number the rows, as they lie or as they once lay in a data frame.
 	counted bool
 	// gap is a line that may be a row without values, on which the row numbers after it depend, or 0.
@@ -49,39 +50,46 @@ type userTable struct {
 // file reads a table as it is written. The columns named text keep their cells as they are.
 func (r *tableReader) file(path string, text ...string) (*table.Table, error) {
 	t, err := table.ReadFile(path, table.ReadOptions{
-		Expect: r.ID, Text: slices.Concat(text, r.keys), Columns: r.Columns,
-		Decimal: r.Decimal, Encoding: r.Encoding, HeaderOnly: r.headerOnly,
+		Expect: r.subjectID(), Text: slices.Concat(text, r.keys), Columns: r.Columns,
+		Sheet: r.Sheet, Decimal: r.Decimal, Encoding: r.Encoding, HeaderOnly: r.headerOnly,
 	})
 	if err != nil {
 		return nil, pipeline.Errorf(r.setting, "%w", err)
 	}
 	r.titles, r.summaries = append(r.titles, t.Skipped().Titles...), append(r.summaries, t.Skipped().Summaries...)
+	r.dropCodes(t, slices.Concat(text, r.keys))
 	return t, nil
 }
 
-// warn tells the user of the lines that were skipped.
+// warn tells the user of the lines that were skipped, and of the codes that were found.
 func (r *tableReader) warn(job *pipeline.Job) {
 	if len(r.titles) > 0 {
 		job.Warnf("skipped %d of a table's first lines as titles or comments, starting with %.60q", len(r.titles), r.titles[0])
 	}
 	artifact.WarnLeftOut(job, r.summaries, "the label of a summary, at the foot of a table")
+	if len(r.codes) > 0 {
+		job.Warnf("took codes for missing values, which `missing: []` would keep: %s", artifact.SomeOf(r.codes))
+	}
 }
 
-// one reads a file and finds its ids.
-func (r *tableReader) one(path string) (*userTable, error) {
+// one reads a file, and makes its ids the first column.
+func (r *tableReader) one(path string) (*table.Table, *userTable, error) {
 	idNames := usualIDs
-	if r.ID != "" {
-		idNames = []string{r.ID}
+	if r.subjectID() != "" {
+		idNames = r.ID[:1]
 	}
 	t, err := r.file(path, idNames...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	if t.Len() == 0 && !r.headerOnly {
+		return nil, nil, pipeline.Errorf(r.setting, "%s has a header and no rows", path)
 	}
 	name, err := r.idColumn(t, idNames)
 	if err != nil {
-		return nil, pipeline.Errorf("id", "%s: %w", path, err)
+		return nil, nil, pipeline.Errorf("id", "%s: %w", path, err)
 	}
-	one := &userTable{path: path, id: cmp.Or(r.ID, name), counted: name == ""}
+	one := &userTable{path: path, id: cmp.Or(r.subjectID(), name), ids: table.RowNumbers(t.Len()), counted: name == ""}
 	if t.RowLabels() != name {
 		one.rowLabels = t.RowLabels()
 	}
@@ -89,26 +97,31 @@ func (r *tableReader) one(path string) (*userTable, error) {
 	if name == "" && !slices.ContainsFunc(t.Columns(), isText) {
 		one.gap = t.Skipped().Gap
 	}
-	t = r.respellKeys(t, name)
-	ids := table.RowNumbers(t.Len())
-	if name != "" {
-		if err := t.CheckUnique(slices.Compact(append([]string{name}, keyColumns(t, r.keys)[1:]...))...); err != nil {
-			return nil, pipeline.Errorf(r.setting, "%s: %w", path, err)
+	if labels, err := t.Column(name); err == nil {
+		if row := slices.Index(labels.Strings(), ""); row >= 0 {
+			return nil, nil, pipeline.Errorf(r.setting, "%s: row %d has no %s; fill it in or remove the row", path, row+1, name)
 		}
-		labels, _ := t.Column(name)
-		one.counted = r.ID == "" && (name == unnamedFirst || name == unnamedIndex) && labels.Kind() == table.KindInt
+		one.counted = r.subjectID() == "" && (name == unnamedFirst || name == unnamedIndex) && labels.Kind() == table.KindInt
 		// R labels rows from 1. As ids, those would match an array's rows off by one.
 		if one.counted && name == unnamedFirst && countsFromOne(labels.Strings()) {
 			one.id = ""
 		} else {
-			ids = labels.Strings()
+			one.ids = withoutPointZero(labels.Strings())
 		}
 	}
-	if t.Len() == 0 && !r.headerOnly {
-		return nil, pipeline.Errorf(r.setting, "%s has a header and no rows", path)
+	r.read = append(r.read, one)
+	return r.respellKeys(t, name).Without(name).Prepend(table.Text(table.ID, one.ids)), one, nil
+}
+
+// withoutPointZero undoes what a column of floats does to ids, if it did so to all of them.
+func withoutPointZero(ids []string) []string {
+	whole := make([]string, len(ids))
+	for row, id := range ids {
+		if whole[row] = table.TrimPointZero(id); whole[row] == id {
+			return ids
+		}
 	}
-	one.rows = t.Without(name).Prepend(table.Text(table.ID, ids))
-	return one, nil
+	return whole
 }
 
 func isText(c table.Column) bool { return c.Kind() == table.KindText }
@@ -125,8 +138,8 @@ func (r *tableReader) idColumn(t *table.Table, names []string) (string, error) {
 			return found, nil
 		}
 	}
-	if r.ID != "" && !table.IsFreeSurferHeading(t.RowLabels()) {
-		return "", suggest.Unknown("column", r.ID, t.Names())
+	if r.subjectID() != "" && !table.IsFreeSurferHeading(t.RowLabels()) {
+		return "", suggest.Unknown("column", r.subjectID(), t.Names())
 	}
 	return t.RowLabels(), nil
 }
@@ -149,42 +162,4 @@ func (u *userTable) checkGap() error {
 	}
 	return pipeline.Errorf("id", "%s: line %d is empty, and the rows below it have no ids but their numbers; name the column of ids, or remove the line, or write NA in it if it is a row",
 		u.path, u.gap)
-}
-
-// join joins the files by id, and by each of the keys that both sides have. The
-// first column is the ids, which repeat only if there are such keys. A row that a
-// file lacks is empty in that file's columns. It also gives the first file by itself.
-func (r *tableReader) join(files []pipeline.File) (joined *table.Table, first *userTable, err error) {
-	if first, err = r.one(files[0].Path); err != nil {
-		return nil, nil, err
-	}
-	joined = first.rows
-	for _, file := range files[1:] {
-		next, err := r.one(file.Path)
-		if err != nil {
-			return nil, nil, err
-		}
-		if first.counted || next.counted {
-			return nil, nil, pipeline.Errorf("id", "name the column by which to join %s and %s; their rows may be in different orders", first.path, next.path)
-		}
-		if joined, err = r.joinByKeys(joined, next.rows); err != nil {
-			return nil, nil, pipeline.Errorf(r.setting, "joining %s to %s: %w", next.path, first.path, err)
-		}
-	}
-	if first.id == "" || joined.Has(first.id) {
-		return joined, first, nil
-	}
-	// The id column stays under its own name too, for patterns and expressions.
-	return table.New(slices.Insert(slices.Clone(joined.Columns()), 1, table.Text(first.id, joined.IDs()))...), first, nil
-}
-
-func (r *tableReader) joinByKeys(left, right *table.Table) (*table.Table, error) {
-	return table.Join(left, right, slices.DeleteFunc(keyColumns(right, r.keys), func(key string) bool { return !left.Has(key) })...)
-}
-
-// keyColumns is the id column and those of the keys that the table has.
-func keyColumns(t *table.Table, keys []string) []string {
-	return append([]string{table.ID}, slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
-		return !t.Has(key) || key == table.ID
-	})...)
 }

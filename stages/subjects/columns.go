@@ -25,14 +25,10 @@ var (
 // therefore one more sign is needed: the column's name, its values standing in the
 // ids, or measurements that agree within its groups.
 func Suspects(t *table.Table) (names []string) {
-	type candidate struct {
-		name   string
-		labels []string
-	}
-	var unsure []candidate
-	for _, c := range t.Without(table.ID).Columns() {
+	var unsure []table.Column
+	t.Without(table.ID).Visit(func(c table.Column) {
 		if !holdsLabels(c) || place.MatchString(c.Name()) {
-			continue
+			return
 		}
 		labels := c.Strings()
 		switch g := groupingOf(labels); {
@@ -43,32 +39,36 @@ func Suspects(t *table.Table) (names []string) {
 		case c.Kind() == table.KindText && g.smallGroups(fewVisits) && startsIDs(labels, t.IDs()):
 			names = append(names, c.Name())
 		default:
-			unsure = append(unsure, candidate{c.Name(), labels})
+			unsure = append(unsure, c)
 		}
-	}
+	})
 	if unsure == nil {
 		return names
 	}
 	evidence := measurements(t)
 	for _, c := range unsure {
-		if agreeWithin(c.labels, evidence, len(unsure)) {
-			names = append(names, c.name)
+		if agreeWithin(c.Strings(), evidence, len(unsure)) {
+			names = append(names, c.Name())
 		}
 	}
 	return names
 }
 
-// holdsLabels reports whether a column has text or whole numbers.
+// holdsLabels reports whether a column has text, or whole numbers with enough values to label subjects.
 func holdsLabels(c table.Column) bool {
 	if c.Kind() == table.KindText || c.Kind() == table.KindBool {
 		return c.Kind() == table.KindText
 	}
-	for row := range c.Len() {
-		if v, ok := c.Float(row); ok && v != math.Trunc(v) && !math.IsNaN(v) {
+	rows, seen := 0, map[float64]bool{}
+	for _, v := range c.Numbers() {
+		if math.IsNaN(v) {
+			continue
+		} else if v != math.Trunc(v) {
 			return false
 		}
+		rows, seen[v] = rows+1, true
 	}
-	return true
+	return rows <= len(seen)*len(seen) || kin.MatchString(plainName(c.Name()))
 }
 
 func namesSubjects(c table.Column, g grouping) bool {

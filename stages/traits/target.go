@@ -105,6 +105,9 @@ func (s *target) evaluate(job *pipeline.Job) (*targetRows, error) {
 	settings := append([]string{"value"}, slices.Repeat([]string{"adjust"}, len(s.adjust))...)
 	for i, f := range formulas {
 		c, err := f.EvalRows(t, kept, training)
+		if err == nil {
+			err = expression.CheckCodes(s.Data, f, t, kept)
+		}
 		if err != nil {
 			return nil, expression.Blame(settings[i], err)
 		}
