@@ -20,6 +20,8 @@ type Fold struct {
 	Test []bool
 	// Y has the two traits, and NaN where one is missing.
 	Y [2][]float64
+	// Scores has the number that each class counts as in Y, or is nil for a trait of numbers.
+	Scores [2]map[string]float64
 	Outputs
 }
 

@@ -109,7 +109,7 @@ func (c *conditioned) curvedImagedP(predicted [2][]float64, degrees [2]int, dire
 		if degrees[side] > len(all) {
 			return 1
 		}
-		scores[side] = all[degrees[side]-1]
+		scores[side] = all[degrees[side]-1].values
 		fitted[side] = c.model.Residuals(c.leaveGroupOut(polynomials(ranks(residuals)), scores[side]))[0]
 	}
 	return c.imagedP(c.doublyRobust(scores[0], scores[1], fitted[0], fitted[1]), direction)

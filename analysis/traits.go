@@ -18,6 +18,9 @@ type Traits struct {
 	IDs []string
 	// Y has the values as they were measured, before any adjustment.
 	Y [2][]float64
+	// Classes is set for a trait of unordered classes, whose Y is then a position in it. Two
+	// classes may as well be 0 and 1. [Traits.Imaged] takes only numbers; see [ScoreClasses].
+	Classes [2][]string
 	// Groups is as in [Sample].
 	Groups []int
 	// Covariates are what every test is conditional on.
@@ -26,7 +29,7 @@ type Traits struct {
 
 // Take copies the given rows.
 func (t Traits) Take(rows []int) Traits {
-	out := Traits{Names: t.Names, Y: [2][]float64{seq.Pick(t.Y[0], rows), seq.Pick(t.Y[1], rows)}}
+	out := Traits{Names: t.Names, Classes: t.Classes, Y: [2][]float64{seq.Pick(t.Y[0], rows), seq.Pick(t.Y[1], rows)}}
 	if t.IDs != nil {
 		out.IDs = seq.Pick(t.IDs, rows)
 	}
@@ -44,8 +47,47 @@ type conditioned struct {
 	Traits
 	model *covariates.Model
 	clusters
-	// scored has each trait's scores, or is nil until [conditioned.scores] needs them.
-	scored *[2][][]float64
+	// scored is nil until [conditioned.scores] needs it.
+	scored *[2][]score
+}
+
+// A score is a function of one trait, with the covariates regressed out: a
+// polynomial of its ranks, or the indicator of one of its classes.
+type score struct {
+	values []float64
+	// degree is 1 for a class.
+	degree, class int
+	// weight is the score's share of the level, among its trait's.
+	weight float64
+}
+
+func polynomialScores(polynomials [][]float64) (scores []score) {
+	for j, values := range polynomials {
+		scores = append(scores, score{values: values, degree: j + 1, weight: 1 / float64((j+1)*(j+1))})
+	}
+	return scores
+}
+
+// measured gives a trait of classes as their indicators, and another as one column with its stray values pulled in.
+func (c *conditioned) measured(side int) (columns [][]float64) {
+	if c.Classes[side] == nil {
+		return [][]float64{c.boundStrays(c.Y[side])}
+	}
+	for _, class := range testedClasses(c.Y[side]) {
+		columns = append(columns, indicator(c.Y[side], class))
+	}
+	return columns
+}
+
+// classScores takes what is left of the measured columns of a trait of classes.
+func (c *conditioned) classScores(side int, measured [][]float64) (scores []score) {
+	classes := testedClasses(c.Y[side])
+	for j, residuals := range c.model.Residuals(measured...) {
+		if !isNegligible(residuals, measured[j]) {
+			scores = append(scores, score{values: unit(residuals), degree: 1, class: classes[j], weight: 1})
+		}
+	}
+	return scores
 }
 
 // condition fits the regression. The traits choose its interactions, and so do
@@ -64,38 +106,54 @@ func (t Traits) condition(predictions ...[]float64) *conditioned {
 // close to a smooth function of the fitted means. So curves of those join the
 // terms: before any interaction, and again if some enter.
 func (c *conditioned) fitCovariates(predictions [][]float64) {
-	bounded := [][]float64{c.boundStrays(c.Y[0]), c.boundStrays(c.Y[1])}
-	means := c.model.Fitted(bounded...)
+	measured := [2][][]float64{c.measured(0), c.measured(1)}
+	all := slices.Concat(measured[:]...)
+	means := c.model.Fitted(all...)
 	c.model.AddCurves(means...)
-	if c.model.Select(bounded) {
-		means = c.model.Fitted(bounded...)
+	if c.model.Select(all) {
+		means = c.model.Fitted(all...)
 		c.model.AddCurves(means...)
 	}
-	c.stratify(means[0], means[1])
+	c.stratify(means[0], means[len(measured[0])])
+	c.scored = &[2][]score{}
 	leverage := c.model.Leverage()
-	var scores [2][][]float64
-	for side, residuals := range c.model.Residuals(bounded...) {
-		if !isNegligible(residuals, bounded[side]) {
-			scores[side] = residualScores(residuals, leverage, countDistinct(c.Y[side], mostDegree+1))
+	for side, columns := range measured {
+		if c.Classes[side] != nil {
+			c.scored[side] = c.classScores(side, columns)
+		} else if residuals := c.model.Residuals(columns...)[0]; !isNegligible(residuals, columns[0]) {
+			c.scored[side] = polynomialScores(residualScores(residuals, leverage, countDistinct(c.Y[side], mostDegree+1)))
 		}
 	}
 
 	byDegree := make([][][]float64, mostDegree)
 	byDegree[0] = slices.Clone(predictions)
-	for _, side := range scores {
-		for j, score := range side {
-			byDegree[j] = append(byDegree[j], score)
-		}
+	for _, s := range slices.Concat(c.scored[:]...) {
+		byDegree[s.degree-1] = append(byDegree[s.degree-1], s.values)
 	}
 	c.model.Select(byDegree...)
-	c.scored = &[2][][]float64{c.model.Residuals(scores[0]...), c.model.Residuals(scores[1]...)}
+	for _, scores := range c.scored {
+		columns := make([][]float64, len(scores))
+		for j, s := range scores {
+			columns[j] = s.values
+		}
+		for j, residuals := range c.model.Residuals(columns...) {
+			scores[j].values = residuals
+		}
+	}
 }
 
-// scores are orthogonal polynomials of each trait's ranks, of rising degree from
-// 1, with the covariates regressed out. A trait of few values has fewer.
-func (c *conditioned) scores() [2][][]float64 {
-	if c.scored == nil {
-		c.scored = &[2][][]float64{polynomials(ranks(c.Y[0])), polynomials(ranks(c.Y[1]))}
+// scores are each trait's, the polynomials by rising degree from 1. A trait of few values has fewer.
+func (c *conditioned) scores() [2][]score {
+	if c.scored != nil {
+		return *c.scored
+	}
+	c.scored = &[2][]score{}
+	for side, y := range c.Y {
+		if c.Classes[side] != nil {
+			c.scored[side] = c.classScores(side, c.measured(side))
+		} else {
+			c.scored[side] = polynomialScores(polynomials(ranks(y)))
+		}
 	}
 	return *c.scored
 }

@@ -22,6 +22,11 @@ type Prediction struct {
 	// P is the one-sided p-value of their rank correlation with the trait. It is 1
 	// if they are no better than its mean, and NaN if there are too few groups.
 	P float64
+	// AUC is the area under the ROC curve for a trait of two values, and its mean over
+	// the pairs of classes, each in the order of its scores, for more. It is NaN for other traits.
+	AUC float64
+	// Scores are as in [Pool.Scores].
+	Scores map[string]float64
 }
 
 // scorePrediction doubles the variance for a cross-fit. There each row helps to
@@ -101,13 +106,15 @@ func (p Pool) Judge(t Traits) (Verdict, error) {
 	heldTraits := t.Take(numbers[len(t.IDs):])
 	v := Verdict{Dependence: t.Dependence(), HeldOut: len(held.ids)}
 	groups, crossFitted := newClusters(heldTraits.Groups, v.HeldOut), len(held.rows[0]) < v.HeldOut
+	scored := held.scored(heldTraits)
 	var predicted [2][]float64
 	for side, name := range t.Names {
 		predicted[side] = held.mean(func(f Fold) []float64 { return f.Predicted[side] })
 		v.Predictions[side] = groups.scorePrediction(name, predicted[side], held.mean(func(f Fold) []float64 { return f.Y[side] }), crossFitted)
+		v.Predictions[side].AUC, v.Predictions[side].Scores = heldTraits.auc(side, scored.Y[side], predicted[side]), p.Scores(side)
 	}
-	c := heldTraits.condition(predicted[:]...)
-	curved := v.testImages(c, predicted)
+	c := scored.condition(predicted[:]...)
+	curved := v.testImages(c, heldTraits, predicted)
 	v.P = max(v.Dependence.P, v.Predictions[0].P, v.Predictions[1].P, v.Imaged.P)
 	v.Found = v.P <= Level
 	v.Outcome, v.Reason = v.explain(c.tooFew("held-out "), curved)
@@ -117,7 +124,8 @@ func (p Pool) Judge(t Traits) (Verdict, error) {
 // testImages asks whether the images carry the dependence that the traits show:
 // their correlation, or their strongest pair of scores if that is curved. Each
 // test is two-sided and counts in one direction only, so the two together keep the level.
-func (v *Verdict) testImages(c *conditioned, predicted [2][]float64) (curved bool) {
+// c has the held-out traits as numbers.
+func (v *Verdict) testImages(c *conditioned, held Traits, predicted [2][]float64) (curved bool) {
 	d := v.Dependence
 	v.Imaged = c.imaged(predicted, d.linear)
 	if d.Degrees == [2]int{1, 1} || !(d.P <= Level) || math.IsNaN(v.Imaged.P) {
@@ -127,6 +135,12 @@ func (v *Verdict) testImages(c *conditioned, predicted [2][]float64) (curved boo
 		v.Imaged.P = 1
 	}
 	curved = v.Imaged.P > Level
+	for side, classes := range held.Classes {
+		if classes != nil {
+			held.Y[side], held.Classes[side] = indicator(held.Y[side], d.classes[side]), nil
+			c = held.condition(predicted[:]...)
+		}
+	}
 	v.Imaged.P = min(v.Imaged.P, c.curvedImagedP(predicted, d.Degrees, d.strongest))
 	return curved
 }

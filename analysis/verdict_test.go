@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/dcid/dcid/analysis/covariates"
@@ -161,6 +162,47 @@ func TestImagedIntervalCovers(t *testing.T) {
 	}
 	if mean := stat.Mean(estimates, nil); covered < cases*92/100 || math.Abs(mean-truth) > 0.02 {
 		t.Errorf("%d of %d intervals cover %.3f, and the mean is %.3f", covered, cases, truth, mean)
+	}
+}
+
+// With a number on one side, the scores are its class means. With classes on both, they are the first axis of correspondence analysis.
+func TestClassScoresAndAUCAgreeWithScikitLearn(t *testing.T) {
+	w := newWorld(1, 2000)
+	z := w.normal()
+	cut := func(x []float64) []float64 {
+		return w.draw(func(i int) float64 { return []float64{1, 2, 0}[max(0, min(2, int(x[i]+1)))] })
+	}
+	first, second, number := cut(sum(1.0, z, 0.5, w.normal())), cut(sum(1.0, z, 1.0, w.normal())), sum(-1.0, z, 1.0, w.normal())
+	tied := w.draw(func(i int) float64 { return math.Round(2 * number[i]) })
+	answer := askPython(t, `
+from itertools import combinations
+from sklearn.metrics import roc_auc_score
+a, b, y, tied = m[0].T
+means = np.array([y[a == k].mean() for k in range(3)])
+scores = (means - y.mean()) / means[a.astype(int)].std(ddof=1)
+p = np.histogram2d(a, b, 3)[0] / len(a)
+r, c = p.sum(1), p.sum(0)
+axis = np.linalg.svd((p - np.outer(r, c)) / np.sqrt(np.outer(r, c)))[0][:, 0] / np.sqrt(r * len(a) / (len(a) - 1))
+pairs = [roc_auc_score(a[k] == high, tied[k]) for low, high in combinations(np.argsort(scores), 2) for k in [(a == low) | (a == high)]]
+answer = [scores, axis * np.sign(axis[0]), [np.mean(pairs), roc_auc_score(a == 1, tied)]]
+`, FromColumns(first, second, number, tied))
+	indicators := func(y []float64) *mat.Dense { return FromColumns(indicator(y, 0), indicator(y, 1), indicator(y, 2)) }
+	scores := must(ScoreClasses([2]*mat.Dense{indicators(first), FromColumns(number)}))[0]
+	wantNear(t, "against a number", scores, answer[0], 1e-8)
+	axis := must(ScoreClasses([2]*mat.Dense{indicators(first), indicators(second)}))[0]
+	wantNear(t, "against classes", sum(math.Copysign(1, axis[0]), axis), answer[1], 1e-8)
+	wantNear(t, "AUC", []float64{pairwiseAUC(tied, first, scores), pair(indicator(first, 1), nil).auc(0, nil, tied)}, answer[2], 1e-10)
+}
+
+func TestOrientedFoldsAgree(t *testing.T) {
+	fold := func(sign float64) Fold {
+		scores, values := map[string]float64{"a": -sign, "b": sign}, []float64{sign}
+		return Fold{Y: [2][]float64{values, values}, Scores: [2]map[string]float64{scores, scores}, Outputs: Outputs{Psi: [2][]float64{values, values}}}
+	}
+	for _, sign := range []float64{1, -1} {
+		if f := fold(sign).Oriented(fold(1)); f.Y[1][0] != 1 || f.Psi[0][0] != 1 || f.Scores[1]["b"] != 1 {
+			t.Errorf("from the sign %v, got %+v", sign, f)
+		}
 	}
 }
 

@@ -61,7 +61,7 @@ func (o *predictOptions) run(ctx context.Context, modelPath string, files []stri
 	if err != nil {
 		return err
 	}
-	console.Lines(os.Stderr, fmt.Sprintf("trait 1 is %s, and trait 2 is %s", m.Sides[0].Trait, m.Sides[1].Trait))
+	console.Lines(os.Stderr, fmt.Sprintf("trait 1 is %s, and trait 2 is %s", m.Sides[0].Describe(), m.Sides[1].Describe()))
 	if !m.Found {
 		console.Lines(os.Stderr, "warning: the study found no shared signal, so Ẑ and ψ mean nothing: "+m.Reason)
 	}

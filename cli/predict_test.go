@@ -140,3 +140,34 @@ func TestPredictRefusesOtherModels(t *testing.T) {
 		f.wantRefusal(t, 2, message, "m.dcid", "x.npy")
 	}
 }
+
+func TestPredictClasses(t *testing.T) {
+	f := folder(t.TempDir())
+	f.write(t, "m.yaml", `
+params: {y1: 'floor_hue < 0.3 ? "warm" : floor_hue < 0.6 ? "green" : "cold"', y2: 'floor_hue + wall_hue > 0.9 ? "high" : "low"'}
+stages:
+  data: {run: render_shapes, count: 400}`+predictedStudy+`
+  maps: {run: saliency, shared: z, data: data, method: plain, count: 8}
+export: [z, data, net1, maps]`)
+	f.study(t, "m.yaml", "--out", "out", "--cache", "store")
+	p := f.start(t, "predict", "out/z/model.dcid", "out/data/images.npy", "--out", "new.parquet").exits(t, 0)
+	got, errGot := table.ReadParquet(f.path("new.parquet"))
+	want, errWant := table.ReadParquet(f.path("out/net1/predictions.parquet"), "id", "part", "predicted_class", "probability")
+	must(t, errGot, errWant)
+	if !strings.Contains(p.stderr.String(), "with high = 0, low = 1") || !got.Has("probability2_low") {
+		t.Fatalf("predict gave %q and said %q", got.Names(), &p.stderr)
+	}
+	likeliest, err := got.Strings("class1")
+	must(t, err)
+	for i, row := range table.Lookup(want.IDs(), table.RowNumbers(got.Len())) {
+		if want.Columns()[1].String(i) != "test" {
+			continue
+		}
+		class, probability := want.Columns()[2].String(i), want.Columns()[3].Numbers()[i]
+		probabilities, err := got.Floats("probability1_" + class)
+		must(t, err)
+		if likeliest[row] != class || math.Abs(probabilities[row]-probability) > 1e-4 {
+			t.Fatalf("row %d is %s at %v, and %s at %v in the study", row, likeliest[row], probabilities[row], class, probability)
+		}
+	}
+}

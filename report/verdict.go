@@ -93,8 +93,20 @@ func oneVerdict(row artifact.Verdict) verdict {
 	if !math.IsNaN(row.P) {
 		evidence = pValue(row.P) + ", with " + evidence
 	}
-	v.Detail = fmt.Sprintf("Why: %s (%s).", row.Reason, evidence)
+	v.Detail = fmt.Sprintf("Why: %s (%s).", row.Reason, evidence) +
+		describeClasses(row.Y1, row.ScoresFirst, row.AUCFirst) + describeClasses(row.Y2, row.ScoresSecond, row.AUCSecond)
 	return v
+}
+
+// describeClasses says how a trait's classes count as numbers, and how well they are told apart.
+func describeClasses(trait, scores string, auc float64) (sentences string) {
+	if scores != "" {
+		sentences = fmt.Sprintf(" The classes of %s count as %s.", setOff(trait), scores)
+	}
+	if !math.IsNaN(auc) {
+		sentences += fmt.Sprintf(" The held-out AUC of %s is %.2f.", setOff(trait), auc)
+	}
+	return sentences
 }
 
 // setOff quotes a trait of several words, so that a sentence shows where it ends.

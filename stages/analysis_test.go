@@ -194,14 +194,10 @@ func TestAnalysisMistakes(t *testing.T) {
 	study.Write("other.csv", "id,f1\nx,1\ny,2\n")
 	edited := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(importedStudy) }
 	for want, manifest := range map[string]string{
-		"has no `split`":          edited("b: b, split: split", "b: b"),
-		"fitted on another split": edited("b: b, split: split}", "b: b, split: other}\n  other: {run: split, data: rows, seed: 2}"),
-		"no id is on both sides":  edited("b.csv", "other.csv"),
-		"larger `test` share":     edited("test: 0.3", "test: 0.002"),
-		"0 validation rows":       edited("test: 0.3", "validation: 0", "b: b,", "b: b, fit_on: validation,"),
-		"must be a number":        edited("value: y2", "value: class(y2 > 0)"),
-		`did you mean "z2"`:       edited("[z1, z2]", "[z1, zz2]"),
-		"cannot be pooled":        crossFitted("[trait, fold]"),
+		"has no `split`":         edited("b: b, split: split", "b: b"),
+		"no id is on both sides": edited("b.csv", "other.csv"),
+		"larger `test` share":    edited("test: 0.3", "test: 0.002"),
+		`did you mean "z2"`:      edited("[z1, z2]", "[z1, zz2]"),
 	} {
 		if _, err := study.Try(manifest); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -359,7 +359,7 @@ func TestSplitAndTargetRefusals(t *testing.T) {
 		"split.group=familly":                        `did you mean "family"`,
 		"split.group=[sex, id]":                      "in 2 groups leave none",
 		"y.value=0 * y":                              "does not vary",
-		"y.value=sex;y.adjust=age":                   "only numbers can be adjusted",
+		"y.value=sex;y.adjust=sex":                   "leave nothing of sex",
 		"y.adjust=y":                                 "leave nothing of y",
 		"y.adjust=class(age)":                        "too many to fit",
 		"y.value=z(agee)":                            `did you mean "age"`,

@@ -36,6 +36,17 @@ var Independent = []Family{
 		age, sex, size := c.age(), c.sex(), c.adjustFor(c.normal(), false)
 		c.both(func(i int) float64 { return step(2*age[i] + 2*sex[i] + size[i] - 1 + c.noise()) })
 	}},
+	{Name: "three diagnoses against a number, set by age and sex", Rows: []int{200, 600, 2000}, Draw: func(c *Cohort) {
+		age, sex := c.age(), c.sex()
+		c.both(func(i int) float64 { return age[i] + sex[i] - 0.5 + c.noise() })
+		c.diagnose(0)
+	}},
+	{Name: "three diagnoses on both sides, set by age", Rows: []int{200, 600, 2000}, Draw: func(c *Cohort) {
+		age := c.age()
+		c.both(func(i int) float64 { return age[i] + c.noise() })
+		c.diagnose(0)
+		c.diagnose(1)
+	}},
 	{Name: "counts, set by age and sex", Rows: large, Draw: func(c *Cohort) {
 		age, sex := c.age(), c.sex()
 		c.both(func(i int) float64 { return c.poisson(math.Exp(0.8*age[i] + sex[i] - 1)) })

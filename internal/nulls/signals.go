@@ -25,6 +25,13 @@ var Signals = []Family{
 		diagnosis := func(i int, y float64) float64 { return step(y + 0.5*age[i] - 2) }
 		c.shared(diagnosis, diagnosis)
 	}),
+	signalFamily("three diagnoses on both sides, adjusted for age", 800, func(c *Cohort) {
+		age := c.age()
+		trait := func(i int, y float64) float64 { return y + 0.5*age[i] }
+		c.shared(trait, trait)
+		c.diagnose(0)
+		c.diagnose(1)
+	}),
 	signalFamily("a count and a trait with many zeros, adjusted for age", 1500, func(c *Cohort) {
 		age := c.age()
 		c.shared(func(i int, y float64) float64 { return c.poisson(math.Exp(0.5 * (y + age[i]))) }, func(i int, y float64) float64 { return max(0, y+age[i]-1) })

@@ -31,16 +31,17 @@ func (c *Cohort) Judge(crossFit bool) (analysis.Verdict, error) {
 			fold.Test[row] = group%parts == k
 		}
 		training := slices.DeleteFunc(seq.UpTo(c.rows), func(row int) bool { return fold.Test[row] })
-		design := c.design(training)
+		if err := c.adjusted(&fold, c.design(training), training); err != nil {
+			return analysis.Verdict{}, err
+		}
 		for side, features := range c.Features {
-			fold.Y[side] = design.Adjust(c.Y[side])
 			readout, err := analysis.FitReadout(analysis.TakeRows(features, training), seq.Pick(fold.Y[side], training))
 			if err != nil {
 				return analysis.Verdict{}, err
 			}
 			fold.Predicted[side] = readout.Vector(features)
 		}
-		pool[k] = fold
+		pool[k] = fold.Oriented(pool[0])
 	}
 	return pool.Judge(c.Traits)
 }

@@ -12,6 +12,10 @@ var Unseen = []Family{
 	unseenFamily("an unseen cause of two diagnoses", large, func(c *Cohort) {
 		c.unseen(func(_ int, y float64) float64 { return step(y - 1.8) }, 16)
 	}),
+	unseenFamily("an unseen cause of three diagnoses and a number", []int{200, 600, 2000}, func(c *Cohort) {
+		c.unseen(identity, 16)
+		c.diagnose(0)
+	}),
 	unseenFamily("an unseen cause of skewed traits", small, func(c *Cohort) {
 		c.unseen(func(_ int, y float64) float64 { return math.Exp(y) }, 16)
 	}),

@@ -50,7 +50,7 @@ func (f Features) Extracted() bool { return f.Artifact().Has(tapFile) }
 
 // Readout is the network and the layer that extracted features come from.
 func (f Features) Readout(ctx context.Context) (readout attribution.Readout, err error) {
-	network, err := Network{f.Ref("network")}.Read(ctx)
+	network, err := f.Network().Read(ctx)
 	if err != nil {
 		return readout, err
 	}
@@ -58,6 +58,12 @@ func (f Features) Readout(ctx context.Context) (readout attribution.Readout, err
 	err = f.Artifact().ReadJSON(tapFile, &readout.Tap)
 	return readout, err
 }
+
+// Network is the one that the features were extracted from. It is not given for others.
+func (f Features) Network() Network { return Network{f.Ref("network")} }
+
+// Learned is the trait that the network of extracted features predicts.
+func (f Features) Learned() (Scale, error) { return Training(f.Network()).Target() }
 
 // Images are those that extracted features come from.
 func (f Features) Images() Images { return Images{f.Ref("data")} }

@@ -69,5 +69,5 @@ func (p Pairs) CheckHeldOut(setting string) error {
 	if !p.Split().Given() {
 		return pipeline.Errorf(setting, "that stage has no `split`, so no rows are held out to judge Ẑ on; give it the traits' split")
 	}
-	return nil
+	return p.Split().CheckHas(setting, Test)
 }

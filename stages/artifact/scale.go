@@ -26,16 +26,19 @@ type Scale struct {
 	SD   float64 `json:"sd"`
 	// Classes is empty for a trait of numbers.
 	Classes []string `json:"classes,omitempty"`
-	// Adjust names the covariates that were regressed out.
+	// Scores has the number that each class counts as in a study of a shared signal. A
+	// target has them if its rows have exactly two classes; see [ReadNumericTraits].
+	Scores map[string]float64 `json:"scores,omitempty"`
+	// Adjust names the covariates that were regressed out, or for a trait of classes, that are regressed out of its scores.
 	Adjust []string `json:"adjust,omitempty"`
 }
 
 // AdjustedFor follows the label in the name of a trait that has covariates.
 const AdjustedFor = " (adjusted for "
 
-// Name is the label, with the covariates if there are any.
+// Name is the label, with the covariates if the values were adjusted for any.
 func (y Scale) Name() string {
-	if len(y.Adjust) == 0 {
+	if len(y.Adjust) == 0 || y.HasClasses() {
 		return y.Label
 	}
 	return y.Label + AdjustedFor + strings.Join(y.Adjust, ", ") + ")"

@@ -48,6 +48,21 @@ type Shared struct{ *pipeline.Input }
 // Sort implements [pipeline.Typed].
 func (Shared) Sort() pipeline.Sort { return whole(SortShared) }
 
+// DescribeShared names the traits of a [Shared]. It blames y1 or y2 for one that is known to have another split.
+func DescribeShared(c *pipeline.Check, targets [2]Target, split Split) (err error) {
+	var traits [2]Scale
+	for i, setting := range traitColumns {
+		if traits[i], err = targets[i].CheckSplit(setting, split); err != nil {
+			return err
+		}
+	}
+	pipeline.Describe(c, traits)
+	return nil
+}
+
+// Traits are what [DescribeShared] gave.
+func (s Shared) Traits() [2]Scale { return pipeline.Described[[2]Scale](s.Input) }
+
 // A SharedFit takes two networks' features, in the order of their columns, to Ẑ,
 // to the surrogates and to the predicted traits.
 type SharedFit struct {
@@ -98,6 +113,7 @@ func (f *SharedFit) fold(rows *table.Table) (analysis.Fold, error) {
 		Shared: f.Shared, IDs: rows.IDs(), Groups: column(groupColumn).Strings(),
 		Y: [2][]float64{numbers(traitColumns[0]), numbers(traitColumns[1])}, Outputs: analysis.OutputsFrom(numbers),
 	}
+	fold.Scores = [2]map[string]float64{f.Traits[0].Scores, f.Traits[1].Scores}
 	for _, part := range column(partColumn).Strings() {
 		fold.Test = append(fold.Test, part == Test)
 	}

@@ -35,6 +35,26 @@ type Split struct{ *pipeline.Input }
 // Sort implements [pipeline.Typed].
 func (Split) Sort() pipeline.Sort { return whole(SortSplit) }
 
+// A Division is what a split's settings say of its parts. Splits that differ in it divide the rows differently.
+type Division struct {
+	Validation, Test float64
+	Fold             int
+	Seed             int64
+}
+
+// DescribeSplit gives the division of a [Split].
+func DescribeSplit(c *pipeline.Check, d Division) { pipeline.Describe(c, &d) }
+
+func (s Split) division() *Division { return pipeline.Described[*Division](s.Input) }
+
+// CheckHas blames a setting if the split is known to leave a part empty.
+func (s Split) CheckHas(setting, part string) error {
+	if d := s.division(); d != nil && (part == Test && d.Test == 0 || part == Validation && d.Validation == 0) {
+		return pipeline.Errorf(setting, "the split has no %s rows; give it a `%[1]s` share", part)
+	}
+	return nil
+}
+
 // A Partition is the content of a [Split].
 type Partition struct {
 	// IDs, Parts and Groups have an entry for each row. A group's rows are in one part.

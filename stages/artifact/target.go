@@ -24,23 +24,46 @@ type Target struct{ *pipeline.Input }
 // Sort implements [pipeline.Typed].
 func (Target) Sort() pipeline.Sort { return whole(SortTarget) }
 
+// DescribeTarget gives the label and the covariates of a [Target].
+func DescribeTarget(c *pipeline.Check, y Scale) { pipeline.Describe(c, y) }
+
+// CheckSplit blames a setting if the plan shows that [Target.Read] would. It returns what [DescribeTarget] gave.
+func (t Target) CheckSplit(setting string, split Split) (Scale, error) {
+	y := pipeline.Described[Scale](t.Input)
+	if own, other := t.Split().division(), split.division(); own != nil && other != nil && *own != *other {
+		return y, anotherSplit(setting, y.Label)
+	}
+	return y, nil
+}
+
+func anotherSplit(setting, trait string) error {
+	return pipeline.Errorf(setting, "%s was fitted on another split, which would leak test rows; give both stages the same `split`", trait)
+}
+
 // TargetRows are what a kind stores of a trait.
 type TargetRows struct {
 	Scale
 	IDs []string
 	// Value holds numbers, or else the names of classes.
 	Value table.Column
-	// Raw and Covariates are set for a trait that was adjusted. Covariates has the
-	// ids, and a column of numbers or of text for each of Adjust.
-	Raw        []float64
+	// Covariates is set for a trait that has some: the ids, and a column of numbers or of text for each of Adjust.
 	Covariates *table.Table
+	// Raw is then the value before adjustment, for a trait of numbers. Indicators, for
+	// one of classes, has the ids and the adjusted indicator of each class.
+	Raw        []float64
+	Indicators *table.Table
 }
 
 // Write stores an artifact of [SortTarget].
 func (r TargetRows) Write(job *pipeline.Job) (err error) {
 	t := table.New(table.Text(table.ID, r.IDs), r.Value.Renamed(valueColumn))
-	if r.Covariates != nil {
-		t, err = t.With(table.Float64(rawColumn, r.Raw)), r.Covariates.WriteParquet(job.Path(covariatesFile))
+	if r.Raw != nil {
+		t = t.With(table.Float64(rawColumn, r.Raw))
+	}
+	for file, more := range map[string]*table.Table{covariatesFile: r.Covariates, indicatorsFile: r.Indicators} {
+		if more != nil {
+			err = errors.Join(err, more.WriteParquet(job.Path(file)))
+		}
 	}
 	return errors.Join(err, job.WriteJSON(scaleFile, r.Scale), writeWithParts(job, TargetFile, t))
 }
@@ -71,7 +94,7 @@ func (t Target) Read(setting string, split Split) (*Trait, error) {
 		return nil, err
 	}
 	if !t.Split().Equal(split) {
-		return nil, pipeline.Errorf(setting, "%s was fitted on another split, which would leak test rows; give both stages the same `split`", y.Label)
+		return nil, anotherSplit(setting, y.Label)
 	}
 	value := rows.Columns()[1]
 	if y.HasClasses() {
@@ -81,30 +104,27 @@ func (t Target) Read(setting string, split Split) (*Trait, error) {
 	return y, nil
 }
 
-// ReadNumericTraits reads the settings y1 and y2, which must be traits of numbers that were fitted under the split.
-func ReadNumericTraits(targets [2]Target, split Split) (y [2]*Trait, err error) {
-	for i, setting := range traitColumns {
-		if y[i], err = targets[i].Read(setting, split); err != nil {
-			return y, err
-		}
-		if err := y[i].CheckNumbers(setting); err != nil {
-			return y, err
-		}
-	}
-	return y, nil
-}
-
-// unadjusted gives the ids and the trait as it was measured, and then the covariates if there are any.
+// unadjusted gives the ids and the trait as it was measured, and then the covariates if there
+// are any. The trait is text only if it needs scores.
 func (t Target) unadjusted() (*table.Table, error) {
-	if !t.Artifact().Has(covariatesFile) {
-		return table.ReadParquet(t.Artifact().Path(TargetFile), table.ID, valueColumn)
-	}
-	raw, errRaw := table.ReadParquet(t.Artifact().Path(TargetFile), table.ID, rawColumn)
-	covariates, errCovariates := table.ReadParquet(t.Artifact().Path(covariatesFile))
-	if err := errors.Join(errRaw, errCovariates); err != nil {
+	var y Scale
+	rows, err := table.ReadParquet(t.Artifact().Path(TargetFile))
+	if err := errors.Join(err, t.Artifact().ReadJSON(scaleFile, &y)); err != nil {
 		return nil, err
 	}
-	return raw.With(covariates.Without(table.ID).Columns()...), nil
+	measured := rows.Columns()[len(rows.Columns())-1]
+	if y.HasClasses() && !y.needsScores() {
+		measured = table.Int(valueColumn, table.Lookup(measured.Strings(), y.Classes))
+	}
+	rows = table.New(rows.Columns()[0], measured)
+	if !t.Artifact().Has(covariatesFile) {
+		return rows, nil
+	}
+	covariates, err := table.ReadParquet(t.Artifact().Path(covariatesFile))
+	if err != nil {
+		return nil, err
+	}
+	return rows.With(covariates.Without(table.ID).Columns()...), nil
 }
 
 // Split is the one that the target was fitted under.

@@ -39,6 +39,11 @@ type Verdict struct {
 	HeldOut int     `column:"held_out"`
 	// Adjust lists the covariates of both traits, which every test is conditional on.
 	Adjust string `column:"adjust"`
+	// The AUCs are as in [analysis.Prediction], and the scores as [DescribeScores] gives them.
+	AUCFirst     float64 `column:"auc1"`
+	AUCSecond    float64 `column:"auc2"`
+	ScoresFirst  string  `column:"scores1"`
+	ScoresSecond string  `column:"scores2"`
 	// Withheld names the surrogates that are withheld although a signal was found.
 	Withheld string `column:"withheld"`
 }
@@ -59,6 +64,7 @@ func NewVerdict(v analysis.Verdict, traits [2]Scale) Verdict {
 		PDependence: v.Dependence.P, R2First: first.R2, PFirst: first.P, R2Second: second.R2, PSecond: second.P,
 		Imaged: v.Imaged.Estimate, ImagedLow: v.Imaged.Low, ImagedHigh: v.Imaged.High, PImaged: v.Imaged.P, Raw: v.Imaged.Raw,
 		HeldOut: v.HeldOut, Adjust: strings.Join(covariates, ", "),
+		AUCFirst: first.AUC, AUCSecond: second.AUC, ScoresFirst: DescribeScores(first.Scores), ScoresSecond: DescribeScores(second.Scores),
 	}
 }
 
@@ -105,6 +111,14 @@ const (
 // Summary is the verdict's printed row, with more names and values before the reason.
 func (v Verdict) Summary(more ...any) []any {
 	row := []any{"verdict", v.Answer(), "imaged r", v.Imaged, "imaged interval", v.ImagedInterval(), pColumn, v.P}
+	for side, auc := range []float64{v.AUCFirst, v.AUCSecond} {
+		if !math.IsNaN(auc) {
+			more = append(more, fmt.Sprintf("AUC(Y%d)", side+1), auc)
+		}
+		if scores := []string{v.ScoresFirst, v.ScoresSecond}[side]; scores != "" {
+			more = append(more, fmt.Sprintf("scores(Y%d)", side+1), scores)
+		}
+	}
 	if v.Adjust != "" {
 		more = append(more, "adjusted for", v.Adjust)
 	}

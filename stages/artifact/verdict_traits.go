@@ -23,7 +23,7 @@ type TestedTraits struct {
 
 const firstCovariate = 4
 
-// ReadTestedTraits joins two targets of numbers that were fitted under the split.
+// ReadTestedTraits joins two targets that were fitted under the split.
 func ReadTestedTraits(targets [2]Target, split *Partition) (TestedTraits, error) {
 	var sides [2]*table.Table
 	for i, target := range targets {
@@ -90,9 +90,13 @@ func (t TestedTraits) Union(other TestedTraits) TestedTraits {
 // Judge gives one verdict for one or more fits of the traits.
 func (t TestedTraits) Judge(scales [2]Scale, folds analysis.Pool) (analysis.Verdict, error) {
 	columns := t.rows.Columns()
-	traits := analysis.Traits{
-		Names: [2]string{scales[0].Name(), scales[1].Name()}, IDs: t.rows.IDs(),
-		Y: [2][]float64{columns[2].Numbers(), columns[3].Numbers()},
+	traits := analysis.Traits{IDs: t.rows.IDs()}
+	for side, y := range columns[firstCovariate-2 : firstCovariate] {
+		if y.Kind() == table.KindText {
+			traits.Classes[side] = y.Classes(nil)
+			y = table.Int("", table.Lookup(y.Strings(), traits.Classes[side]))
+		}
+		traits.Names[side], traits.Y[side] = scales[side].Name(), y.Numbers()
 	}
 	traits.Groups, _ = analysis.Number(columns[1].Strings())
 	for _, c := range columns[firstCovariate:] {

@@ -35,7 +35,7 @@ func (s *cca) Check(*pipeline.Check) error {
 	if s.FitOn != "auto" && !s.Split.Given() {
 		return pipeline.Errorf("fit_on", "there are no %s rows without a `split`; give one", s.FitOn)
 	}
-	return nil
+	return s.Split.CheckHas("fit_on", s.FitOn)
 }
 
 func (s *cca) Memory() int64 { return artifact.AnalysisMemory(s.A, s.B) }

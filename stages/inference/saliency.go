@@ -40,7 +40,18 @@ func (s *saliency) Check(*pipeline.Check) error {
 	if !saliencyOf.MatchString(s.Of) {
 		return pipeline.Errorf("of", "is %q; give psi1, psi2, or a component of Ẑ such as z1", s.Of)
 	}
-	return s.Data.Images().CheckGrid("data")
+	for side, features := range s.Shared.Pairs().Features() {
+		if s.Of == analysis.PsiName(1-side) {
+			continue
+		}
+		if !features.Network().Given() {
+			return pipeline.Errorf("shared", "its features %s are not extracted, and a map needs those of a network; use an extract stage", []string{"a", "b"}[side])
+		}
+		if _, err := features.Network().CheckImages("data", s.Data.Images()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *saliency) Run(ctx context.Context, job *pipeline.Job) error {
@@ -130,11 +141,7 @@ func (s *saliency) readSignal(ctx context.Context, job *pipeline.Job) (*attribut
 		if weights == nil {
 			continue
 		}
-		features := s.Shared.Pairs().Features()[side]
-		if !features.Extracted() {
-			return nil, pipeline.Errorf("shared", "its features %s come from %s, and a map needs those of a network; use an extract stage", []string{"a", "b"}[side], features.Artifact().Kind())
-		}
-		readout, err := features.Readout(ctx)
+		readout, err := s.Shared.Pairs().Features()[side].Readout(ctx)
 		if err != nil {
 			return nil, err
 		}

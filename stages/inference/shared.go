@@ -35,13 +35,13 @@ type shared struct {
 	artifact.AdjustsVerdicts
 }
 
-func (s *shared) Check(*pipeline.Check) error {
+func (s *shared) Check(c *pipeline.Check) error {
 	if s.Method == methodThreshold || s.Method == "" && s.Threshold != nil {
 		s.Method, s.Threshold = methodThreshold, cmp.Or(s.Threshold, new(paperThreshold))
 	} else {
 		s.Method, s.Threshold = "weighted", nil
 	}
-	return s.CCA.CheckHeldOut("cca")
+	return cmp.Or(s.CCA.CheckHeldOut("cca"), artifact.DescribeShared(c, [2]artifact.Target{s.Y1, s.Y2}, s.CCA.Split()))
 }
 
 func (s *shared) Memory() int64 {

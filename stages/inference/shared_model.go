@@ -54,6 +54,11 @@ func modelOf(ctx context.Context, shared artifact.Shared) (*model.Model, error) 
 			return nil, err
 		}
 		m.Sides[i].Network, m.Sides[i].Tap = *readout.Network, readout.Tap
+		learned, err := extracted.Learned()
+		if err != nil {
+			return nil, err
+		}
+		m.Sides[i].Classes, m.Sides[i].Scores = learned.Classes, fit.Traits[i].Scores
 	}
 	return m, describeInput(m, artifact.Cohort(features[0].Images()))
 }

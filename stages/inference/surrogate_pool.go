@@ -28,15 +28,22 @@ func poolFits(inputs []artifact.Shared) (*fitPool, error) {
 		if err := errors.Join(errFold, errTested); err != nil {
 			return nil, err
 		}
-		pool.fits, pool.folds = append(pool.fits, fit), append(pool.folds, fold)
-		if first, this := describeTraits(pool.fits[0]), describeTraits(fit); this != first {
-			return nil, pipeline.Errorf("shared", "one fit is of %s and another of %s, which cannot be pooled; list only folds and seeds in `over`", first, this)
+		if pool.folds != nil {
+			fold = fold.Oriented(pool.folds[0])
 		}
+		pool.fits, pool.folds = append(pool.fits, fit), append(pool.folds, fold)
 		pool.tested = pool.tested.Union(tested)
 	}
 	return pool, nil
 }
 
-func describeTraits(f *artifact.SharedFit) string {
-	return f.Traits[0].Name() + " with " + f.Traits[1].Name()
+// Check refuses fits of different traits.
+func (s *surrogate) Check(*pipeline.Check) error {
+	describe := func(in artifact.Shared) string { return in.Traits()[0].Name() + " with " + in.Traits()[1].Name() }
+	for _, in := range s.Shared {
+		if first, this := describe(s.Shared[0]), describe(in); this != first {
+			return pipeline.Errorf("shared", "one fit is of %s and another of %s, which cannot be pooled; list only folds and seeds in `over`", first, this)
+		}
+	}
+	return nil
 }

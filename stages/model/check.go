@@ -33,6 +33,9 @@ func (m *Model) check() error {
 		if !plausible(shape) || !slices.Equal(shape, side.Network.Spec.Input) {
 			return errInconsistent
 		}
+		if side.Classes != nil && len(side.Classes) != side.Network.Spec.Outputs {
+			return errInconsistent
+		}
 		columns, err := side.Network.Spec.Columns(side.Tap)
 		if err != nil {
 			return err

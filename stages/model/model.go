@@ -39,6 +39,9 @@ type Side struct {
 	Trait   string       `json:"trait"`
 	Network arch.Network `json:"network"`
 	Tap     arch.Tap     `json:"tap"`
+	// Classes are the network's outputs, if it learned classes. Scores is as in [artifact.Scale].
+	Classes []string           `json:"classes,omitempty"`
+	Scores  map[string]float64 `json:"scores,omitempty"`
 	// The two sides' Z sum to Ẑ. Psi and Readout are in the trait's units.
 	Z       analysis.Map `json:"z"`
 	Psi     analysis.Map `json:"psi"`
@@ -73,7 +76,7 @@ func (m *Model) predict(ctx context.Context, device *trainer.Device, set images.
 	fit := analysis.Fit{Readout1: first.Readout, Readout2: second.Readout}
 	fit.FromA, fit.FromB, fit.Psi1.Map, fit.Psi2.Map = first.Z, second.Z, first.Psi, second.Psi
 	outputs := fit.Apply(features[0], features[1])
-	return artifact.WithOutputs(artifact.ZTable(ids, outputs.Z), outputs.Results()), nil
+	return m.withClasses(ctx, device, ready, artifact.WithOutputs(artifact.ZTable(ids, outputs.Z), outputs.Results()))
 }
 
 func (s *Side) features(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (*mat.Dense, error) {

@@ -1,6 +1,7 @@
 package traits
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -42,10 +43,11 @@ type split struct {
 	strata []*formula.Formula
 }
 
-func (s *split) Check(*pipeline.Check) (err error) {
+func (s *split) Check(c *pipeline.Check) (err error) {
 	if err := s.checkShares(); err != nil {
 		return err
 	}
+	artifact.DescribeSplit(c, artifact.Division{Validation: s.Validation, Test: s.testShare(), Fold: *cmp.Or(s.Fold, new(0)), Seed: s.Seed})
 	if err := s.checkGroup(); err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ type target struct {
 	adjust        []*formula.Formula
 }
 
-func (s *target) Check(*pipeline.Check) (err error) {
+func (s *target) Check(c *pipeline.Check) (err error) {
 	if s.Value == "" {
 		return pipeline.Errorf("value", "is empty; give a column or an expression")
 	}
@@ -52,7 +52,15 @@ func (s *target) Check(*pipeline.Check) (err error) {
 	s.adjust = slices.CompactFunc(s.adjust, func(a, b *formula.Formula) bool { return a.String() == b.String() })
 	slices.Sort(s.Adjust)
 	s.Adjust = slices.Compact(s.Adjust)
+	artifact.DescribeTarget(c, artifact.Scale{Label: s.value.Name(), Adjust: s.covariateNames()})
 	return nil
+}
+
+func (s *target) covariateNames() (names []string) {
+	for _, f := range s.adjust {
+		names = append(names, f.Name())
+	}
+	return names
 }
 
 func (s *target) Run(_ context.Context, job *pipeline.Job) error {
@@ -60,20 +68,14 @@ func (s *target) Run(_ context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	value := rows.columns[0]
-	fit := &artifact.TargetRows{Label: s.value.Name(), SD: 1, IDs: rows.ids, Value: value}
-	switch {
-	case value.Kind() == table.KindText && len(s.adjust) > 0:
-		return pipeline.Errorf("adjust", "%s is classes, and only numbers can be adjusted; for two classes write %[1]s == %q",
-			fit.Label, value.String(0))
-	case value.Kind() == table.KindText:
-		if fit.Classes = value.Classes(rows.training); len(fit.Classes) < 2 {
-			return s.constant(len(rows.training))
-		}
-	default:
-		if err := s.fitNumbers(rows, fit); err != nil {
-			return err
-		}
+	fit := &artifact.TargetRows{Label: s.value.Name(), SD: 1, IDs: rows.ids, Value: rows.columns[0]}
+	if fit.Value.Kind() == table.KindText {
+		err = s.fitClasses(rows, fit)
+	} else {
+		err = s.fitNumbers(rows, fit)
+	}
+	if err != nil {
+		return err
 	}
 	job.Summarize("trait", fit.Name(), "rows", len(rows.ids), "left_out", rows.leftOut)
 	return fit.Write(job)
@@ -85,6 +87,8 @@ type targetRows struct {
 	columns  []table.Column // the value, then the covariates
 	training []int
 	leftOut  int
+	// classes counts those of a trait of classes, also in the rows that no training row has the class of.
+	classes int
 }
 
 func (s *target) evaluate(job *pipeline.Job) (*targetRows, error) {
@@ -117,6 +121,9 @@ func (s *target) evaluate(job *pipeline.Job) (*targetRows, error) {
 		}
 		kept = leaveOut(job, ids, kept, c.IsNull, "no value of "+c.Name())
 		r.columns = append(r.columns, c.Renamed(expression.TermName(f)))
+	}
+	if value := r.columns[0]; value.Kind() == table.KindText {
+		r.classes = len(value.Classes(kept))
 	}
 	// Only now are the training rows settled, and with them the classes that they have.
 	for i, c := range r.columns {
@@ -176,6 +183,49 @@ func leaveOutUnseenClasses(job *pipeline.Job, ids []string, rows []int, c table.
 	return leaveOut(job, ids, rows, func(row int) bool { return class[row] < 0 }, fmt.Sprintf("a class of %s that no training row has", c.Name())), nil
 }
 
+// fitClasses makes two classes that have covariates a number, 0 or 1, so that a network
+// learns what the covariates leave. More classes are learned as they are, and their scores adjusted.
+func (s *target) fitClasses(rows *targetRows, fit *artifact.TargetRows) error {
+	classes := fit.Value.Classes(rows.training)
+	if len(classes) < 2 {
+		return s.constant(len(rows.training))
+	}
+	if rows.classes == 2 {
+		if fit.Scores = (map[string]float64{classes[0]: 0, classes[1]: 1}); len(s.adjust) > 0 {
+			fit.Value = fit.Value.Indicators(classes)[1]
+			return s.fitNumbers(rows, fit)
+		}
+	}
+	if fit.Classes = classes; len(s.adjust) == 0 {
+		return nil
+	}
+	design, err := s.design(rows, fit)
+	if err != nil {
+		return err
+	}
+	fit.Indicators = table.New(table.Text(table.ID, rows.ids))
+	left := false
+	for _, indicator := range fit.Value.Indicators(classes) {
+		adjusted := design.Adjust(indicator.Numbers())
+		mean, sd, _ := formula.Spread(seq.Pick(adjusted, rows.training))
+		if sd < negligible {
+			adjusted = slices.Repeat([]float64{mean}, len(adjusted))
+		}
+		fit.Indicators, left = fit.Indicators.With(table.Float64(indicator.Name(), adjusted)), left || sd >= negligible
+	}
+	if !left {
+		return nothingLeft(fit.Label)
+	}
+	return nil
+}
+
+// negligible is the share of a trait's spread that counts as rounding error.
+const negligible = 1e-8
+
+func nothingLeft(trait string) error {
+	return pipeline.Errorf("adjust", "the covariates leave nothing of %s; remove the one that it follows from", trait)
+}
+
 // fitNumbers adjusts a trait of numbers and learns its scale.
 func (s *target) fitNumbers(rows *targetRows, fit *artifact.TargetRows) error {
 	raw := fit.Value.Numbers()
@@ -187,23 +237,24 @@ func (s *target) fitNumbers(rows *targetRows, fit *artifact.TargetRows) error {
 	if len(s.adjust) == 0 {
 		return nil
 	}
-	design, err := newDesign(rows)
+	design, err := s.design(rows, fit)
 	if err != nil {
 		return err
 	}
 	adjusted, rawSD := design.Adjust(raw), fit.SD
-	if fit.Mean, fit.SD, _ = formula.Spread(seq.Pick(adjusted, rows.training)); fit.SD < 1e-8*rawSD {
-		return pipeline.Errorf("adjust", "the covariates leave nothing of %s; remove the one that it follows from", fit.Label)
+	if fit.Mean, fit.SD, _ = formula.Spread(seq.Pick(adjusted, rows.training)); fit.SD < negligible*rawSD {
+		return nothingLeft(fit.Label)
 	}
-	fit.Value, fit.Raw, fit.Covariates = table.Float64("", adjusted), raw, table.New(table.Text(table.ID, rows.ids))
-	for i, f := range s.adjust {
-		fit.Covariates = fit.Covariates.With(rows.columns[i+1].Renamed(fmt.Sprint("covariate", i+1)))
-		fit.Adjust = append(fit.Adjust, f.Name())
-	}
+	fit.Value, fit.Raw = table.Float64("", adjusted), raw
 	return nil
 }
 
-func newDesign(rows *targetRows) (*covariates.Design, error) {
+// design records the covariates in the fit, and gives their terms.
+func (s *target) design(rows *targetRows, fit *artifact.TargetRows) (*covariates.Design, error) {
+	fit.Adjust, fit.Covariates = s.covariateNames(), table.New(table.Text(table.ID, rows.ids))
+	for i, c := range rows.columns[1:] {
+		fit.Covariates = fit.Covariates.With(c.Renamed(fmt.Sprint("covariate", i+1)))
+	}
 	var terms []covariates.Term
 	for _, c := range rows.columns[1:] {
 		if c.Kind() != table.KindText {
