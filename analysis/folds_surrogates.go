@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"math"
-	"slices"
 
 	"github.com/dcid/dcid/internal/seq"
 )
@@ -13,17 +12,20 @@ type Surrogates struct {
 	Scores [2]SurrogateScore
 	// Repeats is the number of cross-fits or retrainings that the scores average.
 	Repeats int
-	// Values has each row's mean ψ over the fits that held it out. A row that none
-	// held out has the mean over all fits, and HeldOut false.
-	IDs     []string
-	Values  [2][]float64
-	HeldOut []bool
+	// Alignments are those that Ẑ was averaged under.
+	Alignments []Map
+	PooledRows
 }
 
-// Surrogates scores ψ1 and ψ2 by [ScoreSurrogate], and withholds both unless the
+// Surrogates scores ψ1 and ψ2 by [ScoreSurrogate], and withholds both and Ẑ unless the
 // verdict found a shared signal.
 func (p Pool) Surrogates(verdict Verdict, tolerance float64) Surrogates {
-	s := p.surrogateValues()
+	s := Surrogates{Alignments: p.Alignments()}
+	if s.PooledRows = p.Aligned(s.Alignments).Rows(); !verdict.Found {
+		for _, z := range s.Z {
+			withhold(z)
+		}
+	}
 	for side, repeats := range p.HeldOut() {
 		score := ScoreSurrogate(repeats, tolerance)
 		if !verdict.Found {
@@ -32,7 +34,7 @@ func (p Pool) Surrogates(verdict Verdict, tolerance float64) Surrogates {
 		if score.Fault != "" {
 			none := Interval{math.NaN(), math.NaN(), math.NaN()}
 			score.Correlation, score.ExplainsOwn, score.ExplainsOther, score.Spread = none, none, none, math.NaN()
-			s.Values[side] = slices.Repeat([]float64{math.NaN()}, len(s.IDs))
+			withhold(s.Psi[side])
 		}
 		s.Scores[side], s.Repeats = score, len(repeats)
 	}
@@ -61,23 +63,4 @@ func (p Pool) HeldOut() (sides [2][]HeldOut) {
 		sides[0][i].Groups, sides[1][i].Groups, groups = groups[:len(h.Psi)], groups[:len(h.Psi)], groups[len(h.Psi):]
 	}
 	return sides
-}
-
-func (p Pool) surrogateValues() Surrogates {
-	all := p.gather(func(f Fold) []int { return seq.UpTo(len(f.IDs)) })
-	held := p.gather(func(f Fold) []int {
-		return slices.DeleteFunc(seq.UpTo(len(f.IDs)), func(row int) bool { return !f.Test[row] })
-	})
-	// The ids of all are distinct and come first, so an id's number is its place among them.
-	numbers, _ := Number(slices.Concat(all.ids, held.ids))
-	s := Surrogates{IDs: all.ids, HeldOut: make([]bool, len(all.ids))}
-	for side := range s.Values {
-		psi := func(f Fold) []float64 { return f.Psi[side] }
-		s.Values[side] = all.mean(psi)
-		for i, value := range held.mean(psi) {
-			at := numbers[len(all.ids)+i]
-			s.Values[side][at], s.HeldOut[at] = value, true
-		}
-	}
-	return s
 }

@@ -46,6 +46,8 @@ var families = []family{
   z:      {run: shared, cca: pairs, y1: y1, y2: y2}
   score:  {run: icm, shared: z, data: people, z: z, private: [p1, p2]}
   psi:    {run: surrogate, shared: z}
+  others: {run: associate, surrogate: psi, data: people, columns: [z, "p*", age], adjust: site}
+  plink:  {run: phenotypes, surrogate: psi, data: people, inverse_normal: true}
   cuts:   {run: shared_thresholds, cca: pairs}
   grid:   {run: icm, shared: cuts, data: people, z: z, private: [p1, p2]}
   sum:    {run: shared_sum, y1: y1, y2: y2}
@@ -79,6 +81,8 @@ var families = []family{
 	{name: "scans", small: 40, usual: 600, header: sampling(10), export: "[scans, z, where]", stages: `
   cohort: {run: load_nifti, images: "scans/sub-{id}_T1w.nii", tables: people.csv}
   scans:  {run: downsample, data: cohort, shape: [20, 24, 20]}
+  many:   {run: screen, data: scans, split: split, value: y1, columns: [y2, "p*"], adjust: age}
+  known:  {run: plant, data: scans}
   split:  {run: split, data: cohort, validation: 0, test: 0.3}
   y1:     {run: target, data: cohort, split: split, value: y1}
   y2:     {run: target, data: cohort, split: split, value: y2}

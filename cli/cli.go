@@ -15,7 +15,6 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/pipeline"
-	"github.com/dcid/dcid/pipeline/console"
 	"github.com/dcid/dcid/pipeline/manifest"
 	"github.com/dcid/dcid/pipeline/slurm"
 )
@@ -72,7 +71,7 @@ func Main(kinds []pipeline.Kind) int {
 		exit = &statusError{statusFailed, err}
 	}
 	if exit.cause != nil {
-		console.Lines(os.Stderr, "dcid: "+exit.Error())
+		messages.tell("error", "dcid: ", exit.Error())
 	}
 	return exit.status
 }
@@ -84,10 +83,13 @@ func rootCommand(kinds []pipeline.Kind) *cobra.Command {
 		Example: "  dcid run quickstart",
 		Version: pipeline.Build(), SilenceErrors: true, SilenceUsage: true,
 	}
+	root.PersistentFlags().Var(&messages, "progress", "the `format` of progress, warnings and errors: text, or json for an object on each line")
+	complete(root, "progress", choices(progressFormats...))
 	root.AddCommand(
 		initCommand(),
 		runCommand(kinds),
 		planCommand(kinds),
+		getCommand(kinds),
 		predictCommand(),
 		stagesCommand(kinds),
 		cacheCommand(kinds),

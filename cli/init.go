@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dcid/dcid/cli/starter"
-	"github.com/dcid/dcid/pipeline/console"
 )
 
 func initCommand() *cobra.Command {
@@ -46,7 +45,7 @@ func writeStarter(request starter.Request, out string) error {
 		return wrongCall("%w", err)
 	}
 	for _, note := range study.Notes {
-		console.Lines(os.Stderr, note)
+		messages.note(note)
 	}
 	if out == "-" {
 		_, err := os.Stdout.Write(study.Text)

@@ -177,7 +177,7 @@ func TestTutorial(t *testing.T) {
 	if scans, r2 := result.Results["cohort"][0]["scans"], result.Results["net2"][0]["r2"].(float64); scans != 185.0 || r2 < 0.7 {
 		t.Errorf("%v scans, and a held-out R² of %v for GM", scans, r2)
 	}
-	if raw, ok := psi["r(Y1,Y2)"].(float64); !ok || raw > -0.3 || psi["verdict"] != "found" {
+	if raw, ok := psi["raw"].(float64); !ok || raw > -0.3 || psi["verdict"] != "found" {
 		t.Errorf("Age with GM gives %v", psi)
 	}
 	page, err := os.ReadFile(f.path(result.Report))

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/dcid/dcid/export"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/console"
 	"github.com/dcid/dcid/pipeline/manifest"
@@ -22,26 +23,69 @@ type outcome struct {
 	Failed  int     `json:"failed"`
 	Skipped int     `json:"skipped"`
 	Seconds float64 `json:"seconds"`
-	// Out is the export folder, if one was written, and Report the page in it.
-	Out    string `json:"out,omitempty"`
-	Report string `json:"report,omitempty"`
-	// Errors are by step, and Results by stage.
-	Errors  map[string]string           `json:"errors,omitempty"`
-	Results map[string][]map[string]any `json:"results"`
+	exportFolder
+	// Errors are by step.
+	Errors map[string]string `json:"errors,omitempty"`
+	stageResults
 
 	plan *pipeline.Plan
 }
 
+// An exportFolder names the folder, if one was written, and the page in it.
+type exportFolder struct {
+	Out    string `json:"out,omitempty"`
+	Report string `json:"report,omitempty"`
+}
+
+func newExportFolder(out string) exportFolder {
+	if out == "" {
+		return exportFolder{}
+	}
+	return exportFolder{out, filepath.Join(out, report.File)}
+}
+
+// stageResults are what a program needs to read each stage.
+type stageResults struct {
+	// Results has the printed rows.
+	Results map[string][]map[string]any `json:"results"`
+	// Files has each file's path in the store, or nil for one that `dcid get` must write.
+	Files map[string]map[string]*string `json:"files"`
+	pipeline.Index
+}
+
+func newStageResults(index pipeline.Index, outputs []pipeline.Output) stageResults {
+	r := stageResults{map[string][]map[string]any{}, map[string]map[string]*string{}, index}
+	for _, output := range outputs {
+		if len(output.Cells) == 0 {
+			continue
+		}
+		r.Files[output.Stage] = map[string]*string{}
+		for name, path := range export.Files(output) {
+			if r.Files[output.Stage][name] = nil; path != "" {
+				r.Files[output.Stage][name] = &path
+			}
+		}
+		summary := output.Summary()
+		for _, values := range summary.Rows {
+			row := map[string]any{}
+			for i, value := range values {
+				if x, ok := value.(float64); ok && (math.IsNaN(x) || math.IsInf(x, 0)) {
+					value = nil
+				}
+				row[summary.Columns[i]] = value
+			}
+			r.Results[output.Stage] = append(r.Results[output.Stage], row)
+		}
+	}
+	return r
+}
+
 func newOutcome(plan *pipeline.Plan, out string, took time.Duration) *outcome {
-	o := &outcome{
+	return &outcome{
 		Ran: plan.Count(pipeline.Ran), Cached: plan.Count(pipeline.Cached),
 		Failed: plan.Count(pipeline.Failed), Skipped: plan.Count(pipeline.Skipped),
-		Seconds: took.Seconds(), Out: out, plan: plan,
+		Seconds: took.Seconds(), exportFolder: newExportFolder(out), plan: plan,
 	}
-	if out != "" {
-		o.Report = filepath.Join(out, report.File)
-	}
-	return o
 }
 
 func (o *outcome) print(asJSON bool) error {
@@ -70,22 +114,9 @@ func (o *outcome) print(asJSON bool) error {
 }
 
 func (o *outcome) fillDetails() {
-	o.Errors, o.Results = map[string]string{}, map[string][]map[string]any{}
+	o.Errors, o.stageResults = map[string]string{}, newStageResults(o.plan.Index(), o.plan.Outputs())
 	for _, step := range o.plan.Failures() {
 		o.Errors[step.String()] = step.Err.Error()
-	}
-	for _, output := range o.plan.Outputs() {
-		summary := output.Summary()
-		for _, values := range summary.Rows {
-			row := map[string]any{}
-			for i, value := range values {
-				if x, ok := value.(float64); ok && (math.IsNaN(x) || math.IsInf(x, 0)) {
-					value = nil
-				}
-				row[summary.Columns[i]] = value
-			}
-			o.Results[output.Stage] = append(o.Results[output.Stage], row)
-		}
 	}
 }
 

@@ -36,7 +36,7 @@ func planCommand(kinds []pipeline.Kind) *cobra.Command {
 
 // survey plans a manifest and asks the store about its steps.
 func (s *study) survey(ctx context.Context, name string) (*pipeline.Plan, error) {
-	display := console.NewDisplay(os.Stderr)
+	display := messages.display()
 	defer display.Close()
 	s.engine.Observer = display
 	plan, err := s.plan(ctx, name)

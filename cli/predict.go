@@ -12,7 +12,6 @@ import (
 
 	"github.com/dcid/dcid/export"
 	"github.com/dcid/dcid/io/table"
-	"github.com/dcid/dcid/pipeline/console"
 	"github.com/dcid/dcid/pipeline/machine"
 	"github.com/dcid/dcid/stages/model"
 	"github.com/dcid/dcid/trainer"
@@ -61,9 +60,9 @@ func (o *predictOptions) run(ctx context.Context, modelPath string, files []stri
 	if err != nil {
 		return err
 	}
-	console.Lines(os.Stderr, fmt.Sprintf("trait 1 is %s, and trait 2 is %s", m.Sides[0].Describe(), m.Sides[1].Describe()))
+	messages.note(fmt.Sprintf("trait 1 is %s, and trait 2 is %s", m.Sides[0].Describe(), m.Sides[1].Describe()))
 	if !m.Found {
-		console.Lines(os.Stderr, "warning: the study found no shared signal, so Ẑ and ψ mean nothing: "+m.Reason)
+		messages.warn("the study found no shared signal, so Ẑ and ψ mean nothing: " + m.Reason)
 	}
 	if o.out != "" {
 		return export.WriteTable(o.out, result)
@@ -109,7 +108,7 @@ func (o *predictOptions) predictScans(ctx context.Context, m *model.Model, devic
 		outcome = "is flagged"
 	}
 	for _, flag := range flags {
-		console.Lines(os.Stderr, fmt.Sprintf("warning: %s %s: %s", flag.ID, outcome, flag.Reason))
+		messages.warn(fmt.Sprintf("%s %s: %s", flag.ID, outcome, flag.Reason))
 	}
 	return result, err
 }

@@ -22,12 +22,14 @@ import (
 	"github.com/dcid/dcid/trainer"
 )
 
+const provenanceFile = "provenance.json"
+
 var executors = []string{"local", "slurm"}
 
 type runOptions struct {
 	study
 	out, format, executor, shard string
-	json                         bool
+	json, noExport               bool
 	slurm                        slurm.Options
 
 	// shardIndex, counted from 1, and shards are what shard says.
@@ -39,13 +41,14 @@ func runCommand(kinds []pipeline.Kind) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run MANIFEST",
 		Short: "Run a study, reusing what the store has",
-		Long:  "Run a study, reusing what the store has.\n\nMANIFEST is a file, or one of: " + strings.Join(embeddedManifests(), ", ") + ".",
+		Long:  "Run a study, reusing what the store has.\n\nMANIFEST is a file, - for standard input, or one of: " + strings.Join(embeddedManifests(), ", ") + ".",
 		RunE:  func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0]) },
 	}
 	o.addFlags(cmd)
 	flags, resources := cmd.Flags(), &o.slurm.Resources
 	flags.SortFlags = false
 	flags.StringVar(&o.out, "out", "", "the `folder` for exports (default results/NAME, after the manifest)")
+	flags.BoolVar(&o.noExport, "no-export", false, "leave the results in the store, and write no folder")
 	flags.StringVar(&o.format, "format", export.Formats[0], "the `format` of exported tables: "+strings.Join(export.Formats, ", "))
 	flags.BoolVar(&o.json, "json", false, "print one JSON object in place of the tables")
 	flags.IntVarP(&o.engine.Jobs, "jobs", "j", 0, "the `number` of cores to use (default all that are allowed)")
@@ -100,7 +103,7 @@ func (o *runOptions) run(ctx context.Context, name string) error {
 	if err := checkBackend(o.engine.Backend, o.executor != "slurm"); err != nil {
 		return err
 	}
-	display := console.NewDisplay(os.Stderr)
+	display := messages.display()
 	o.engine.Observer, o.slurm.Log = display, display.Println
 	plan, err := o.plan(ctx, name)
 	if err != nil {
@@ -108,9 +111,10 @@ func (o *runOptions) run(ctx context.Context, name string) error {
 		return err
 	}
 	defer plan.Close()
+	display.Planned(len(plan.Steps))
 	out, err := o.carryOut(ctx, plan)
 	display.Close()
-	console.Warnings(os.Stderr, plan)
+	messages.warn(console.Warnings(plan)...)
 	if ctx.Err() != nil {
 		return err
 	}
@@ -118,7 +122,7 @@ func (o *runOptions) run(ctx context.Context, name string) error {
 	if err := result.print(o.json); err != nil {
 		return err
 	}
-	console.Failures(os.Stderr, plan)
+	messages.tell("error", "error: ", console.Failures(plan)...)
 	return cmp.Or(err, result.exit())
 }
 
@@ -139,7 +143,7 @@ func (o *runOptions) carryOut(ctx context.Context, plan *pipeline.Plan) (out str
 	default:
 		err = plan.Run(ctx, plan.Steps)
 	}
-	if err != nil || !whole {
+	if err != nil || !whole || o.noExport {
 		return "", err
 	}
 	outputs := slices.DeleteFunc(plan.Outputs(), func(output pipeline.Output) bool { return !output.Exported || len(output.Cells) == 0 })
@@ -163,7 +167,7 @@ func (o *runOptions) export(ctx context.Context, plan *pipeline.Plan, outputs []
 	}
 	return export.Write(ctx, export.Request{
 		Dir: dir, Format: o.format, Outputs: outputs,
-		Files:   map[string][]byte{"provenance.json": append(encoded, '\n'), "manifest.yaml": plan.Resolved()},
-		Bundles: []export.Bundle{report.Bundle(ctx, plan, o.format)},
+		Files:   map[string][]byte{provenanceFile: append(encoded, '\n'), "manifest.yaml": plan.Resolved()},
+		Bundles: []export.Bundle{report.Bundle(ctx, plan, o.format, dir)},
 	})
 }

@@ -21,6 +21,7 @@ func TestQuickstart(t *testing.T) {
 	if icm := first.Results["score"][0]["icm"].(float64); icm < 0.6 || first.Results["psi"][0]["verdict"] != "found" {
 		t.Errorf("the ICM is %v, and the surrogate %v", icm, first.Results["psi"])
 	}
+	wantPlainKeys(t, first)
 	page, err := os.Stat(f.path(first.Report))
 	must(t, err)
 

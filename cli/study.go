@@ -11,7 +11,6 @@ import (
 
 	"github.com/dcid/dcid/manifests"
 	"github.com/dcid/dcid/pipeline"
-	"github.com/dcid/dcid/pipeline/console"
 	"github.com/dcid/dcid/pipeline/manifest"
 	"github.com/dcid/dcid/pipeline/store"
 	"github.com/dcid/dcid/pipeline/suggest"
@@ -44,9 +43,7 @@ func (s *study) plan(ctx context.Context, name string) (*pipeline.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range m.Warnings {
-		console.Lines(os.Stderr, "warning: "+warning)
-	}
+	messages.warn(m.Warnings...)
 	if s.engine.Store, err = openStore(s.cache); err != nil {
 		return nil, err
 	}
@@ -61,8 +58,14 @@ func openStore(dir string) (*store.Store, error) {
 	return s, nil
 }
 
-// loadManifest reads a file, or else the embedded manifest of that name.
+// standardInput stands for it in place of a file's name.
+const standardInput = "-"
+
+// loadManifest reads a file or standard input, or else the embedded manifest of that name.
 func loadManifest(name string, sets []string) (*manifest.Manifest, error) {
+	if name == standardInput {
+		return manifest.Read("stdin", os.Stdin, ".", sets)
+	}
 	if info, err := os.Stat(name); err == nil && !info.IsDir() {
 		return manifest.Load(name, sets)
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 // version is raised whenever the same results come to give other files.
-const version = "1"
+const version = "2"
 
 // A Request is all that one run exports.
 type Request struct {

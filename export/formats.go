@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,14 +54,17 @@ func WriteTable(path string, t *table.Table) error {
 }
 
 func newTableWriter(f *os.File, format string) tableWriter {
-	switch format {
-	case "arrow":
+	if format == "arrow" {
 		return table.NewIPCWriter(f)
-	case "csv":
-		return table.NewCSVWriter(f)
-	default:
-		return table.NewParquetWriter(f)
 	}
+	return newStreamWriter(f, format)
+}
+
+func newStreamWriter(w io.Writer, format string) tableWriter {
+	if format == "csv" {
+		return table.NewCSVWriter(w)
+	}
+	return table.NewParquetWriter(w)
 }
 
 // LoadLine is the Python that opens an exported table, from the export folder.

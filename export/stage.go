@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -97,7 +98,7 @@ func cellFolders(cells []pipeline.Cell) []string {
 	for i, cell := range cells {
 		var pairs []string
 		for _, v := range cell.Values {
-			pairs = append(pairs, url.QueryEscape(v.Axis)+"="+url.QueryEscape(fmt.Sprint(v.Value)))
+			pairs = append(pairs, url.QueryEscape(v.Axis)+"="+valueInName(fmt.Sprint(v.Value)))
 		}
 		name := strings.Join(pairs, ",")
 		// Windows drops a final dot, and it and macOS ignore case.
@@ -107,4 +108,15 @@ func cellFolders(cells []pipeline.Cell) []string {
 		names[i], taken[strings.ToLower(name)] = name, true
 	}
 	return names
+}
+
+var notInName = regexp.MustCompile(`[^\w.+-]+`)
+
+// valueInName writes {z: scale, p: hue} as z-scale+p-hue and [Sex, ICV] as Sex+ICV, and escapes any other value.
+func valueInName(value string) string {
+	if !strings.HasPrefix(value, "{") && !strings.HasPrefix(value, "[") {
+		return url.QueryEscape(value)
+	}
+	plain := strings.NewReplacer(": ", "-", ", ", "+", "{", "", "}", "", "[", "", "]", "", `"`, "").Replace(value)
+	return notInName.ReplaceAllString(plain, "_")
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -93,6 +94,9 @@ func (a *Artifact) Item(digest Digest) string { return a.step.plan.Engine.Store.
 
 // Source is the present path of the source file with that content.
 func (a *Artifact) Source(digest Digest) (string, error) {
+	if a.step.plan.finder == nil {
+		return "", errors.New("it needs a source file of the study; export the stage with `dcid run --only`")
+	}
 	found, ok := a.step.plan.finder.byDigest()[digest]
 	if !ok {
 		return "", fmt.Errorf("no source file of the manifest has the digest %s", digest)

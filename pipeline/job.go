@@ -205,8 +205,9 @@ func (j *Job) Warnf(format string, args ...any) {
 }
 
 // Summarize adds a row to the stage's table in the printed result, from names
-// and values in turn: Summarize("part", "test", "r2", 0.93). A value is a
-// string, a bool or a number. In a sweep the rows are stacked, by axis.
+// and values in turn: Summarize("part", "test", "r2", 0.93). A name is a key in --json, of
+// lower-case letters, digits and _. A value is a string, a bool or a number.
+// In a sweep the rows are stacked, by axis.
 func (j *Job) Summarize(namesAndValues ...any) {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -80,6 +80,9 @@ type Kind struct {
 	// Exports lists the files that users get, as [path.Match] patterns: those of
 	// the artifact, and those that the kind's [Exporter] writes.
 	Exports []string
+	// Headings are printed in place of some of the names that [Job.Summarize] was given. A name that
+	// ends in "low" and has a heading is printed together with the next column, as an interval.
+	Headings map[string]string
 	// Heavy marks work of minutes or more, such as training. Heavy steps start
 	// after the light ones that are ready, and on a cluster each is its own job.
 	Heavy bool

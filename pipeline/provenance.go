@@ -17,9 +17,9 @@ type Provenance struct {
 	// Backend is the one that was asked for. A step's notes have the one it took.
 	Backend  string           `json:"backend"`
 	Command  []string         `json:"command,omitempty"`
-	Store    string           `json:"store"`
 	Finished time.Time        `json:"finished"`
 	Steps    []StepProvenance `json:"steps"`
+	Index
 	// Sources has the digest of each source file, by its path.
 	Sources map[string]Digest `json:"sources"`
 }
@@ -43,7 +43,7 @@ type StepProvenance struct {
 func (p *Plan) Provenance() Provenance {
 	provenance := Provenance{
 		Build: Build(), Go: runtime.Version(), System: runtime.GOOS + "/" + runtime.GOARCH,
-		Backend: p.Engine.Backend, Store: p.Engine.Store.Dir(), Finished: time.Now(), Sources: map[string]Digest{},
+		Backend: p.Engine.Backend, Index: p.Index(), Finished: time.Now(), Sources: map[string]Digest{},
 	}
 	for _, s := range p.Steps {
 		step := StepProvenance{Step: s.String(), Kind: s.Kind.Name, Version: s.Kind.Version, State: s.State, Settings: s.settings}

@@ -2,8 +2,10 @@ package pipeline
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dcid/dcid/pipeline/store"
 )
@@ -82,4 +84,31 @@ func (s *Summary) add(values []AxisValue, fields []store.Field) {
 		row[column] = fieldValue(field)
 	}
 	s.Rows = append(s.Rows, row)
+}
+
+// Printed is [Output.Summary] for people, under the kind's headings.
+func (o Output) Printed() Summary {
+	s := o.Summary()
+	for column := len(o.Axes); column < len(s.Columns); column++ {
+		name := s.Columns[column]
+		heading, ok := o.Kind.Headings[name]
+		if !ok {
+			continue
+		}
+		if s.Columns[column] = heading; strings.HasSuffix(name, "low") && column+1 < len(s.Columns) {
+			s.joinInterval(column)
+		}
+	}
+	return s
+}
+
+func (s *Summary) joinInterval(column int) {
+	s.Columns = slices.Delete(s.Columns, column+1, column+2)
+	for i, row := range s.Rows {
+		low, known := row[column].(float64)
+		if row[column] = nil; known && !math.IsNaN(low) {
+			row[column] = fmt.Sprintf("%.2f to %.2f", low, row[column+1])
+		}
+		s.Rows[i] = slices.Delete(row, column+1, column+2)
+	}
 }

@@ -20,11 +20,9 @@ type leftOut struct {
 	IDs    string
 }
 
-// leftOut pools the cells of a sweep, which mostly leave out the same rows.
-func (b *builder) leftOut(o pipeline.Output) []leftOut {
-	var reasons []string
-	ids, seen := map[string][]string{}, map[artifact.LeftOut]bool{}
-	read := map[pipeline.Digest]bool{}
+// leftOutRows pools the cells of a sweep, which mostly leave out the same rows.
+func (b *builder) leftOutRows(o pipeline.Output) (all []artifact.LeftOut) {
+	seen, read := map[artifact.LeftOut]bool{}, map[pipeline.Digest]bool{}
 	for _, cell := range o.Cells {
 		digest, ok := cell.Artifact.Part(artifact.LeftOutFile.Name)
 		if !ok || read[digest] {
@@ -36,13 +34,22 @@ func (b *builder) leftOut(o pipeline.Output) []leftOut {
 			return nil
 		}
 		for _, row := range rows {
-			if ids[row.Reason] == nil {
-				reasons = append(reasons, row.Reason)
-			}
 			if !seen[row] {
-				seen[row], ids[row.Reason] = true, append(ids[row.Reason], row.ID)
+				seen[row], all = true, append(all, row)
 			}
 		}
+	}
+	return all
+}
+
+func (b *builder) leftOut(o pipeline.Output) []leftOut {
+	var reasons []string
+	ids := map[string][]string{}
+	for _, row := range b.leftOutRows(o) {
+		if ids[row.Reason] == nil {
+			reasons = append(reasons, row.Reason)
+		}
+		ids[row.Reason] = append(ids[row.Reason], row.ID)
 	}
 	var lists []leftOut
 	for _, reason := range reasons[:min(len(reasons), mostWarnings)] {

@@ -12,6 +12,7 @@ type page struct {
 	Flagged    *flaggedScans
 	Verdict    verdict
 	Sections   []section
+	Paper      *paper
 	Graph      graph
 	Provenance provenance
 }
@@ -37,7 +38,11 @@ type block struct {
 	LeftOut     []leftOut
 	Sheet       *sheet
 	Figures     []figure
+	Next        *nextStep
 }
+
+// A nextStep is a command that takes a result further.
+type nextStep struct{ Note, Command string }
 
 type figure struct {
 	Source  template.URL

@@ -29,9 +29,9 @@ const version = "1"
 //go:embed report.html
 var pageTemplate string
 
-// Bundle is the report of a plan that has run, to be exported in the format.
-func Bundle(ctx context.Context, plan *pipeline.Plan, format string) export.Bundle {
-	hash := store.NewHash().Add(File, version, pipeline.Build(), format, plan.Manifest.Name, string(plan.Resolved()))
+// Bundle is the report of a plan that has run, to be exported to dir in the format.
+func Bundle(ctx context.Context, plan *pipeline.Plan, format, dir string) export.Bundle {
+	hash := store.NewHash().Add(File, version, pipeline.Build(), format, dir, plan.Manifest.Name, string(plan.Resolved()))
 	for _, step := range plan.Steps {
 		if step.Done() {
 			hash.Add(step.Key.String(), fmt.Sprint(step.Record.Origin.Started.UnixNano()))
@@ -39,13 +39,14 @@ func Bundle(ctx context.Context, plan *pipeline.Plan, format string) export.Bund
 			hash.Add(fmt.Sprint(step.Err))
 		}
 	}
-	return export.Bundle{Origin: hash.Digest(), Files: func() (map[string][]byte, error) { return build(ctx, plan, format) }}
+	return export.Bundle{Origin: hash.Digest(), Files: func() (map[string][]byte, error) { return build(ctx, plan, format, dir) }}
 }
 
 // A builder gathers the page and the files of its plots.
 type builder struct {
 	ctx     context.Context
 	plan    *pipeline.Plan
+	dir     string            // the export folder
 	outputs []pipeline.Output // of the stages that have a result
 	steps   map[string]*pipeline.Step
 	files   map[string][]byte
@@ -53,15 +54,15 @@ type builder struct {
 	err     error           // the first
 }
 
-func build(ctx context.Context, plan *pipeline.Plan, format string) (map[string][]byte, error) {
-	b := &builder{ctx: ctx, plan: plan, steps: map[string]*pipeline.Step{}, files: map[string][]byte{}, taken: map[string]bool{}}
+func build(ctx context.Context, plan *pipeline.Plan, format, dir string) (map[string][]byte, error) {
+	b := &builder{ctx: ctx, dir: dir, plan: plan, steps: map[string]*pipeline.Step{}, files: map[string][]byte{}, taken: map[string]bool{}}
 	b.outputs = slices.DeleteFunc(plan.Outputs(), func(o pipeline.Output) bool { return len(o.Cells) == 0 })
 	for _, step := range plan.Steps {
 		if step.Done() {
 			b.steps[step.Artifact().Path("")] = step
 		}
 	}
-	p := page{Title: plan.Manifest.Name, Failures: b.failures(), Flagged: b.flagged(), Verdict: b.verdict(), Graph: b.graph(), Provenance: b.provenance(format)}
+	p := page{Title: plan.Manifest.Name, Failures: b.failures(), Flagged: b.flagged(), Verdict: b.verdict(), Paper: b.paper(), Graph: b.graph(), Provenance: b.provenance(format)}
 	p.Sections = slices.DeleteFunc(b.sections(), func(s section) bool { return len(s.Blocks) == 0 })
 	if b.err != nil {
 		return nil, fmt.Errorf("%s: %w", File, b.err)
@@ -86,6 +87,8 @@ func (b *builder) sections() []section {
 	sections := []section{
 		{ID: "signal", Title: "The shared signal", sorts: []string{artifact.SortSurrogate, artifact.SortShared},
 			Intro: "ψ1 is the part of the first trait, Y1, that comes from the signal it shares with the second, Y2. All figures are from held-out rows."},
+		{ID: "columns", Title: "Many columns", sorts: []string{artifact.SortScreen, artifact.SortAssociations},
+			Intro: "q is the false discovery rate: of the columns with q up to 0.05, about one in twenty is expected to be false."},
 		{ID: "maps", Title: "Where the signal is", sorts: []string{artifact.SortMaps},
 			Intro: "The maps run from red to yellow where a network reads the signal. Parts that carry it too, and that the network does without, stay dark."},
 		{ID: "scores", Title: "Scores"},
@@ -117,6 +120,8 @@ var drawers = []struct {
 	{artifact.SortTraining, (*builder).predictions},
 	{artifact.SortPairs, (*builder).canonicalCorrelations},
 	{artifact.SortSurrogate, (*builder).surrogateFigures},
+	{artifact.SortScreen, (*builder).screenFigures},
+	{artifact.SortAssociations, (*builder).associationFigures},
 	{artifact.SortScores, (*builder).icmBars},
 	{artifact.SortSummary, (*builder).methodScores},
 	{artifact.SortDCor, (*builder).dcorSweep},
@@ -128,7 +133,7 @@ func view[T artifact.Edge](cell pipeline.Cell) T { return T{cell.Artifact.Input(
 
 // block is all that is shown of one stage.
 func (b *builder) block(o pipeline.Output) block {
-	result := block{Stage: o.Stage, Kind: o.Kind.Name, Table: newGrid(o.Summary(), len(o.Axes)), Warnings: b.warnings(o), LeftOut: b.leftOut(o)}
+	result := block{Stage: o.Stage, Kind: o.Kind.Name, Table: newGrid(o.Printed(), len(o.Axes)), Warnings: b.warnings(o), LeftOut: b.leftOut(o)}
 	for _, d := range drawers {
 		if slices.Contains(o.Kind.Makes, d.sort) {
 			result.Figures = append(result.Figures, d.draw(b, o)...)
@@ -136,5 +141,6 @@ func (b *builder) block(o pipeline.Output) block {
 	}
 	result.Figures = append(result.Figures, b.storedPictures(o)...)
 	result.Sheet, result.Errors = b.sheet(o), b.largestErrors(o)
+	result.Next = b.followUp(o)
 	return result
 }

@@ -64,7 +64,7 @@ func write(t *testing.T, result *pipelinetest.Result, format string) (dir, page 
 	t.Helper()
 	dir = t.TempDir()
 	must(t, export.Write(t.Context(), export.Request{
-		Dir: dir, Format: format, Outputs: result.Plan.Outputs(), Bundles: []export.Bundle{report.Bundle(t.Context(), result.Plan, format)},
+		Dir: dir, Format: format, Outputs: result.Plan.Outputs(), Bundles: []export.Bundle{report.Bundle(t.Context(), result.Plan, format, "results")},
 	}))
 	data, err := os.ReadFile(filepath.Join(dir, report.File))
 	must(t, err)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/export"
-	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/console"
 	"github.com/dcid/dcid/stages/artifact"
@@ -24,8 +23,15 @@ type verdict struct {
 	Table *grid
 }
 
-// verdict reports the stages that give one, less those that a later stage pools.
-func (b *builder) verdict() verdict {
+// judged is one cell's verdict, adjusted for the others of its stage.
+type judged struct {
+	artifact.Verdict
+	label string
+	cell  pipeline.Cell
+}
+
+// judged lists the verdicts of the stages that give one, less those that a later stage pools.
+func (b *builder) judged() (all []judged) {
 	pooled := map[string]bool{}
 	var judges []pipeline.Output
 	for _, o := range slices.Backward(b.outputs) {
@@ -39,30 +45,31 @@ func (b *builder) verdict() verdict {
 			}
 		}
 	}
-	var all []artifact.Verdict
-	var labels []string
 	for _, o := range judges {
 		t, err := export.Stacked(b.ctx, o, artifact.VerdictFile.Name)
 		if !b.ok(err) {
-			return verdict{}
+			return nil
 		}
 		rows, err := artifact.VerdictFile.Parse(t)
 		if !b.ok(err) {
-			return verdict{}
+			return nil
 		}
-		all = append(all, rows...)
 		label := labeller(o)
-		for _, cell := range o.Cells {
-			labels = append(labels, strings.TrimSpace(o.Stage+" "+label(cell)))
+		for i, cell := range o.Cells {
+			all = append(all, judged{rows[i], strings.TrimSpace(o.Stage + " " + label(cell)), cell})
 		}
 	}
-	switch len(all) {
+	return all
+}
+
+func (b *builder) verdict() verdict {
+	switch all := b.judged(); len(all) {
 	case 0:
 		return b.noVerdict()
 	case 1:
-		return oneVerdict(all[0])
+		return oneVerdict(all[0].Verdict)
 	default:
-		return manyVerdicts(all, labels)
+		return manyVerdicts(all)
 	}
 }
 
@@ -127,14 +134,10 @@ func pValue(p float64) string {
 
 // manyVerdicts lists the pairs of traits from the smallest p-value up. Among twenty
 // unrelated pairs one passes by itself, so only those that pass the adjustment count as found.
-func manyVerdicts(all []artifact.Verdict, labels []string) verdict {
-	summary := pipeline.Summary{Columns: []string{"first trait", "second trait", "verdict", "imaged r", analysis.Confidence() + " interval", "p", "Holm's p", "test", "reason"}}
+func manyVerdicts(all []judged) verdict {
+	summary := pipeline.Summary{Columns: []string{"first trait", "second trait", "verdict", "imaged r", analysis.Confidence() + " interval", "p", "Holm's p", "q", "test", "reason"}}
 	var found, alone, withheld, untested int
-	order := seq.UpTo(len(all))
-	// cmp.Compare puts NaN first, and an untested pair belongs last.
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(-all[j].P, -all[i].P) })
-	for _, i := range order {
-		row := all[i]
+	for _, row := range byPValue(all) {
 		answer, reason := row.Answer(), row.Reason
 		switch {
 		case answer == artifact.NotTested:
@@ -147,7 +150,7 @@ func manyVerdicts(all []artifact.Verdict, labels []string) verdict {
 		default:
 			reason, found = "", found+1
 		}
-		summary.Rows = append(summary.Rows, []any{row.Y1, row.Y2, answer, row.Imaged, row.ImagedInterval(), row.P, row.PHolm, labels[i], reason})
+		summary.Rows = append(summary.Rows, []any{row.Y1, row.Y2, answer, row.Imaged, row.ImagedInterval(), row.P, row.PHolm, row.Q, row.label, reason})
 	}
 	v := verdict{
 		Found: found > 0, Table: newGrid(summary, 0), Headline: countHeadline(found, len(all)-untested, untested) + givenCovariates(all),
@@ -165,6 +168,11 @@ func manyVerdicts(all []artifact.Verdict, labels []string) verdict {
 	return v
 }
 
+func byPValue(all []judged) []judged {
+	// cmp.Compare puts NaN first, and an untested pair belongs last.
+	return slices.SortedStableFunc(slices.Values(all), func(a, b judged) int { return cmp.Compare(-b.P, -a.P) })
+}
+
 func countHeadline(found, tested, untested int) string {
 	switch {
 	case tested == 0:
@@ -176,9 +184,9 @@ func countHeadline(found, tested, untested int) string {
 }
 
 // givenCovariates is the end of a headline for several verdicts.
-func givenCovariates(all []artifact.Verdict) string {
+func givenCovariates(all []judged) string {
 	switch {
-	case slices.ContainsFunc(all, func(v artifact.Verdict) bool { return v.Adjust != all[0].Adjust }):
+	case slices.ContainsFunc(all, func(v judged) bool { return v.Adjust != all[0].Adjust }):
 		return ", with the covariates that the table names"
 	case all[0].Adjust != "":
 		return ", adjusted for " + all[0].Adjust

@@ -9,6 +9,8 @@ import (
 	"github.com/dcid/dcid/stages/baselines"
 	"github.com/dcid/dcid/stages/inference"
 	"github.com/dcid/dcid/stages/load"
+	"github.com/dcid/dcid/stages/phenome"
+	"github.com/dcid/dcid/stages/selfcheck"
 	"github.com/dcid/dcid/stages/training"
 	"github.com/dcid/dcid/stages/traits"
 	"github.com/dcid/dcid/stages/uses"
@@ -30,6 +32,12 @@ var Kinds = []pipeline.Kind{
 
 	// Analysis.
 	inference.CCA, inference.Shared, inference.ICM, inference.Surrogate, inference.Saliency, inference.DCor,
+
+	// A surrogate or a trait against many columns.
+	phenome.Screen, phenome.Associate, phenome.Phenotypes,
+
+	// A check on one's own images.
+	selfcheck.Plant,
 
 	// The paper's benchmark.
 	baselines.TrainMultitask, baselines.TrainAdversarial, baselines.SharedMultitask, baselines.SharedThresholds, baselines.SharedSum, baselines.Summary,

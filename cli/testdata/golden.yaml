@@ -21,6 +21,11 @@ stages:
   paper:    {run: shared, cca: pairs, y1: y1, y2: plain, threshold: 0.8}
   score:    {run: icm, shared: z, data: people, z: z, private: [p1, p2]}
   psi:      {run: surrogate, shared: z}
+  many:     {run: screen, data: small, split: split, value: y1, columns: [y2, "p*"], adjust: age}
+  related:  {run: associate, surrogate: psi, data: people, columns: [z, "p*"], adjust: age}
+  plink:    {run: phenotypes, surrogate: psi, data: people, inverse_normal: true}
+  planted:  {run: plant, data: resized, factors: [swelling, brightness, stretch, turn, gain]}
+  by_age:   {run: split, data: people, test_where: z(age) > 0.5}
   link:     {run: dcor, x: a, y: b, given: people, given_columns: age, permutations: 19}
   sign:     {run: target, data: people, split: split, value: class(z(y1) > 0)}
   net2:     {run: train, <<: &brief {data: small, split: split, epochs: 1, batch: 32, rate: 0.001, width: 0.25, features: 4}, target: y2}

@@ -194,4 +194,3 @@ func (r *Recipe) alignChannel(first, other view, always bool) volume.Affine {
 	}
 	return fit.Pose
 }
-

@@ -17,7 +17,7 @@ type Target struct {
 	*Scan
 	// whole tiles each level. inner covers only the inside of the object.
 	whole, inner [len(levelSteps)]func() *tiling
-	patches func() []patch
+	patches      func() []patch
 }
 
 // A tiling is the blocks of one level of the target.

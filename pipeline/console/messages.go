@@ -2,15 +2,14 @@ package console
 
 import (
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/dcid/dcid/pipeline"
 )
 
-// Warnings writes what the finished steps have to tell, each message once.
-func Warnings(w io.Writer, plan *pipeline.Plan) {
-	report(w, "warning", plan.Steps, func(step *pipeline.Step) []string {
+// Warnings lists what the finished steps have to tell, each message once.
+func Warnings(plan *pipeline.Plan) []string {
+	return gather(plan.Steps, func(step *pipeline.Step) []string {
 		if !step.Done() {
 			return nil
 		}
@@ -18,12 +17,12 @@ func Warnings(w io.Writer, plan *pipeline.Plan) {
 	})
 }
 
-// Failures writes why steps failed, each cause once.
-func Failures(w io.Writer, plan *pipeline.Plan) {
-	report(w, "error", plan.Failures(), func(step *pipeline.Step) []string { return []string{step.Err.Error()} })
+// Failures lists why steps failed, each cause once.
+func Failures(plan *pipeline.Plan) []string {
+	return gather(plan.Failures(), func(step *pipeline.Step) []string { return []string{step.Err.Error()} })
 }
 
-func report(w io.Writer, heading string, steps []*pipeline.Step, messagesOf func(*pipeline.Step) []string) {
+func gather(steps []*pipeline.Step, messagesOf func(*pipeline.Step) []string) (lines []string) {
 	const shown = 30
 	var messages []string
 	tellers := map[string][]*pipeline.Step{}
@@ -42,9 +41,10 @@ func report(w io.Writer, heading string, steps []*pipeline.Step, messagesOf func
 		if others := len(tellers[message]) - 1; others > 0 {
 			who += fmt.Sprintf(" and %d more", others)
 		}
-		Lines(w, fmt.Sprintf("%s: %s: %s", heading, who, message))
+		lines = append(lines, who+": "+message)
 	}
 	if len(messages) > shown {
-		fmt.Fprintf(w, "%s: %d more; provenance.json has them all\n", heading, len(messages)-shown)
+		lines = append(lines, fmt.Sprintf("%d more; provenance.json has them all", len(messages)-shown))
 	}
+	return lines
 }

@@ -30,9 +30,9 @@ const (
 // A Display is a [pipeline.Observer] that draws bars on a terminal, and writes
 // plain lines elsewhere. The caller must Close it.
 type Display struct {
-	mu       sync.Mutex
-	out      io.Writer
-	terminal bool
+	mu               sync.Mutex
+	out              io.Writer
+	terminal, events bool
 	// bars is made with the first bar.
 	bars   *mpb.Progress
 	active []*activity
@@ -51,7 +51,11 @@ type activity struct {
 // NewDisplay starts a display on out.
 func NewDisplay(out io.Writer) *Display {
 	f, isFile := out.(*os.File)
-	d := &Display{out: out, terminal: isFile && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb", stop: make(chan struct{})}
+	return (&Display{out: out, terminal: isFile && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"}).start()
+}
+
+func (d *Display) start() *Display {
+	d.stop = make(chan struct{})
 	d.ticking.Go(func() {
 		for {
 			select {
@@ -98,6 +102,14 @@ func (d *Display) End(p *pipeline.Progress) {
 
 // Finished writes a line about a step.
 func (d *Display) Finished(step *pipeline.Step) {
+	if d.events {
+		e := Event{Event: "step", Step: step.String(), State: step.State}
+		if step.State == pipeline.Ran {
+			e.Seconds = step.Record.Origin.Seconds
+		}
+		d.send(e)
+		return
+	}
 	line := fmt.Sprintf("%-6s %s", step.State, step)
 	if step.State == pipeline.Ran {
 		origin := step.Record.Origin
@@ -112,6 +124,10 @@ func (d *Display) Finished(step *pipeline.Step) {
 
 // Println writes a line above the bars.
 func (d *Display) Println(line string) {
+	if d.events {
+		d.send(Event{Event: "message", Message: line})
+		return
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.bars != nil {
@@ -126,6 +142,10 @@ func (d *Display) refresh() {
 	defer d.mu.Unlock()
 	for _, a := range d.active {
 		switch waited := time.Since(a.shown); {
+		case d.events:
+			if waited > refreshEvery {
+				progressEvent(a.progress.Read()).Write(d.out)
+			}
 		case d.terminal && waited > refreshEvery:
 			d.draw(a)
 		case !d.terminal && waited > min(max(time.Since(a.began)/5, firstReport), slowestReport):

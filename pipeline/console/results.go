@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// A sweep's table of more than wholeRows is cut to its firstRows.
-	wholeRows, firstRows = 40, 10
+	// A sweep's table of more than wholeRows is cut to its firstRows. One step's may have stepRows.
+	wholeRows, firstRows, stepRows = 20, 6, 50
+	// briefRows is the most that a step which is not exported prints.
+	briefRows = 10
 	// longText is the most bytes of a text that may stand in row after row.
 	longText = 48
 )
@@ -29,13 +31,13 @@ func Results(w io.Writer, outputs []pipeline.Output) {
 		brief = nil
 	}
 	for _, output := range outputs {
-		summary, axes := output.Summary(), len(output.Axes)
+		summary, axes := output.Printed(), len(output.Axes)
 		title := fmt.Sprintf("%s (%s)", output.Stage, output.Kind.Name)
 		switch rows := len(summary.Rows); {
 		case rows == 0:
-		case !output.Exported && (rows == 1 || rows > firstRows || len(output.Cells) > 1):
+		case !output.Exported && (rows == 1 || rows > briefRows || len(output.Cells) > 1):
 			brief = append(brief, []string{title, overview(summary, axes)})
-		case rows > wholeRows && len(output.Cells) > 1:
+		case rows > wholeRows && len(output.Cells) > 1 || rows > stepRows:
 			flush()
 			summaryTable(w, title, pipeline.Summary{Columns: summary.Columns, Rows: summary.Rows[:firstRows]}, axes)
 			Lines(w, fmt.Sprintf("  and %d more rows; see the exports, or --json\n  over all %s\n", rows-firstRows, overview(summary, axes)))

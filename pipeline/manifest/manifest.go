@@ -72,11 +72,16 @@ func Load(path string, overrides []string) (*Manifest, error) {
 		return nil, &Error{Err: err}
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, MaxBytes+1))
+	return Read(path, f, filepath.Dir(path), overrides)
+}
+
+// Read is [Parse] for a stream.
+func Read(name string, r io.Reader, folder string, overrides []string) (*Manifest, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
 	if err != nil {
 		return nil, &Error{Err: err}
 	}
-	return Parse(path, data, filepath.Dir(path), overrides)
+	return Parse(name, data, folder, overrides)
 }
 
 // Parse reads a manifest whose relative paths start from folder. Each override

@@ -46,6 +46,8 @@ const (
 	SortScores       = "scores"
 	SortDCor         = "dcor"
 	SortComparison   = "comparison"
+	SortScreen       = "screen"
+	SortAssociations = "associations"
 	SortSummary      = "summary"
 )
 

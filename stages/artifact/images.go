@@ -182,3 +182,12 @@ func (ExportsImages) Export(ctx context.Context, a *pipeline.Artifact, dir strin
 	}
 	return errors.Join(stack.WriteNpy(ctx, file), file.Close())
 }
+
+// Locate gives the stored array, if it holds just the artifact's images, in their order.
+func (ExportsImages) Locate(a *pipeline.Artifact, file string) string {
+	var index ImageIndex
+	if file != ImagesExport || a.ReadJSON(imageIndexFile, &index) != nil || index.Array == nil || index.Rows != nil {
+		return ""
+	}
+	return a.Item(*index.Array)
+}

@@ -40,6 +40,8 @@ type Division struct {
 	Validation, Test float64
 	Fold             int
 	Seed             int64
+	// TestWhere and ValidationWhere are the conditions that name those parts, if any do.
+	TestWhere, ValidationWhere string
 }
 
 // DescribeSplit gives the division of a [Split].
@@ -49,7 +51,7 @@ func (s Split) division() *Division { return pipeline.Described[*Division](s.Inp
 
 // CheckHas blames a setting if the split is known to leave a part empty.
 func (s Split) CheckHas(setting, part string) error {
-	if d := s.division(); d != nil && (part == Test && d.Test == 0 || part == Validation && d.Validation == 0) {
+	if d := s.division(); d != nil && (part == Test && d.Test == 0 && d.TestWhere == "" || part == Validation && d.Validation == 0 && d.ValidationWhere == "") {
 		return pipeline.Errorf(setting, "the split has no %s rows; give it a `%[1]s` share", part)
 	}
 	return nil

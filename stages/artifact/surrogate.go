@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/dcid/dcid/analysis"
-	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 )
 
@@ -14,7 +13,7 @@ type Surrogate struct{ *pipeline.Input }
 // Sort implements [pipeline.Typed].
 func (Surrogate) Sort() pipeline.Sort { return whole(SortSurrogate) }
 
-// SurrogateFile has each row's id, ψ1, ψ2, and whether it was held out.
+// SurrogateFile has each row's id, ψ1, ψ2, Ẑ on the pool's common scale, and whether it was held out.
 const SurrogateFile = "surrogate.parquet"
 
 // CorrelationsFile has a row for ψ1 and one for ψ2. VarianceFile has two for
@@ -59,12 +58,11 @@ type ExplainedVariance struct {
 
 // WriteSurrogate stores an artifact of [SortSurrogate].
 func WriteSurrogate(job *pipeline.Job, psi analysis.Surrogates, verdict Verdict) error {
-	values, traits := table.New(table.Text(table.ID, psi.IDs)), [2]string{verdict.Y1, verdict.Y2}
+	traits := [2]string{verdict.Y1, verdict.Y2}
 	var correlations []SurrogateCorrelation
 	var variances []ExplainedVariance
 	for side, s := range psi.Scores {
 		name, own, other := analysis.PsiName(side), traits[side], traits[1-side]
-		values = values.With(table.Float64(name, psi.Values[side]))
 		correlations = append(correlations, SurrogateCorrelation{
 			Surrogate: name, Of: own, With: other, Raw: s.Raw.Estimate, RawLow: s.Raw.Low, RawHigh: s.Raw.High,
 			Correlation: s.Correlation.Estimate, Low: s.Correlation.Low, High: s.Correlation.High, SD: s.Spread,
@@ -76,7 +74,7 @@ func WriteSurrogate(job *pipeline.Job, psi analysis.Surrogates, verdict Verdict)
 			ExplainedVariance{name, other, s.ExplainsOther.Estimate, s.ExplainsOther.Low, s.ExplainsOther.High})
 	}
 	return errors.Join(
-		values.With(table.Bool(heldOutColumn, psi.HeldOut)).WriteParquet(job.Path(SurrogateFile)),
+		writePooledRows(job, psi.PooledRows),
 		VerdictFile.Write(job, verdict), CorrelationsFile.Write(job, correlations...), VarianceFile.Write(job, variances...))
 }
 

@@ -1,6 +1,8 @@
 package artifact
 
 import (
+	"strings"
+
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/store"
@@ -11,6 +13,9 @@ const TableFile = "table.parquet"
 
 // idsPart is the part of an artifact that its ids are.
 const idsPart = "ids"
+
+// columnPart, before a column's name, is the part that the column is.
+const columnPart = "column/"
 
 // A Table is rows with ids: a cohort's columns, or [Features]. The step depends
 // on all of it, unless it calls [Table.Use].
@@ -54,9 +59,21 @@ func (t Table) UseAll() { t.Reads(pipeline.Everything) }
 func columnParts(columns []string) []string {
 	parts := []string{idsPart}
 	for _, name := range columns {
-		parts = append(parts, "column/"+name)
+		parts = append(parts, columnPart+name)
 	}
 	return parts
+}
+
+// ColumnsRead lists the columns that a finished step declared through [Table.Use].
+func ColumnsRead(step *pipeline.Step) (names []string) {
+	for _, in := range step.Record.Inputs {
+		for part := range in.Parts {
+			if name, ok := strings.CutPrefix(part, columnPart); ok {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 func (t Table) file() string {
@@ -84,7 +101,7 @@ func writeWithParts(job *pipeline.Job, file string, t *table.Table) error {
 	for _, c := range t.Columns() {
 		hash := store.NewHash()
 		c.Hash(hash)
-		job.SetPart("column/"+c.Name(), hash.Digest())
+		job.SetPart(columnPart+c.Name(), hash.Digest())
 		if c.Name() == table.ID {
 			job.SetPart(idsPart, hash.Digest())
 		}

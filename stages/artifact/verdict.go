@@ -21,8 +21,9 @@ type Verdict struct {
 	Y2    string  `column:"y2"`
 	Found bool    `column:"found"`
 	P     float64 `column:"p"`
-	// PHolm is P until the verdicts of a sweep are stacked; see [AdjustsVerdicts].
+	// PHolm and Q are P until the verdicts of a sweep are stacked; see [AdjustsVerdicts].
 	PHolm       float64 `column:"p_holm"`
+	Q           float64 `column:"q,optional"`
 	Reason      string  `column:"reason"`
 	PDependence float64 `column:"p_dependence"`
 	R2First     float64 `column:"r2_1"`
@@ -60,7 +61,7 @@ func NewVerdict(v analysis.Verdict, traits [2]Scale) Verdict {
 	first, second := v.Predictions[0], v.Predictions[1]
 	covariates := slices.Compact(slices.Sorted(slices.Values(slices.Concat(traits[0].Adjust, traits[1].Adjust))))
 	return Verdict{
-		Y1: first.Trait, Y2: second.Trait, Found: v.Found, P: v.P, PHolm: v.P, Reason: v.Reason + remedies[v.Outcome],
+		Y1: first.Trait, Y2: second.Trait, Found: v.Found, P: v.P, PHolm: v.P, Q: v.P, Reason: v.Reason + remedies[v.Outcome],
 		PDependence: v.Dependence.P, R2First: first.R2, PFirst: first.P, R2Second: second.R2, PSecond: second.P,
 		Imaged: v.Imaged.Estimate, ImagedLow: v.Imaged.Low, ImagedHigh: v.Imaged.High, PImaged: v.Imaged.P, Raw: v.Imaged.Raw,
 		HeldOut: v.HeldOut, Adjust: strings.Join(covariates, ", "),
@@ -106,32 +107,40 @@ func (v Verdict) ImagedInterval() string {
 const (
 	pColumn    = "p"
 	holmColumn = "p_holm"
+	qColumn    = "q"
 )
 
 // Summary is the verdict's printed row, with more names and values before the reason.
 func (v Verdict) Summary(more ...any) []any {
-	row := []any{"verdict", v.Answer(), "imaged r", v.Imaged, "imaged interval", v.ImagedInterval(), pColumn, v.P}
+	row := []any{"verdict", v.Answer(), "imaged", v.Imaged, "imaged_low", v.ImagedLow, "imaged_high", v.ImagedHigh, pColumn, v.P}
 	for side, auc := range []float64{v.AUCFirst, v.AUCSecond} {
 		if !math.IsNaN(auc) {
-			more = append(more, fmt.Sprintf("AUC(Y%d)", side+1), auc)
+			more = append(more, fmt.Sprint("auc", side+1), auc)
 		}
 		if scores := []string{v.ScoresFirst, v.ScoresSecond}[side]; scores != "" {
-			more = append(more, fmt.Sprintf("scores(Y%d)", side+1), scores)
+			more = append(more, fmt.Sprint("scores", side+1), scores)
 		}
 	}
 	if v.Adjust != "" {
-		more = append(more, "adjusted for", v.Adjust)
+		more = append(more, "adjust", v.Adjust)
 	}
 	return append(append(row, more...), "reason", v.Reason)
+}
+
+// VerdictHeadings are the [pipeline.Kind.Headings] of a verdict's printed row, and of what a surrogate adds to it.
+var VerdictHeadings = map[string]string{
+	"imaged": "imaged r", "imaged_low": "imaged interval", "adjust": "adjusted for", "r2_1": "R²(Y1)", "r2_2": "R²(Y2)",
+	"auc1": "AUC(Y1)", "auc2": "AUC(Y2)", "scores1": "scores(Y1)", "scores2": "scores(Y2)",
+	"raw": "r(Y1,Y2)", "correlation": "r(ψ1,Y2)", "low": analysis.Confidence() + " interval",
 }
 
 // GivesVerdict reports whether the kind's artifacts have a [VerdictFile].
 func GivesVerdict(kind *pipeline.Kind) bool { return slices.Contains(kind.Exports, VerdictFile.Name) }
 
-// AdjustsVerdicts, embedded in a kind's settings, applies Holm's adjustment over the cells of a sweep.
+// AdjustsVerdicts, embedded in a kind's settings, applies Holm's adjustment and the false discovery rate over the cells of a sweep.
 type AdjustsVerdicts struct{}
 
-// AmendTable fills in p_holm once the verdicts are stacked.
+// AmendTable fills in p_holm and q once the verdicts are stacked.
 func (AdjustsVerdicts) AmendTable(file string) func(*table.Table) (*table.Table, error) {
 	if file != VerdictFile.Name {
 		return nil
@@ -141,11 +150,11 @@ func (AdjustsVerdicts) AmendTable(file string) func(*table.Table) (*table.Table,
 		if err != nil {
 			return nil, err
 		}
-		return stacked.With(table.Float64(holmColumn, analysis.Holm(p))), nil
+		return stacked.With(table.Float64(holmColumn, analysis.Holm(p)), table.Float64(qColumn, analysis.FalseDiscoveryRate(p))), nil
 	}
 }
 
-// AmendSummary prints p_holm beside p.
+// AmendSummary prints p_holm and q beside p.
 func (AdjustsVerdicts) AmendSummary(output pipeline.Output, summary *pipeline.Summary) {
 	if len(summary.Rows) < 2 {
 		return
@@ -157,8 +166,9 @@ func (AdjustsVerdicts) AmendSummary(output pipeline.Output, summary *pipeline.Su
 			p[i] = value
 		}
 	}
-	summary.Columns = slices.Insert(summary.Columns, at+1, holmColumn)
+	summary.Columns = slices.Insert(summary.Columns, at+1, holmColumn, qColumn)
+	q := analysis.FalseDiscoveryRate(p)
 	for i, adjusted := range analysis.Holm(p) {
-		summary.Rows[i] = slices.Insert(summary.Rows[i], at+1, any(adjusted))
+		summary.Rows[i] = slices.Insert(summary.Rows[i], at+1, any(adjusted), any(q[i]))
 	}
 }

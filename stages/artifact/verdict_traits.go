@@ -50,7 +50,8 @@ func ReadTestedTraits(targets [2]Target, split *Partition) (TestedTraits, error)
 	return TestedTraits{table.New(append(columns, adjust...)...)}, nil
 }
 
-func asCovariate(c table.Column) covariates.Covariate {
+// AsCovariate takes a column of text as classes, and any other as numbers.
+func AsCovariate(c table.Column) covariates.Covariate {
 	if c.Kind() != table.KindText {
 		return covariates.Covariate{Values: c.Numbers()}
 	}
@@ -59,7 +60,7 @@ func asCovariate(c table.Column) covariates.Covariate {
 }
 
 func sameCovariate(a, b table.Column) bool {
-	return a.Kind() == b.Kind() && slices.Equal(asCovariate(a).Values, asCovariate(b).Values)
+	return a.Kind() == b.Kind() && slices.Equal(AsCovariate(a).Values, AsCovariate(b).Values)
 }
 
 // Write stores the traits in an artifact of [SortShared].
@@ -100,7 +101,7 @@ func (t TestedTraits) Judge(scales [2]Scale, folds analysis.Pool) (analysis.Verd
 	}
 	traits.Groups, _ = analysis.Number(columns[1].Strings())
 	for _, c := range columns[firstCovariate:] {
-		traits.Covariates = append(traits.Covariates, asCovariate(c))
+		traits.Covariates = append(traits.Covariates, AsCovariate(c))
 	}
 	v, err := folds.Judge(traits)
 	if err != nil {

@@ -4,6 +4,7 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dcid/dcid/internal/seq"
@@ -161,4 +162,16 @@ func Filter(job *pipeline.Job, filter *formula.Formula, t *table.Table, rows, fi
 	}
 	artifact.WarnLeftOut(job, table.SortIDs(seq.Pick(t.IDs(), failed)), fmt.Sprint("values that do not meet ", filter))
 	return passed, nil
+}
+
+// LeaveOut removes the rows that fail, and reports them.
+func LeaveOut(job *pipeline.Job, ids []string, rows []int, fails func(row int) bool, why string) []int {
+	var failed []string
+	for _, row := range rows {
+		if fails(row) {
+			failed = append(failed, ids[row])
+		}
+	}
+	artifact.WarnLeftOut(job, failed, why)
+	return slices.DeleteFunc(rows, fails)
 }

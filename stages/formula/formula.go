@@ -52,6 +52,12 @@ func Compile(source string, columns []string) (*Formula, error) {
 	return f, nil
 }
 
+// Column is the formula that gives a column as it is.
+func Column(name string) *Formula {
+	root := &node{op: opColumn, text: name}
+	return &Formula{root: root, columns: []string{name}, text: root.String()}
+}
+
 // String is the canonical form: the same for all spellings of one expression,
 // so a + b is b + a. The formula is evaluated in that order too, so that equal
 // forms give equal bits.
@@ -114,15 +120,21 @@ func (f *Formula) EvalRows(t *table.Table, rows, fitRows []int) (table.Column, e
 	return c, e.err
 }
 
+// Condition is [Formula.EvalRows] for a formula that must be true or false.
+func (f *Formula) Condition(t *table.Table, rows, fitRows []int) (table.Column, error) {
+	c, err := f.EvalRows(t, rows, fitRows)
+	if err == nil && c.Kind() != table.KindBool {
+		err = notCondition(f.text)
+	}
+	return c, err
+}
+
 // Filter divides some rows into those for which a condition is true, and those
 // for which it is false or missing. See [Formula.Eval] for fitRows.
 func (f *Formula) Filter(t *table.Table, rows, fitRows []int) (passed, failed []int, err error) {
-	c, err := f.EvalRows(t, rows, fitRows)
+	c, err := f.Condition(t, rows, fitRows)
 	if err != nil {
 		return nil, nil, err
-	}
-	if c.Kind() != table.KindBool {
-		return nil, nil, notCondition(f.text)
 	}
 	for _, row := range rows {
 		if v, _ := c.Float(row); v == 1 {

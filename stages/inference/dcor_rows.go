@@ -25,7 +25,7 @@ type dcorVariable struct {
 }
 
 func (v *dcorVariable) check() (err error) {
-	v.formulas, err = expression.CheckAll(v.setting+"_columns", v.columns, v.input)
+	v.formulas, err = expression.CheckColumns(v.setting+"_columns", v.columns, v.input)
 	return err
 }
 

@@ -16,7 +16,7 @@ import (
 
 // ICM is the kind icm.
 var ICM = pipeline.Kind{
-	Name: "icm", Version: 1, Settings: &icm{},
+	Name: "icm", Version: 2, Settings: &icm{},
 	Help:    "Scores Ẑ against the true factors, where those are known. It regresses and scores on the test rows.",
 	Makes:   []string{artifact.SortScores},
 	Exports: []string{artifact.ScoresFile.Name},
@@ -79,8 +79,7 @@ func newScore(s analysis.ICM) artifact.Score {
 	}
 }
 
-// scoreGrid stores a row for each point. It prints a score only for a grid of
-// one: the best of several, chosen on the test rows, would flatter the method.
+// scoreGrid stores and prints a row for each point.
 func scoreGrid(job *pipeline.Job, grid []artifact.GridPoint, inputs, z, private *mat.Dense) error {
 	maps := make([]analysis.Map, len(grid))
 	for i, point := range grid {
@@ -93,11 +92,7 @@ func scoreGrid(job *pipeline.Job, grid []artifact.GridPoint, inputs, z, private 
 	rows := make([]artifact.GridScore, len(grid))
 	for i, point := range grid {
 		rows[i] = artifact.GridScore{Setting: point.Setting, Score: newScore(scores[i])}
-	}
-	if len(grid) == 1 {
-		job.Summarize(artifact.Fields(rows[0].Score)...)
-	} else {
-		job.Summarize("settings", len(grid))
+		job.Summarize(artifact.Fields(rows[i])...)
 	}
 	return artifact.GridScoresFile.Write(job, rows...)
 }

@@ -87,7 +87,7 @@ func (s *saliency) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	job.Summarize("of", s.Of, "maps", len(m.rows), "in the mean", len(m.averaged))
+	job.Summarize("of", s.Of, "maps", len(m.rows), "averaged", len(m.averaged))
 	if scans != nil {
 		return errors.Join(m.draw(job), m.writeScans(job, scans))
 	}

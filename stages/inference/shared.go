@@ -13,7 +13,7 @@ import (
 
 // Shared is the kind shared.
 var Shared = pipeline.Kind{
-	Name: "shared", Version: 3, Settings: &shared{},
+	Name: "shared", Version: 3, Settings: &shared{}, Headings: artifact.VerdictHeadings,
 	Help: "Estimates Ẑ, the signal that two traits share, and says whether there is one. " +
 		"It is fitted on the rows that its `cca` was fitted on.",
 	Makes:   []string{artifact.SortShared},

@@ -2,7 +2,6 @@ package inference
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/pipeline"
@@ -11,7 +10,7 @@ import (
 
 // Surrogate is the kind surrogate.
 var Surrogate = pipeline.Kind{
-	Name: "surrogate", Version: 2, Settings: &surrogate{},
+	Name: "surrogate", Version: 2, Settings: &surrogate{}, Headings: artifact.VerdictHeadings,
 	Help: "Reports ψ1 and ψ2, the parts of two traits that come from their shared signal, and how each correlates with the other trait on held-out rows. " +
 		"With `over` it pools folds and seeds into one verdict. A surrogate that cannot be trusted is withheld, with the reason.",
 	Makes:   []string{artifact.SortSurrogate},
@@ -41,12 +40,8 @@ func (s *surrogate) Run(_ context.Context, job *pipeline.Job) error {
 
 // surrogateSummary is the printed row: the verdict, and ψ1's correlation with the second trait.
 func surrogateSummary(psi analysis.SurrogateScore, v artifact.Verdict) []any {
-	interval := ""
-	if psi.Fault == "" {
-		interval = fmt.Sprintf("%.2f to %.2f", psi.Correlation.Low, psi.Correlation.High)
-	}
 	return v.Summary(
-		"R²(Y1)", v.R2First, "R²(Y2)", v.R2Second, "r(Y1,Y2)", psi.Raw.Estimate,
-		"r(ψ1,Y2)", psi.Correlation.Estimate, analysis.Confidence()+" interval", interval,
+		"r2_1", v.R2First, "r2_2", v.R2Second, "raw", psi.Raw.Estimate,
+		"correlation", psi.Correlation.Estimate, "low", psi.Correlation.Low, "high", psi.Correlation.High,
 	)
 }

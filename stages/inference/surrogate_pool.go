@@ -25,8 +25,14 @@ func poolFits(inputs []artifact.Shared) (*fitPool, error) {
 		seen[a.Digest()] = true
 		fit, fold, errFold := in.Fold()
 		tested, errTested := in.TestedTraits()
-		if err := errors.Join(errFold, errTested); err != nil {
+		z, errZ := in.Z()
+		if err := errors.Join(errFold, errTested, errZ); err != nil {
 			return nil, err
+		}
+		if len(z.Columns()) > 1 {
+			if fold.Z, errZ = z.Matrix(); errZ != nil {
+				return nil, errZ
+			}
 		}
 		if pool.folds != nil {
 			fold = fold.Oriented(pool.folds[0])

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/analysis/partition"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/table"
 )
@@ -135,6 +136,20 @@ func TestLabelsAreFoundUnderAnyName(t *testing.T) {
 	} {
 		if got := Suspects(rows); !slices.Equal(got, rows.Names()[:1]) {
 			t.Errorf("among %v the suspects are %v", rows.Names(), got)
+		}
+	}
+}
+
+// Volumes are whole numbers of voxels, so small ones tie often, and many are sums of others.
+func TestRealVolumesAreNoSuspects(t *testing.T) {
+	volumes, err := table.ReadFile(testenv.Shared(t, "data", "ixi", "roi_volumes.csv"), table.ReadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, rows := range []int{60, 120, 185} {
+		some := volumes.Take(seq.Spread(volumes.Len(), rows)).Prepend(table.Text(table.ID, table.RowNumbers(rows)))
+		if names := Suspects(some); names != nil {
+			t.Errorf("%d rows: %v", rows, names)
 		}
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/dcid/dcid/analysis/partition"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
@@ -40,14 +42,23 @@ type split struct {
 	Stratify   []string       `yaml:"stratify" optional:"true" help:"columns or expressions to balance over the parts; numbers are cut at their quantiles"`
 	Seed       int64          `yaml:"seed" default:"1" help:"the seed of the division"`
 
+	TestWhere       string `yaml:"test_where" optional:"true" help:"a condition that names the test rows, such as a site's, in place of a random share; validation is then a share of the others"`
+	ValidationWhere string `yaml:"validation_where" optional:"true" help:"a condition that names the validation rows, in place of a random share"`
+
 	strata []*formula.Formula
+	named  []namedPart
 }
 
 func (s *split) Check(c *pipeline.Check) (err error) {
+	if err := s.checkNamed(); err != nil {
+		return err
+	}
 	if err := s.checkShares(); err != nil {
 		return err
 	}
-	artifact.DescribeSplit(c, artifact.Division{Validation: s.Validation, Test: s.testShare(), Fold: *cmp.Or(s.Fold, new(0)), Seed: s.Seed})
+	artifact.DescribeSplit(c, artifact.Division{
+		Validation: s.Validation, Test: s.testShare(), Fold: *cmp.Or(s.Fold, new(0)), Seed: s.Seed, TestWhere: s.TestWhere, ValidationWhere: s.ValidationWhere,
+	})
 	if err := s.checkGroup(); err != nil {
 		return err
 	}
@@ -95,16 +106,31 @@ func (s *split) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	parts, counts := make([]string, t.Len()), map[string]int{}
-	for row, position := range partition.Positions(groups, strata, uint64(s.Seed)) {
-		parts[row] = s.partAt(position)
-		counts[parts[row]]++
-	}
-	if err := s.checkCounts(counts, groups); err != nil {
+	ids := t.IDs()
+	parts, err := s.nameParts(job, ids, groups)
+	if err != nil {
 		return err
 	}
+	free := slices.DeleteFunc(seq.UpTo(len(ids)), func(row int) bool { return parts[row] != "" })
+	if len(free) == 0 && len(s.named) > 0 {
+		return pipeline.Errorf(s.named[0].setting(), "leaves no row for training: every subject or group has a row that is held out")
+	}
+	if strata != nil {
+		strata = seq.Pick(strata, free)
+	}
+	for i, position := range partition.Positions(seq.Pick(groups, free), strata, uint64(s.Seed)) {
+		parts[free[i]] = s.partAt(position)
+	}
+	counts := map[string]int{}
+	for _, part := range parts {
+		counts[part]++
+	}
+	if err := s.checkCounts(counts, seq.Pick(groups, free)); err != nil {
+		return err
+	}
+	kept := slices.DeleteFunc(seq.UpTo(len(ids)), func(row int) bool { return parts[row] == noPart })
 	job.Summarize(artifact.Train, counts[artifact.Train], artifact.Validation, counts[artifact.Validation], artifact.Test, counts[artifact.Test])
-	return (&artifact.Partition{IDs: t.IDs(), Parts: parts, Groups: groups, Ungrouped: s.ungrouped()}).Write(job)
+	return (&artifact.Partition{IDs: seq.Pick(ids, kept), Parts: seq.Pick(parts, kept), Groups: seq.Pick(groups, kept), Ungrouped: s.ungrouped()}).Write(job)
 }
 
 // readStrata labels each row with its combination of strata, or gives nil.

@@ -2,6 +2,9 @@ package traits
 
 import (
 	"context"
+	"encoding/json"
+	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -61,7 +64,7 @@ func (s *split) readGroups(ctx context.Context, job *pipeline.Job) (t *table.Tab
 	}
 	warnGrouped(job, t.IDs(), partition.Link(t.IDs(), labels...), found)
 	groups = partition.Link(t.IDs(), append(labels, found...)...)
-	return t, groups, s.checkSuspects(t, groups)
+	return t, groups, s.checkSuspects(job, t, groups)
 }
 
 // warnGrouped tells of a grouping that the manifest did not ask for.
@@ -75,8 +78,12 @@ func warnGrouped(job *pipeline.Job, ids, asked []string, found [][]string) {
 }
 
 // checkSuspects refuses groups that divide rows which a column shows to be related.
-func (s *split) checkSuspects(t *table.Table, groups []string) error {
-	for _, name := range subjects.Suspects(t) {
+func (s *split) checkSuspects(job *pipeline.Job, t *table.Table, groups []string) error {
+	suspects, err := s.suspects(job, t)
+	if err != nil {
+		return err
+	}
+	for _, name := range suspects {
 		labels, _ := t.Strings(name)
 		if a, b, ok := subjects.Divided(labels, groups); ok {
 			ids, group := t.IDs(), name
@@ -88,4 +95,20 @@ func (s *split) checkSuspects(t *table.Table, groups []string) error {
 		}
 	}
 	return nil
+}
+
+// suspects searches a table once for all its folds and seeds.
+func (s *split) suspects(job *pipeline.Job, t *table.Table) (names []string, err error) {
+	if !s.Data.Is(artifact.SortTable) {
+		return subjects.Suspects(t), nil
+	}
+	item, err := job.Item("suspects "+s.Data.Artifact().Digest().String(), func(w io.Writer) error { return json.NewEncoder(w).Encode(subjects.Suspects(t)) })
+	if err != nil {
+		return nil, err
+	}
+	text, err := os.ReadFile(item.Path)
+	if err == nil {
+		err = json.Unmarshal(text, &names)
+	}
+	return names, err
 }

@@ -119,7 +119,7 @@ func (s *target) evaluate(job *pipeline.Job) (*targetRows, error) {
 		if training = slices.DeleteFunc(training, c.IsNull); len(training) == 0 {
 			return nil, pipeline.Errorf(settings[i], "none of the %d training rows has a value of %s", before, c.Name())
 		}
-		kept = leaveOut(job, ids, kept, c.IsNull, "no value of "+c.Name())
+		kept = expression.LeaveOut(job, ids, kept, c.IsNull, "no value of "+c.Name())
 		r.columns = append(r.columns, c.Renamed(expression.TermName(f)))
 	}
 	if value := r.columns[0]; value.Kind() == table.KindText {
@@ -158,18 +158,6 @@ func (s *target) selectRows(job *pipeline.Job, t *table.Table, parts *artifact.P
 	}), err
 }
 
-// leaveOut removes the rows that fail, and reports them.
-func leaveOut(job *pipeline.Job, ids []string, rows []int, fails func(row int) bool, why string) []int {
-	var failed []string
-	for _, row := range rows {
-		if fails(row) {
-			failed = append(failed, ids[row])
-		}
-	}
-	artifact.WarnLeftOut(job, failed, why)
-	return slices.DeleteFunc(rows, fails)
-}
-
 // leaveOutUnseenClasses removes the rows with a class in c that no training row has.
 func leaveOutUnseenClasses(job *pipeline.Job, ids []string, rows []int, c table.Column, training []int) ([]int, error) {
 	if c.Kind() != table.KindText {
@@ -180,7 +168,7 @@ func leaveOutUnseenClasses(job *pipeline.Job, ids []string, rows []int, c table.
 		return nil, err
 	}
 	class := table.Lookup(c.Strings(), classes)
-	return leaveOut(job, ids, rows, func(row int) bool { return class[row] < 0 }, fmt.Sprintf("a class of %s that no training row has", c.Name())), nil
+	return expression.LeaveOut(job, ids, rows, func(row int) bool { return class[row] < 0 }, fmt.Sprintf("a class of %s that no training row has", c.Name())), nil
 }
 
 // fitClasses makes two classes that have covariates a number, 0 or 1, so that a network

@@ -18,7 +18,8 @@ import (
 
 // Compare is the kind compare.
 var Compare = pipeline.Kind{
-	Name: "compare", Version: 1, Settings: &compare{},
+	Name: "compare", Version: 2, Settings: &compare{},
+	Headings: map[string]string{"rstar": "R* with the other", "rstar_target": "R* with the target", "semi_partial": "given the other"},
 	Help: "Compares two networks by the distance correlation between every layer of one and every layer of the other, on test rows. " +
 		"With a target, it also says what each knows of it once the other is accounted for, and shows where in the image by Grad-CAM.",
 	Makes:   []string{artifact.SortComparison},
@@ -115,7 +116,7 @@ func (s *compare) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	if !s.Target.Given() {
-		job.Summarize("rows", len(c.rows), "R*(a,b)", statistics.RStar(c.sides[0].features(), c.sides[1].features()))
+		job.Summarize("rows", len(c.rows), "rstar", statistics.RStar(c.sides[0].features(), c.sides[1].features()))
 		return nil
 	}
 	if err := artifact.KnowledgeFile.Write(job, c.knowledge(job, statistics)...); err != nil {
@@ -195,8 +196,8 @@ func (c *comparison) knowledge(job *pipeline.Job, statistics *dcor.Comparison) (
 			})
 		}
 		x := n.features()
-		job.Summarize("network", name, "R* with the other", statistics.RStar(x, z),
-			"R* with the target", statistics.RStar(x, y), "given the other", statistics.SemiPartial(x, y, z))
+		job.Summarize("network", name, "rstar", statistics.RStar(x, z),
+			"rstar_target", statistics.RStar(x, y), "semi_partial", statistics.SemiPartial(x, y, z))
 	}
 	return rows
 }

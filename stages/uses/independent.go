@@ -52,7 +52,7 @@ func (s *trainIndependent) Check(c *pipeline.Check) error {
 	case s.Against.Is(artifact.SortTable) && len(s.Columns) == 0:
 		return pipeline.Errorf("against", "is a table; say which of its `columns` to use, such as [site, sex]")
 	default:
-		s.formulas, err = expression.CheckAll("columns", s.Columns, artifact.Table{Input: &s.Against})
+		s.formulas, err = expression.CheckColumns("columns", s.Columns, artifact.Table{Input: &s.Against})
 	}
 	return err
 }
@@ -102,7 +102,7 @@ func (s *trainIndependent) learn(ctx context.Context, job *pipeline.Job, device 
 			return err
 		}
 		left = append(left, artifact.NuisanceDependence{Against: v.name, Part: part, Dependence: measured})
-		job.Summarize(evaluation.Summary("against", v.name, "R*", measured.RStar)...)
+		job.Summarize(evaluation.Summary("against", v.name, "rstar", measured.RStar)...)
 	}
 	return errors.Join(network.Write(job), evaluation.Write(job), e.Memorized(t).Write(job), artifact.NuisanceDependenceFile.Write(job, left...))
 }

@@ -72,7 +72,7 @@ func (s *trainPair) learn(ctx context.Context, job *pipeline.Job, device *traine
 		return err
 	}
 	for _, member := range members {
-		job.Summarize(member.Evaluation.Summary("member", member.Name, "R*", measured.RStar)...)
+		job.Summarize(member.Evaluation.Summary("member", member.Name, "rstar", measured.RStar)...)
 	}
 	return errors.Join(artifact.WriteNetworkPair(job, members), e.Memorized(t).Write(job),
 		artifact.PairDependenceFile.Write(job, artifact.PairDependence{Part: part, Dependence: measured}))

@@ -39,6 +39,8 @@ type Problem struct {
 	Priors []Prior
 	// OnePenalty chooses one penalty for all targets, as for the indicators of classes. Otherwise each has its own.
 	OnePenalty bool
+	// Predict lists rows of the images to predict. The models then have no weights, which take much memory for many targets.
+	Predict []int
 }
 
 // A Model predicts x·Weights + Bias, for an image x as a network sees it.
@@ -48,6 +50,8 @@ type Model struct {
 	Bias    []float64
 	// HeldOut predicts the rows of the problem's groups, in their order, each without its group.
 	HeldOut *mat.Dense
+	// Predicted has a row for each of [Problem.Predict].
+	Predicted *mat.Dense
 	// Penalties has each target's λ in the loss ‖y − Xw − b‖² + λ‖w‖², for X times the prior's weights.
 	Penalties []float64
 }
@@ -67,24 +71,44 @@ func Ridge(ctx context.Context, p Problem) ([]Model, error) {
 	for i, prior := range p.Priors {
 		systems[i] = newSystem(p, b, prior.weights(b.mean, b.variance, pool.channels))
 	}
-	for positions := range slices.Chunk(seq.UpTo(len(p.Rows)), chunkRows) {
-		x, err := pool.load(p.Images, seq.Pick(p.Rows, positions))
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		addToRows(x, -1, b.mean)
+	err = b.eachChunk(ctx, p.Images, pool, p.Rows, func(positions []int, x *mat.Dense) {
 		for _, s := range systems {
 			s.add(positions, x)
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	models := make([]Model, len(systems))
 	for i, s := range systems {
 		if models[i], err = s.solve(ctx); err != nil {
 			return nil, err
 		}
-		models[i].Weights = analysis.TakeRows(models[i].Weights, pool.cells)
+		if p.Predict == nil {
+			models[i].Weights, models[i].Bias = s.weights()
+			models[i].Weights = analysis.TakeRows(models[i].Weights, pool.cells)
+		} else {
+			models[i].Predicted = mat.NewDense(len(p.Predict), len(s.meanY), nil)
+		}
 	}
-	return models, nil
+	return models, b.eachChunk(ctx, p.Images, pool, p.Predict, func(positions []int, x *mat.Dense) {
+		for i, s := range systems {
+			models[i].Predicted.Slice(positions[0], positions[0]+len(positions), 0, len(s.meanY)).(*mat.Dense).Copy(s.predict(x))
+		}
+	})
+}
+
+// eachChunk passes on the images of some rows, less the basis's mean, with their positions among those.
+func (b *basis) eachChunk(ctx context.Context, set images.Set, pool pooling, rows []int, use func(positions []int, x *mat.Dense)) error {
+	for positions := range slices.Chunk(seq.UpTo(len(rows)), chunkRows) {
+		x, err := pool.load(set, seq.Pick(rows, positions))
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		addToRows(x, -1, b.mean)
+		use(positions, x)
+	}
+	return nil
 }
 
 // Memory estimates the peak bytes of Ridge on so many images.

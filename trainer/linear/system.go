@@ -33,6 +33,9 @@ type system struct {
 	// held has g for the groups' rows, and place says where each position of Rows is in it.
 	held  *mat.Dense
 	place map[int]int
+	// solve gives a column a for each target, and its mean.
+	a     *mat.Dense
+	meanY []float64
 }
 
 func newSystem(p Problem, b *basis, weights []float64) *system {
@@ -51,15 +54,21 @@ func newSystem(p Problem, b *basis, weights []float64) *system {
 	return s
 }
 
-// add takes the images at some positions, less the basis's mean.
-func (s *system) add(positions []int, x *mat.Dense) {
+// coordinates has g for each row of x, which is images less the basis's mean.
+func (s *system) coordinates(x *mat.Dense) *mat.Dense {
 	g := mat.DenseCopyOf(x)
-	for i := range positions {
+	for i := range x.RawMatrix().Rows {
 		floats.Mul(g.RawRowView(i), s.variances)
 	}
 	if s.basis.sample != nil {
 		g = product(g, s.basis.vectors.T())
 	}
+	return g
+}
+
+// add takes the images at some positions.
+func (s *system) add(positions []int, x *mat.Dense) {
+	g := s.coordinates(x)
 	blas64.Gemm(blas.Trans, blas.NoTrans, 1, g.RawMatrix(), g.RawMatrix(), 1, s.gram.RawMatrix())
 	s.cross.Add(s.cross, product(g.T(), analysis.TakeRows(s.Targets, positions)))
 	for i, position := range positions {
@@ -92,13 +101,28 @@ func (s *system) solve(ctx context.Context) (Model, error) {
 		factor := t.cholesky(penalty)
 		cross.SetRow(c, factor.solveTransposedRows(factor.solveRows(analysis.TakeRows(cross, []int{c}))).RawRowView(0))
 	}
-	a := product(axes, cross.T())
-	best.Weights = product(s.basis.vectors.T(), a)
-	best.Weights.Apply(func(i, _ int, v float64) float64 { return v * s.variances[i] }, best.Weights)
-	for c, mean := range meanY {
-		best.Bias = append(best.Bias, mean-mat.Dot(sums, a.ColView(c))/n-floats.Dot(s.basis.mean, mat.Col(nil, c, best.Weights)))
-	}
+	s.a, s.meanY = product(axes, cross.T()), meanY
 	return best, nil
+}
+
+// weights are those of a solved system, on the pooled values.
+func (s *system) weights() (weights *mat.Dense, bias []float64) {
+	weights = product(s.basis.vectors.T(), s.a)
+	weights.Apply(func(i, _ int, v float64) float64 { return v * s.variances[i] }, weights)
+	sums := mat.NewVecDense(len(s.sums), s.sums)
+	for c, mean := range s.meanY {
+		bias = append(bias, mean-mat.Dot(sums, s.a.ColView(c))/float64(len(s.Rows))-floats.Dot(s.basis.mean, mat.Col(nil, c, weights)))
+	}
+	return weights, bias
+}
+
+// predict applies a solved system.
+func (s *system) predict(x *mat.Dense) *mat.Dense {
+	g := s.coordinates(x)
+	addToRows(g, -1/float64(len(s.Rows)), s.sums)
+	predicted := product(g, s.a)
+	addToRows(predicted, 1, s.meanY)
+	return predicted
 }
 
 // choosePenalties gives a model its penalties and its held-out predictions. The rows of held and

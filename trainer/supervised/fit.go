@@ -131,10 +131,7 @@ func (p *Plan) readMembers(ctx context.Context, d *trainer.Device, b *blend, res
 
 // readLinear gives the blend its linear path and the fit its baseline, and returns the path's held-out outputs for the rows.
 func (p *Plan) readLinear(ctx context.Context, d *trainer.Device, b *blend, fit *Fit, rows []int) (*mat.Dense, error) {
-	priors := []linear.Prior{linear.Flat}
-	if len(p.Rows) <= maxPriorRows {
-		priors = append(priors, linear.Bright, linear.Steady)
-	}
+	priors := priorsFor(len(p.Rows))
 	ridge, err := p.fitLinear(ctx, slices.Concat(p.Folds...), priors...)
 	if err != nil {
 		return nil, err

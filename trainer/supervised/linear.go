@@ -23,6 +23,13 @@ const (
 	maxBaselineRows = 4096
 )
 
+func priorsFor(rows int) []linear.Prior {
+	if rows > maxPriorRows {
+		return []linear.Prior{linear.Flat}
+	}
+	return []linear.Prior{linear.Flat, linear.Bright, linear.Steady}
+}
+
 // A linearFit is ridge regressions, with the rows that they have held-out predictions for.
 type linearFit struct {
 	Task
@@ -41,22 +48,32 @@ func (t Task) fitLinear(ctx context.Context, wanted []int, priors ...linear.Prio
 			p.Targets.Set(i, 0, value)
 		}
 	}
-	numbers, count := analysis.Number(t.groups())
+	var isWanted func(position int) bool
+	if among := isAmong(wanted); wanted != nil {
+		isWanted = func(position int) bool { return among(t.Rows[position]) }
+	}
+	p.Groups = leftOutGroups(t.groups(), isWanted)
+	fit = linearFit{Task: t, held: seq.Pick(t.Rows, slices.Concat(p.Groups...))}
+	fit.models, err = linear.Ridge(ctx, p)
+	return fit, err
+}
+
+// leftOutGroups lists the positions in each group that has a wanted one, or else in a sample of the groups.
+func leftOutGroups(labels []string, isWanted func(position int) bool) (leftOut [][]int) {
+	numbers, count := analysis.Number(labels)
 	groups := make([][]int, count)
 	for position, number := range numbers {
 		groups[number] = append(groups[number], position)
 	}
-	if isWanted := isAmong(wanted); wanted != nil {
-		groups = slices.DeleteFunc(groups, func(group []int) bool { return !slices.ContainsFunc(seq.Pick(t.Rows, group), isWanted) })
+	if isWanted != nil {
+		groups = slices.DeleteFunc(groups, func(group []int) bool { return !slices.ContainsFunc(group, isWanted) })
 	} else {
-		groups = seq.Thin(groups, max(1, count*maxLeftOut/len(t.Rows)))
+		groups = seq.Thin(groups, max(1, count*maxLeftOut/len(labels)))
 	}
 	for _, group := range groups {
-		p.Groups = slices.AppendSeq(p.Groups, slices.Chunk(group, maxLeftOutGroup))
+		leftOut = slices.AppendSeq(leftOut, slices.Chunk(group, maxLeftOutGroup))
 	}
-	fit = linearFit{Task: t, held: seq.Pick(t.Rows, slices.Concat(p.Groups...))}
-	fit.models, err = linear.Ridge(ctx, p)
-	return fit, err
+	return leftOut
 }
 
 // stacked is the first so many models as one. For classes its outputs are logits.
