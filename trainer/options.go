@@ -74,7 +74,7 @@ const (
 	// pictureBudget is how many pictures a training sees in all.
 	pictureBudget = 64_000
 	// volumeBudget times the square root of the rows is how many volumes a training sees in all.
-	volumeBudget = 500
+	volumeBudget = 1000
 	// minChoosingRows is the fewest validation rows by which an epoch is chosen unasked.
 	minChoosingRows = 30
 	// MaxMonitored bounds the rows that are scored only to watch a training.
@@ -187,13 +187,12 @@ func mixSeed(seed int64, data Data, rows []int) uint64 {
 // Memory estimates the peak bytes of training one network on the images, and then a linear model.
 func (o Options) Memory(set images.Set) (int64, error) {
 	batch := o.batch(set.Shape(), set.Len())
-	ridge := linear.Memory(set.Shape(), set.Len())
 	if o.Model == arch.Linear && o.Objective == Supervised {
-		return ridge, nil
+		return linear.Memory(set.Shape(), set.Len(), false), nil
 	}
 	network, err := (&Training{
 		Data: Data{Images: set, Columns: 1}, Rows: slices.Repeat([]int{0}, min(batch, set.Len())),
 		Loss: losses.Regression(o.Spec(set.Shape(), 1)), Batch: batch, BF16: o.BF16,
 	}).Memory()
-	return max(network, ridge), err
+	return max(network, linear.Memory(set.Shape(), set.Len(), true)), err
 }

@@ -77,14 +77,6 @@ func (t *Training) keepsBest() bool { return t.KeepBest || t.Patience > 0 }
 // Images is how many the training sees, unless it stops early.
 func (t *Training) Images() int { return t.Epochs * len(t.Rows) }
 
-// ChoosingRows is the validation rows if they choose the weights, and nil if they are only scored.
-func (t *Training) ChoosingRows() []int {
-	if t.keepsBest() {
-		return t.Validation
-	}
-	return nil
-}
-
 func (t *Training) declare(f *feed, random *rand.Rand) (*nn.Weights, error) {
 	return nn.Declare(random, func(s nn.Scope) {
 		x, values := f.parameters(s.Graph(), t.fullBatch())

@@ -24,7 +24,7 @@ const (
 	smallest = 8
 )
 
-// BLAS is gonum's, with this package's product.
+// BLAS is gonum's, with this package's products.
 type BLAS struct{ gonum.Implementation }
 
 // Dgemm sets the m×n matrix c to alpha·a·b + beta·c, where a is m×k and b is k×n after any transposing.

@@ -66,3 +66,15 @@ func BenchmarkCovariance(b *testing.B) {
 		}
 	}
 }
+
+func TestSymmetricProductAgreesWithGonum(t *testing.T) {
+	const n, lda, incX, incY = 131, 140, 3, 2
+	random := rand.New(rand.NewPCG(1, 2))
+	a, x, got := normals(random, n*lda), normals(random, n*incX), normals(random, n*incY)
+	want := slices.Clone(got)
+	BLAS{}.Dsymv(blas.Lower, n, 0.5, a, lda, x, incX, 0, got, incY)
+	gonum.Implementation{}.Dsymv(blas.Lower, n, 0.5, a, lda, x, incX, 0, want, incY)
+	if !floats.EqualApprox(got, want, 1e-12) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

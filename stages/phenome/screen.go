@@ -59,7 +59,7 @@ func (s *screen) Check(*pipeline.Check) (err error) {
 // Memory counts five copies of the columns: as they are read, tested, fitted, and predicted in one fold and in all.
 func (s *screen) Memory() int64 {
 	rows := s.Data.Table().Rows()
-	return linear.Memory(s.Data.Shape(), rows) + 5*8*int64(rows)*int64(len(s.terms))
+	return linear.Memory(s.Data.Shape(), rows, true) + 5*8*int64(rows)*int64(len(s.terms))
 }
 
 func (s *screen) Run(ctx context.Context, job *pipeline.Job) error {

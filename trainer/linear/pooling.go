@@ -8,11 +8,11 @@ import (
 	"github.com/dcid/dcid/imaging/images"
 )
 
-// Images are summed over blocks of neighbouring voxels until all of them together
-// have at most maxValues values, or each has at most smallImage.
+// Images that have more than maxValues values together are summed over blocks of neighbouring
+// voxels, until each has an eighth of its values, though not under smallImage or over largeImage.
 const (
-	maxValues  = 1 << 25
-	smallImage = 4096
+	maxValues              = 1 << 25
+	smallImage, largeImage = 1 << 12, 1 << 15
 )
 
 // A pooling sums each channel over cubes of voxels.
@@ -31,8 +31,8 @@ func newPooling(shape []int, rows int) pooling {
 		}
 		return size
 	}
-	side := 1
-	for side < slices.Max(spatial) && pooledSize(side) > max(smallImage, maxValues/max(1, rows)) {
+	side, most := 1, max(maxValues/max(1, rows), min(max(smallImage, pooledSize(1)/8), largeImage))
+	for side < slices.Max(spatial) && pooledSize(side) > most {
 		side++
 	}
 	cells := []int{0}

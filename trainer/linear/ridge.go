@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// The sample has up to exactRank images of a set that is not much larger, and else lowRank.
-	exactRank, lowRank = 1024, 512
+	// fullRank is the most images in the sample.
+	fullRank = 2048
 	// chunkRows images are multiplied at a time.
 	chunkRows = 192
 )
@@ -41,6 +41,8 @@ type Problem struct {
 	OnePenalty bool
 	// Predict lists rows of the images to predict. The models then have no weights, which take much memory for many targets.
 	Predict []int
+	// Quick takes a smaller sample, for a model that stands beside a network or is fitted many times.
+	Quick bool
 }
 
 // A Model predicts x·Weights + Bias, for an image x as a network sees it.
@@ -58,12 +60,8 @@ type Model struct {
 
 // Ridge fits a model under each of the priors.
 func Ridge(ctx context.Context, p Problem) ([]Model, error) {
-	rank := lowRank
-	if len(p.Rows) <= 2*exactRank {
-		rank = exactRank
-	}
 	pool := newPooling(p.Images.Shape(), len(p.Rows))
-	b, err := newBasis(p, pool, rank)
+	b, err := newBasis(p, pool, sampleSize(len(p.Rows), pool.size, p.Quick))
 	if err != nil {
 		return nil, err
 	}
@@ -112,9 +110,22 @@ func (b *basis) eachChunk(ctx context.Context, set images.Set, pool pooling, row
 }
 
 // Memory estimates the peak bytes of Ridge on so many images.
-func Memory(shape []int, rows int) int64 {
-	size, rank := newPooling(shape, rows).size, min(rows, exactRank)
-	return 8 * int64((rank+2*min(rows, chunkRows))*size+8*rank*min(rows, 2*exactRank))
+func Memory(shape []int, rows int, quick bool) int64 {
+	size := newPooling(shape, rows).size
+	rank := sampleSize(rows, size, quick)
+	return 8 * int64((rank+2*min(rows, chunkRows))*size+8*rank*min(rows, fullRank))
+}
+
+// sampleSize is how many of so many images, each of so many values, make the basis. A quick
+// sample is half the full one, and half that again where it could not be exact and the rows are many.
+func sampleSize(rows, values int, quick bool) int {
+	switch {
+	case !quick:
+		return min(rows, fullRank)
+	case rows <= fullRank || values <= fullRank/2:
+		return min(rows, fullRank/2)
+	}
+	return fullRank / 4
 }
 
 // A basis spans the weights that a model can have.

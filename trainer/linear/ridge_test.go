@@ -135,13 +135,13 @@ func TestEachTargetIsFittedAsIfAlone(t *testing.T) {
 }
 
 func TestManyLargeImagesArePooledAndSampled(t *testing.T) {
-	pool := newPooling([]int{31, 32, 32, 2}, 4200)
+	pool := newPooling([]int{31, 32, 32, 2}, 20_000)
 	if cell := func(x, y, z, c int) int { return pool.cells[((x*32+y)*32+z)*2+c] }; pool.size != 11*11*11*2 ||
 		cell(0, 0, 0, 1) != 1 || cell(2, 2, 2, 0) != 0 || cell(30, 31, 31, 1) != pool.size-1 || cell(0, 3, 0, 0) != 22 {
 		t.Errorf("there are %d cells, in the wrong places", pool.size)
 	}
-	p, fresh := problem(1, 2100, 1, 25, 25, 1), problem(2, 500, 1, 25, 25, 1)
-	p.Groups = p.Groups[:200]
+	p, fresh := problem(1, 2100, 1, 33, 33, 1), problem(2, 500, 1, 33, 33, 1)
+	p.Groups, p.Quick = p.Groups[:200], true
 	models, err := Ridge(t.Context(), p)
 	if err != nil {
 		t.Fatal(err)
@@ -149,6 +149,19 @@ func TestManyLargeImagesArePooledAndSampled(t *testing.T) {
 	// The best possible is 0.8.
 	if r2 := analysis.Explained(mat.Col(nil, 0, models[0].predict(fresh.Images.(*images.Floats))), mat.Col(nil, 0, fresh.Targets)); !(r2 > 0.74) {
 		t.Errorf("new images have an R² of %.2f", r2)
+	}
+}
+
+// No sample of white noise spans the images, so this needs the exact solution.
+func TestOnePixelOfManyNoisyImagesIsFound(t *testing.T) {
+	p := problem(1, 2100, 1, 24, 24, 1)
+	p.Groups, p.Quick, p.Targets = p.Groups[:50], true, mat.NewDense(2100, 1, nil)
+	for row := range 2100 {
+		p.Targets.Set(row, 0, float64(p.Images.(*images.Floats).Image(row)[100]))
+	}
+	models, err := Ridge(t.Context(), p)
+	if err != nil || math.Abs(models[0].Weights.At(100, 0)-1) > 0.01 {
+		t.Errorf("got %v, %v; want a weight of 1", models[0].Weights.At(100, 0), err)
 	}
 }
 
@@ -169,4 +182,13 @@ func TestBlankImagesGiveTheMean(t *testing.T) {
 	set.Values[3] = float32(math.NaN())
 	_, err = Ridge(t.Context(), p)
 	testenv.WantError(t, err, "finite")
+}
+
+func BenchmarkRidge(b *testing.B) {
+	p := problem(1, 2048, 1, 16, 16, 16, 1)
+	for b.Loop() {
+		if _, err := Ridge(b.Context(), p); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

@@ -98,8 +98,7 @@ func (s *system) solve(ctx context.Context) (Model, error) {
 		return Model{}, err
 	}
 	for c, penalty := range best.Penalties {
-		factor := t.cholesky(penalty)
-		cross.SetRow(c, factor.solveTransposedRows(factor.solveRows(analysis.TakeRows(cross, []int{c}))).RawRowView(0))
+		t.cholesky(penalty).solve(cross.RawRowView(c))
 	}
 	s.a, s.meanY = product(axes, cross.T()), meanY
 	return best, nil
@@ -131,14 +130,14 @@ func (s *system) choosePenalties(ctx context.Context, t tridiagonal, held, cross
 	y := analysis.TakeRows(s.Targets, slices.Concat(s.Groups...))
 	best := Model{HeldOut: mat.DenseCopyOf(y), Penalties: make([]float64, len(meanY))}
 	lowest := slices.Repeat([]float64{math.Inf(1)}, len(meanY))
+	u, v := mat.DenseCopyOf(held), mat.DenseCopyOf(cross)
 	for _, penalty := range floats.LogSpan(make([]float64, penaltySteps), minPenalty, maxPenalty) {
 		if err := ctx.Err(); err != nil {
 			return Model{}, err
 		}
 		penalty *= cmp.Or(floats.Sum(t.diagonal)/float64(len(s.Rows)), 1)
 		factor := t.cholesky(penalty)
-		u := factor.solveRows(held)
-		residuals := product(u, factor.solveRows(cross).T())
+		residuals := product(factor.solveRows(u, held), factor.solveRows(v, cross).T())
 		addToRows(residuals, 1, meanY)
 		if residuals.Sub(y, residuals); !s.leaveOut(residuals, u) {
 			continue

@@ -25,12 +25,12 @@ func (t tridiagonal) cholesky(shift float64) bidiagonal {
 	return l
 }
 
-// solveRows gives L⁻¹·v for each row v of x.
-func (l bidiagonal) solveRows(x *mat.Dense) *mat.Dense {
-	out, carried := mat.DenseCopyOf(x), floats.DivTo(make([]float64, len(l.below)), l.below, l.diagonal[1:])
+// solveRows sets the rows of out to L⁻¹·v for each row v of x, and returns it.
+func (l bidiagonal) solveRows(out, x *mat.Dense) *mat.Dense {
+	carried := floats.DivTo(make([]float64, len(l.below)), l.below, l.diagonal[1:])
 	for row := range x.RawMatrix().Rows {
 		v := out.RawRowView(row)
-		floats.Div(v, l.diagonal)
+		floats.DivTo(v, x.RawRowView(row), l.diagonal)
 		for i, share := range carried {
 			v[i+1] -= share * v[i]
 		}
@@ -38,15 +38,12 @@ func (l bidiagonal) solveRows(x *mat.Dense) *mat.Dense {
 	return out
 }
 
-// solveTransposedRows gives L⁻ᵀ·v for each row v of x.
-func (l bidiagonal) solveTransposedRows(x *mat.Dense) *mat.Dense {
-	out := mat.DenseCopyOf(x)
-	for row := range x.RawMatrix().Rows {
-		v := out.RawRowView(row)
-		floats.Div(v, l.diagonal)
-		for i, below := range slices.Backward(l.below) {
-			v[i] -= below * v[i+1] / l.diagonal[i]
-		}
+// solve replaces v with (L·Lᵀ)⁻¹·v.
+func (l bidiagonal) solve(v []float64) {
+	row := mat.NewDense(1, len(v), v)
+	l.solveRows(row, row)
+	floats.Div(v, l.diagonal)
+	for i, below := range slices.Backward(l.below) {
+		v[i] -= below * v[i+1] / l.diagonal[i]
 	}
-	return out
 }

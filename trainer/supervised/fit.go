@@ -57,7 +57,7 @@ func (p *Plan) fitLinearAlone(ctx context.Context) (*Fit, error) {
 	if len(wanted) > maxPriorRows {
 		wanted = slices.Concat(p.cut(p.groups(), []float64{maxPriorRows / float64(len(p.Rows))})...)
 	}
-	ridge, err := p.fitLinear(ctx, wanted, linear.Flat)
+	ridge, err := p.fitLinear(ctx, wanted, linear.Problem{Priors: []linear.Prior{linear.Flat}})
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +132,10 @@ func (p *Plan) readMembers(ctx context.Context, d *trainer.Device, b *blend, res
 // readLinear gives the blend its linear path and the fit its baseline, and returns the path's held-out outputs for the rows.
 func (p *Plan) readLinear(ctx context.Context, d *trainer.Device, b *blend, fit *Fit, rows []int) (*mat.Dense, error) {
 	priors := priorsFor(len(p.Rows))
-	ridge, err := p.fitLinear(ctx, slices.Concat(p.Folds...), priors...)
+	task, held := p.Task, slices.Concat(p.Folds...)
+	others := slices.DeleteFunc(slices.Clone(p.Rows), isAmong(held))
+	task.Rows = slices.Sorted(slices.Values(append(seq.Thin(others, max(minPathRows, int(pathShare*float64(p.Images())))), held...)))
+	ridge, err := task.fitLinear(ctx, held, linear.Problem{Priors: priors, Quick: true})
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,9 @@ const (
 	maxPriorRows = 8192
 	// maxBaselineRows bounds the rows of a linear model that is only for comparison.
 	maxBaselineRows = 4096
+	// The linear path learns from minPathRows rows, or from a pathShare of the images that
+	// the networks see if that is more, so that it takes a small part of their time.
+	minPathRows, pathShare = 16_384, 1.0 / 6
 )
 
 func priorsFor(rows int) []linear.Prior {
@@ -37,10 +40,10 @@ type linearFit struct {
 	held   []int
 }
 
-// fitLinear regresses the trait, or the indicators of its classes, on the images. The groups of the
-// wanted rows, or else of a sample of the rows, get held-out predictions.
-func (t Task) fitLinear(ctx context.Context, wanted []int, priors ...linear.Prior) (fit linearFit, err error) {
-	p := linear.Problem{Images: t.Data.Images, Rows: t.Rows, Targets: mat.NewDense(len(t.Rows), t.outputs(), nil), Priors: priors, OnePenalty: true}
+// fitLinear regresses the trait, or the indicators of its classes, on the images, under the
+// problem's priors. The groups of the wanted rows, or else of a sample of the rows, get held-out predictions.
+func (t Task) fitLinear(ctx context.Context, wanted []int, p linear.Problem) (fit linearFit, err error) {
+	p.Images, p.Rows, p.Targets, p.OnePenalty = t.Data.Images, t.Rows, mat.NewDense(len(t.Rows), t.outputs(), nil), true
 	for i, value := range t.values(t.Rows) {
 		if t.Classes > 0 {
 			p.Targets.Set(i, int(value), 1)
@@ -109,7 +112,7 @@ func (f linearFit) network(count, features int) (arch.Network, *mat.Dense, error
 // Baseline is the linear model of a task, to compare a network with. It learns from a sample of the rows if they are many.
 func Baseline(ctx context.Context, t Task) (arch.Network, error) {
 	t.Rows = seq.Thin(t.Rows, maxBaselineRows)
-	fit, err := t.fitLinear(ctx, nil, linear.Flat)
+	fit, err := t.fitLinear(ctx, nil, linear.Problem{Priors: []linear.Prior{linear.Flat}, Quick: true})
 	if err != nil {
 		return arch.Network{}, err
 	}

@@ -13,7 +13,7 @@ import (
 // all, and predicts the test rows by the mean over the priors.
 // targets and groups have an entry for each of the rows.
 func PredictMany(ctx context.Context, set images.Set, rows []int, groups []string, targets *mat.Dense, test []int) (*mat.Dense, error) {
-	p := linear.Problem{Images: set, Rows: rows, Targets: targets, Groups: leftOutGroups(groups, nil), Priors: priorsFor(len(rows)), Predict: test}
+	p := linear.Problem{Images: set, Rows: rows, Targets: targets, Groups: leftOutGroups(groups, nil), Priors: priorsFor(len(rows)), Predict: test, Quick: true}
 	models, err := linear.Ridge(ctx, p)
 	if err != nil {
 		return nil, err

@@ -155,11 +155,3 @@ func (p *Plan) Images() (total int) {
 	}
 	return total
 }
-
-// ChoosingRows lists the validation rows that have a say in the result, by choosing an epoch or the blend.
-func (p *Plan) ChoosingRows() []int {
-	if len(p.Trainings) == 0 || p.Folds != nil {
-		return nil
-	}
-	return p.Trainings[0].ChoosingRows()
-}
