@@ -373,8 +373,9 @@ func TestCensoredAgesMatterOnlyWhenUsed(t *testing.T) {
 	study := pipelinetest.New(t, Kinds)
 	for file, cell := range map[string]string{"genetics_ukbb": `row 5 (id sub-05): "89+"`, "mrs_fmrs": `row 1 (id sub-01): "35-40"`} {
 		path := "cohort.path=" + testenv.Shared(t, "data", "tables", file+"_participants.tsv")
-		study.Run(traitManifest, path, `y.value=sex == "M"`)
-		checkRefused(t, study, traitManifest, `column "age", `+cell, path, "y.value=age")
-		checkRefused(t, study, traitManifest, `column "age", `+cell, path, `y.value=sex == "M"`, "y.adjust=age")
+		manifest := strings.Replace(traitManifest, ", group: family", "", 1)
+		study.Run(manifest, path, `y.value=sex == "M"`)
+		checkRefused(t, study, manifest, `column "age", `+cell, path, "y.value=age")
+		checkRefused(t, study, manifest, `column "age", `+cell, path, `y.value=sex == "M"`, "y.adjust=age")
 	}
 }
