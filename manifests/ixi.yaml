@@ -21,12 +21,12 @@ stages:
     tables: [$data/participants.csv, $data/roi_derived.csv]
     id: MRID
   scans:  {run: downsample, data: cohort, shape: [32, 32, 32]}
-  split:  {run: split, data: cohort, folds: 5, fold: $fold, validation: 0, seed: $seed}
-  Weight: {run: target, data: cohort, split: split, adjust: $adjust, value: Weight}
-  Age:    {run: target, data: cohort, split: split, adjust: $adjust, value: Age}
+  split:  {run: split, data: scans, folds: 5, fold: $fold, validation: 0, seed: $seed}
+  Weight: {run: target, data: scans, split: split, adjust: $adjust, value: Weight}
+  Age:    {run: target, data: scans, split: split, adjust: $adjust, value: Age}
   # One subject's height is given as 110 cm.
-  BMI:    {run: target, data: cohort, split: split, adjust: $adjust, value: Weight / (Height / 100) ** 2, where: Height > 120}
-  region: {run: target, data: cohort, split: split, adjust: $adjust, value: $roi}
+  BMI:    {run: target, data: scans, split: split, adjust: $adjust, value: Weight / (Height / 100) ** 2, where: Height > 120}
+  region: {run: target, data: scans, split: split, adjust: $adjust, value: $roi}
   # Mirroring is safe here, since every volume is the sum of both sides.
   net1:   {run: train, data: scans, split: split, target: $trait, flip: true, epochs: $epochs, seed: $seed}
   net2:   {run: train, data: scans, split: split, target: region, flip: true, epochs: $epochs, seed: $seed}

@@ -20,9 +20,9 @@ matrix:
 stages:
   cohort: {run: load_nifti, images: $images, tables: $tables, id: $id, where: $where}
   scans:  {run: downsample, data: cohort, shape: $shape}
-  split:  {run: split, data: cohort, test: 0.3, validation: 0, seed: $seed}
-  y1:     {run: target, data: cohort, split: split, value: $trait, adjust: $adjust}
-  y2:     {run: target, data: cohort, split: split, value: $roi, adjust: $adjust}
+  split:  {run: split, data: scans, test: 0.3, validation: 0, seed: $seed}
+  y1:     {run: target, data: scans, split: split, value: $trait, adjust: $adjust}
+  y2:     {run: target, data: scans, split: split, value: $roi, adjust: $adjust}
   net1:
     run: train
     data: scans

@@ -96,13 +96,19 @@ save("c.nii", 7)`)
 	}
 }
 
-func TestCopiedScansAreNamed(t *testing.T) {
+func TestCopiedScansShareAPart(t *testing.T) {
 	study := imageStudy(t, saveScan+`
-for name, value in dict(a=1, b=2, c=1).items():
-    save(name + ".nii", value)`)
-	warnings := study.Run(oneStage("load_nifti, images: '{id}.nii'")).Warnings("data")
-	if len(warnings) != 1 || !strings.HasSuffix(warnings[0], ": c = a") {
-		t.Errorf("got the warnings %q", warnings)
+for k, name in enumerate("abcdefghijkl"):
+    save(name + ".nii", np.random.default_rng(k % 11).random((8, 8, 8)))`)
+	for _, data := range []string{"data", "small"} {
+		result := study.Run(`
+stages:
+  data:  {run: load_nifti, images: '{id}.nii'}
+  small: {run: downsample, data: data, shape: [4, 4, 4]}
+  split: {run: split, data: ` + data + "}")
+		if groups := splitOf(t, result).Groups; groups[0] != groups[11] || groups[0] == groups[1] {
+			t.Errorf("from %s the groups are %q", data, groups)
+		}
 	}
 }
 

@@ -99,24 +99,8 @@ func (s *loadNIfTI) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	scans = groupChannels(scans, t.Len())
-	warnCopies(job, t.IDs(), scans)
 	job.Summarize("scans", t.Len(), "columns", len(t.Columns())-1)
 	return artifact.WriteScans(job, scans, t)
-}
-
-// warnCopies names rows that have the same file's content, since a split could train on one and test on the other.
-func warnCopies(job *pipeline.Job, ids []string, scans []artifact.Scan) {
-	first, copies := map[pipeline.Digest]string{}, []string{}
-	for row, scan := range scans {
-		if earlier, seen := first[scan.Voxels]; seen {
-			copies = append(copies, ids[row]+" = "+earlier)
-		} else {
-			first[scan.Voxels] = ids[row]
-		}
-	}
-	if len(copies) > 0 {
-		job.Warnf("the scans of %d rows are copies of another row's; leave them out with `where`, or give both one `group` in the split: %s", len(copies), artifact.SomeOf(copies))
-	}
 }
 
 // readLattices reads the header of each scan that no earlier step has seen.

@@ -14,7 +14,7 @@ stages:
 
   # Add `group: COLUMN` if several images are of one subject.
   split: {run: split, data: cohort, test: 0.2, seed: $seed}
-{{- template "targets"}}
+{{- template "targets" "cohort"}}
 {{- template "networks" "cohort"}}
 {{- template "shared"}}
   psi: {run: surrogate, shared: z}

@@ -17,7 +17,7 @@ stages:
   # Use only rows that those networks were not trained on: on the others they
   # repeat the traits from memory.
   split: {run: split, data: cohort, test: 0.3, validation: 0}
-{{- template "targets"}}
+{{- template "targets" "cohort"}}
 {{- template "shared"}}
   psi: {run: surrogate, shared: z}
 

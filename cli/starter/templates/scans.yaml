@@ -20,16 +20,17 @@ stages:
     {{- template "id" .}}
     # where: Age >= 40        # keeps only some rows
 
+  # Registers the scans unless they share a space, and leaves out damaged ones.
   # A coarse grid is quick. With thousands of scans, try [64, 64, 64] or more.
   scans: {run: downsample, data: cohort, shape: [32, 32, 32]}
 
   # A subject's scans stay in one part. Add `group: COLUMN` for families.
 {{- if .CrossFit}}
-  split: {run: split, data: cohort, folds: 5, fold: $fold, validation: 0, seed: $seed}
+  split: {run: split, data: scans, folds: 5, fold: $fold, validation: 0, seed: $seed}
 {{- else}}
-  split: {run: split, data: cohort, test: 0.3, validation: 0.1, seed: $seed}
+  split: {run: split, data: scans, test: 0.3, validation: 0.1, seed: $seed}
 {{- end}}
-{{- template "targets"}}
+{{- template "targets" "scans"}}
 {{- template "networks" "scans"}}
 {{- template "shared"}}
   psi: {run: surrogate, shared: z, over: [seed{{if .CrossFit}}, fold{{end}}]}
@@ -38,4 +39,4 @@ stages:
   # maps: {run: saliency, shared: z, data: scans}
 
 # z has Ẑ, and the model for `dcid predict`.
-export: [cohort, z, psi]
+export: [cohort, {{if .CrossFit}}scans, {{end}}z, psi]
