@@ -5,13 +5,16 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/io/npy"
 	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // predictedStudy needs a stage called data, and the params y1 and y2.
@@ -88,6 +91,16 @@ stages:
 	}
 	if p = f.start(t, "predict", "out/z/model.dcid", "--keep", filepath.Join(others, "anatomical.nii")).exits(t, 0); strings.Contains(p.stdout.String(), ",,") {
 		t.Errorf("--keep gave %q", &p.stdout)
+	}
+	for name, value := range map[string]float32{"blank": 0, "mostly NaN": float32(math.NaN())} {
+		head, err := nifti.ReadVolume(scans[0])
+		must(t, err)
+		head.Data = slices.Repeat([]float32{value}, head.Len())
+		must(t, artifact.WriteVolume(f.path("empty.nii.gz"), head, nifti.Frame{}))
+		p = f.start(t, "predict", "out/z/model.dcid", "empty.nii.gz").exits(t, 0)
+		if !strings.Contains(p.stderr.String(), "empty.nii.gz is flagged, and its values are left empty: "+name) || !strings.Contains(p.stdout.String(), "empty.nii.gz,,,") {
+			t.Errorf("a scan that is %s gave %q and the messages %q", name, &p.stdout, &p.stderr)
+		}
 	}
 	f.wantRefusal(t, 1, "functional.nii", "out/z/model.dcid", filepath.Join(others, "anatomical.nii"), filepath.Join(others, "functional.nii"))
 	f.wantRefusal(t, 1, "had no masks", "out/z/model.dcid", scans[0], "--mask", scans[1])

@@ -18,10 +18,13 @@ import (
 	"testing"
 
 	"github.com/dcid/dcid/export"
+	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/internal/testenv"
+	"github.com/dcid/dcid/io/nifti"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
 	"github.com/dcid/dcid/report"
 	"github.com/dcid/dcid/stages"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // markup is a name that would be an element if it were not escaped.
@@ -121,6 +124,19 @@ func TestTheVerdictLeads(t *testing.T) {
 
 	_, page = write(t, study.Run("stages: {cohort: {run: load_table, path: cohort.csv}}"), "parquet")
 	checkSays(t, page, "<h1>The results of study")
+}
+
+func TestFlaggedScansComeFirst(t *testing.T) {
+	study := pipelinetest.New(t, stages.Kinds)
+	for k, id := range []string{"a&b", "c", "d"} {
+		scan := &volume.Volume{Lattice: volume.Upright([3]int{4, 4, 4}, [3]float64{1, 1, 1}, [3]float64{}), Data: make([]float32, 64)}
+		scan.Data[21] = float32(k)
+		must(t, artifact.WriteVolume(filepath.Join(study.Dir, id+".nii.gz"), scan, nifti.Frame{}))
+	}
+	_, page := write(t, study.Run("stages: {cohort: {run: load_nifti, images: '{id}.nii.gz'}, scans: {run: downsample, data: cohort, shape: [4, 4, 4]}}"), "parquet")
+	_, first, _ := strings.Cut(page, "<h2")
+	first, _, _ = strings.Cut(first, "<h2")
+	checkSays(t, first, "Flagged scans: 1", "<b>a&b</b>", ">blank<", "left out", "<img")
 }
 
 func TestSweeps(t *testing.T) {

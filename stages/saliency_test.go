@@ -51,7 +51,7 @@ assert np.load(plain + "/maps.npy").shape == (2, 64, 64) and np.load(plain + "/m
 
 // markedHeads writes heads with a mark, off centre, whose brightness both traits
 // share. In the folder apart, each lies elsewhere in a field of view of its own,
-// and is stored in another order of axes.
+// and is stored in another order of axes, in metres and under the scanner's space code.
 const markedHeads = `
 random = np.random.default_rng(0)
 lines = ["id,y1,y2,x,y,z"]
@@ -64,6 +64,9 @@ for i in range(120):
         mark = np.exp(-((world - [7, -4, 2]) ** 2).sum(-1) / 12)
         scan = nb.Nifti1Image((head * (1 + (1.5 + 0.4 * shared) * mark)).astype("f4"), affine)
         turned = scan.as_reoriented(np.c_[random.permutation(3), random.choice([-1, 1], 3)])
+        if folder == "apart":
+            turned.set_sform(turned.affine * [[1e-3], [1e-3], [1e-3], [1]], "scanner")
+            turned.header.set_xyzt_units("meter")
         os.makedirs(folder, exist_ok=True)
         nb.save(turned, f"{folder}/s{i}.nii")
         nb.save(nb.Nifti1Image(head.astype("u1"), affine), f"{folder}/s{i}.mask.nii")
@@ -95,7 +98,8 @@ gaps = []
 for id, file in files.items():
     image = nb.load(maps + "/" + file)
     heat = np.abs(image.get_fdata())
-    peak = nb.affines.apply_affine(image.affine, np.unravel_index(heat.argmax(), heat.shape))
+    assert (image.header.get_xyzt_units()[0] == "meter", image.header["sform_code"]) == (apart, 2 - apart)
+    peak = (1000 if apart else 1) * nb.affines.apply_affine(image.affine, np.unravel_index(heat.argmax(), heat.shape))
     gaps.append(np.linalg.norm(peak - [7, -4, 2] - apart * table.loc[id, ["x", "y", "z"]].values))
 assert np.median(gaps) < 4 and (apart or gaps[-1] < 4), gaps`, result.Artifact("maps").Path(""), study.Dir+"/t.csv", folder)
 		checkPicture(t, result, "maps", "saliency.png", 6)

@@ -75,6 +75,8 @@ type panel struct {
 	poses    []volume.Affine
 	lattice  volume.Lattice
 	measures [][]quality.Measures
+	// byMean is true if the template has another contrast than the members.
+	byMean bool
 }
 
 // The least median correlations of one scan with the mean of the others.
@@ -86,6 +88,10 @@ const (
 	// aligned, in place, leaves no doubt that scans are in one space.
 	aligned = 0.75
 )
+
+// mostDisplaced bounds the share of the interior's correlation that anatomy keeps when it is a
+// little out of place. Whole heads keep about a fifth, and stripped brains under half.
+const mostDisplaced = 0.7
 
 func (p *panel) fit() error {
 	p.measures = make([][]quality.Measures, len(p.members))
@@ -146,11 +152,23 @@ func (p *panel) findPoses() (*trialMean, error) {
 	p.poses = slices.Repeat([]volume.Affine{volume.Identity()}, len(p.members))
 	switch {
 	case p.Template.isSet():
-		target := p.Template.target(p.Step)
-		p.lattice = target.Lattice
+		return p.findTemplatePoses()
+	case p.Grid.Space != nil:
+		return p.findCommonPoses()
+	}
+	return p.registerGroup()
+}
+
+// findTemplatePoses registers the members to the user's template. Across both subjects and
+// contrasts each is off by a few mm. Those errors cancel in the mean, which then stands in for the template.
+func (p *panel) findTemplatePoses() (*trialMean, error) {
+	target, interiors := p.Template.target(p.Step), make([]float64, len(p.members))
+	p.lattice = target.Lattice
+	registerAll := func() (*trialMean, error) {
 		err := p.loop(len(p.members), func(i int) error {
 			if v := p.members[i].views[0]; v.usable() {
 				p.poses[i] = target.Register(v.Scan, register.Affine).Pose
+				interiors[i] = target.Compare(v.Scan, p.poses[i]).Interior
 			}
 			return nil
 		})
@@ -158,10 +176,13 @@ func (p *panel) findPoses() (*trialMean, error) {
 			return nil, err
 		}
 		return p.average(0)
-	case p.Grid.Space != nil:
-		return p.findCommonPoses()
 	}
-	return p.registerGroup()
+	mean, err := registerAll()
+	if p.byMean = err == nil && len(p.members) > 2 && quality.Median(interiors) < leastInterior; !p.byMean {
+		return mean, err
+	}
+	target = mean.target
+	return registerAll()
 }
 
 // findCommonPoses tests the headers' claim that the scans are in one space.
@@ -247,7 +268,7 @@ func (p *panel) average(channel int) (*trialMean, error) {
 	correlations := make([]float64, n)
 	err = p.loop(n, func(i int) error {
 		if p.members[i].views[channel].usable() {
-			mean.heads[i] = &quality.Anatomy{Match: mean.target.Compare(scans[i], poses[i]), Size: register.Zooms(poses[i])}
+			mean.heads[i] = quality.Reference{Mean: mean.target}.Measure(scans[i], poses[i])
 			correlations[i] = mean.heads[i].Correlation
 		}
 		return nil
@@ -257,15 +278,17 @@ func (p *panel) average(channel int) (*trialMean, error) {
 	ranked := seq.UpTo(n)
 	slices.SortStableFunc(ranked, func(a, b int) int { return cmp.Compare(correlations[a], correlations[b]) })
 	middling := ranked[max(n-leftOut, 0)/2:][:min(n, leftOut)]
-	outlines, interiors := make([]float64, len(middling)), make([]float64, len(middling))
+	outlines, interiors, displaced := make([]float64, len(middling)), make([]float64, len(middling)), make([]float64, len(middling))
 	failure = p.loop(len(middling), func(k int) error {
 		if i := middling[k]; mean.heads[i] != nil {
-			match := average.Target(i).Compare(scans[i], poses[i])
-			outlines[k], interiors[k] = match.Correlation, match.Interior
+			others := average.Target(i)
+			match := others.Compare(scans[i], poses[i])
+			outlines[k], interiors[k], displaced[k] = match.Correlation, match.Interior, others.Displaced(scans[i], poses[i])
 		}
 		return nil
 	})
-	mean.outline, mean.Anatomy = quality.Median(outlines), quality.Median(interiors) >= leastInterior
+	interior := quality.Median(interiors)
+	mean.outline, mean.Anatomy = quality.Median(outlines), interior >= leastInterior && quality.Median(displaced) < mostDisplaced*interior
 	return mean, cmp.Or(err, failure)
 }
 
@@ -273,6 +296,9 @@ func (p *panel) average(channel int) (*trialMean, error) {
 func (p *panel) settleSpace(mean *trialMean) (err error) {
 	switch auto := cmp.Or(p.options.Space, Auto) == Auto; {
 	case p.Template.isSet():
+		if p.byMean && mean.Anatomy {
+			p.Template = Stored{}
+		}
 		return nil
 	case auto && mean.Anatomy && !p.InPlace && p.Mask != volume.CommonMask:
 		p.Registration = Rigid

@@ -52,12 +52,17 @@ func (r *Recipe) newView(src volume.Source) (view, error) {
 	if step == 0 { // A model of format 1 has none.
 		step = register.Step(src.Lattice().FieldOfView())
 	}
-	shrunk, err := volume.Shrink(src, step)
+	// A mean of many heads has no finer detail to register by. A template or another channel may.
+	newScan, voxel := register.NewScan, step
+	if r.Template.isSet() || r.Extra > 0 {
+		newScan, voxel = register.NewDetailedScan, step/2
+	}
+	shrunk, err := volume.Shrink(src, voxel)
 	if err != nil {
 		return view{}, err
 	}
 	volume.ZeroNonFinite(shrunk.Data)
-	return view{Scan: register.NewScan(shrunk, step), source: src.Lattice(), finite: 1, fromFirst: volume.Identity()}, nil
+	return view{Scan: newScan(shrunk, step), source: src.Lattice(), finite: 1, fromFirst: volume.Identity()}, nil
 }
 
 // usable reports whether there is anything to register.

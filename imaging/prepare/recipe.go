@@ -72,7 +72,7 @@ type Placement struct {
 	Extra int `json:"extra_channels,omitempty"`
 	// AlignChannels is true if those are registered to the first even where their headers say that they match.
 	AlignChannels bool `json:"align_channels,omitempty"`
-	// Template is the user's, at that step.
+	// Template is the user's, at half that step. It is left out if the first of the means stands in for it.
 	Template Stored `json:"template,omitzero"`
 	// The mask that all scans share, if there is one.
 	MaskLattice *volume.Lattice `json:"mask_lattice,omitempty"`
@@ -166,7 +166,7 @@ var ErrTemplate = errors.New("the template cannot be used")
 func (r *Recipe) setTemplate(template *volume.Volume, scans []volume.Lattice) error {
 	const most = 4
 	volume.ZeroNonFinite(template.Data)
-	shrunk := template.Shrunk(r.Step)
+	shrunk := template.Shrunk(r.Step / 2)
 	own, usual := template.FieldOfView(), volume.FieldOfView(scans)
 	switch ratio := slices.Max(own[:]) / slices.Max(usual[:]); {
 	case template.IsSlice():
@@ -239,7 +239,7 @@ func (s Stored) target(step float64) *register.Target {
 	if !s.isSet() {
 		return nil
 	}
-	return register.NewTarget(register.NewScan(&volume.Volume{Lattice: s.Lattice, Data: s.Values}, step))
+	return register.NewTarget(register.NewDetailedScan(&volume.Volume{Lattice: s.Lattice, Data: s.Values}, step))
 }
 
 // MarshalBinary gives the JSON on one line, then the values of the parts.

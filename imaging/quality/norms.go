@@ -12,7 +12,7 @@ const (
 	Noise           = "noise, or nothing like the other scans"
 	UpsideDown      = "upside down"
 	BackToFront     = "back to front"
-	Turned          = "turned by a right angle"
+	Turned          = "turned: check the axes in its header"
 	OtherContrast   = "inverted or other contrast"
 	WronglyScaled   = "wrongly scaled: check the voxel size and its units"
 	WrongBrightness = "wrongly scaled: its values are in other units"
@@ -31,6 +31,7 @@ const (
 	brightnessMargin = 2.5  // log: 12 times
 	sizeMargin       = 0.15 // log of the object's mean length
 	stretchMargin    = 0.2  // log of its length along one axis
+	angleMargin      = 60   // degrees
 	missingMargin    = 0.05 // share of the object
 	matchMargin      = 0.3  // share of the median correlation
 	interiorMargin   = 0.45 // the same, inside the object
@@ -89,6 +90,7 @@ type AnatomyNorms struct {
 	Interior    Spread    `json:"interior"`
 	Missing     Spread    `json:"missing"`
 	Size        Spread    `json:"size"`
+	Angle       Spread    `json:"angle"`
 	Stretch     [3]Spread `json:"stretch"`
 }
 
@@ -97,6 +99,16 @@ const fewest = 3
 
 // NewNorms sums up a cohort, whatever its order. Up to half of it may be damaged.
 func NewNorms(cohort []Measures) Norms {
+	// The grossly damaged scans would widen the spreads, and so hide others.
+	first := normsOf(cohort)
+	sound := slices.DeleteFunc(slices.Clone(cohort), func(m Measures) bool { return first.Fault(m) != "" })
+	if second := normsOf(sound); first.Anatomy != nil && second.Anatomy != nil {
+		first.Anatomy = second.Anatomy
+	}
+	return first
+}
+
+func normsOf(cohort []Measures) Norms {
 	filled := slices.DeleteFunc(slices.Clone(cohort), func(m Measures) bool { return m.Blank })
 	n := Norms{
 		Blank:      2*len(filled) < len(cohort),
@@ -120,6 +132,7 @@ func NewNorms(cohort []Measures) Norms {
 		Correlation: spreadOf(heads, func(a *Anatomy) float64 { return a.Correlation }),
 		Interior:    spreadOf(heads, func(a *Anatomy) float64 { return a.Interior }),
 		Missing:     spreadOf(heads, func(a *Anatomy) float64 { return a.Missing }),
+		Angle:       spreadOf(heads, func(a *Anatomy) float64 { return a.Angle }),
 		Size:        spreadOf(heads, func(a *Anatomy) float64 { return math.Log(geometricMean(a.Size)) }),
 	}
 	for axis := range n.Anatomy.Stretch {
@@ -166,10 +179,12 @@ func (n *AnatomyNorms) fault(a *Anatomy) string {
 		scaled = scaled || n.Stretch[axis].departs(math.Log(size), stretchMargin)
 	}
 	switch {
-	case !poor && !missing && !scaled:
-		return ""
 	case a.Diagnosis != "":
 		return a.Diagnosis
+	case !poor && n.Angle.departs(a.Angle, angleMargin):
+		return Turned // It may be mirrored too, which nothing would show.
+	case !poor && !missing && !scaled:
+		return ""
 	case a.Interior < -chance:
 		return OtherContrast
 	case missing && a.Interior > n.Interior.Median/2:

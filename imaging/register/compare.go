@@ -26,19 +26,20 @@ type patch struct {
 	detail  [blockVoxels]float32
 	squares float64
 	weight  float64
-	// object has a bit for each voxel that is clearly tissue, and well within the core.
+	// object has a bit for each voxel that is clearly tissue, well within the core and not of the face.
 	object   uint64
 	interior bool
 }
 
 func (t *Target) cutPatches() (patches []patch) {
 	for _, first := range blockStarts(t.Shape, side) {
-		p := patch{first: first, weight: t.core().share(middleOf(t.Volume, first))}
+		middle := middleOf(t.Volume, first)
+		p := patch{first: first, weight: t.core().share(middle)}
 		for i := range p.detail {
 			p.detail[i], _ = valueAndSlope(t.Volume, voxelOf(first, i))
 		}
 		background := bits.OnesCount64(t.within(&p.detail, foreground))
-		if p.weight == 1 {
+		if p.weight == 1 && !t.core().isFace(middle) {
 			p.object = ^t.within(&p.detail, 2*foreground)
 		}
 		if p.squares, p.interior = removeTrend(&p.detail, true), background == 0; p.weight > 0 && background <= blockVoxels*3/4 {
@@ -73,6 +74,17 @@ func (t *Target) Compare(s *Scan, pose volume.Affine) Match {
 		interior = mean{}
 	}
 	return Match{all.value(), interior.value(), missing.value()}
+}
+
+// Displaced is the [Match.Interior] that is left when the pose is off by a twentieth of the
+// object's width. Anatomy has detail that then no longer agrees. Smooth blobs still do.
+func (t *Target) Displaced(s *Scan, pose volume.Affine) (interior float64) {
+	for axis := range 3 {
+		shift := volume.Identity()
+		shift[axis][3] = t.core().width / 20
+		interior += t.Compare(s, pose.Mul(shift)).Interior / 3
+	}
+	return interior
 }
 
 type mean struct{ sum, weight float64 }

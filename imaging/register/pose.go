@@ -33,6 +33,12 @@ func rotationOf(a volume.Affine) volume.Affine {
 // Zooms is how much a pose stretches each of the target's axes.
 func Zooms(pose volume.Affine) [3]float64 { return volume.Lattice{Affine: pose}.Spacing() }
 
+// Angle is how far a pose turns, in degrees.
+func Angle(pose volume.Affine) float64 {
+	r := rotationOf(pose)
+	return math.Acos(min(max((r[0][0]+r[1][1]+r[2][2]-1)/2, -1), 1)) * 180 / math.Pi
+}
+
 // plausible reports whether a pose is far from singular. A fit to an image of something else can drift there.
 func plausible(pose volume.Affine) bool {
 	const most = 2.5

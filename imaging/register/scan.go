@@ -43,6 +43,8 @@ type Scan struct {
 	step    float64
 	pyramid func() [len(levelSteps)]*volume.Volume
 	core    func() core
+	// detail is the scan at half the step, or nil.
+	detail *Scan
 }
 
 // NewScan takes the result of [volume.Shrink] with that step. Its values must be finite.
@@ -53,6 +55,17 @@ func NewScan(shrunk *volume.Volume, step float64) *Scan {
 	s.pyramid = sync.OnceValue(func() [len(levelSteps)]*volume.Volume {
 		return [...]*volume.Volume{coarse: shrunk.Shrunk(step * levelSteps[coarse]), medium: shrunk.Shrunk(step * levelSteps[medium]), fine: shrunk}
 	})
+	return s
+}
+
+// NewDetailedScan takes the result of [volume.Shrink] with half that step. Two such scans
+// are registered more exactly, which tells where they are of one head in two contrasts.
+func NewDetailedScan(shrunk *volume.Volume, step float64) *Scan {
+	s := NewScan(shrunk.Shrunk(step), step)
+	if shrunk.Len() > 2*s.Len() {
+		s.detail = NewScan(shrunk, step/2)
+		s.detail.core = s.core
+	}
 	return s
 }
 
@@ -127,6 +140,12 @@ type core struct {
 func (c core) share(p [3]float64) float64 {
 	const full, none = 0.8, 1.05 // in widths
 	return min(max((none-(c.top-p[2])/c.width)/(none-full), 0), 1)
+}
+
+// isFace reports whether a point is low in the front of the core, where a head may have been defaced.
+func (c core) isFace(p [3]float64) bool {
+	const depth, ahead = 0.55, 0.2 // in widths
+	return c.top-p[2] > depth*c.width && p[1]-c.center[1] > ahead*c.width
 }
 
 func (s *Scan) findCore() core {

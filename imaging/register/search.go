@@ -34,14 +34,30 @@ var farStarts = func() (starts []start) {
 // right pose, and only if their outlines and contrasts are alike.
 const convincing = 0.48
 
+// agreeing is a [Match.Interior] that bears out a fit of the whole.
+const agreeing = 0.3
+
 // Register finds a scan's pose, wherever its header puts it, for tilts of up to about 45°.
 func (t *Target) Register(s *Scan, model Model) Fit {
-	const fewestInner = 20
-	outlined := t.outline(s, model)
-	if best := bestOf(outlined); best.Similarity >= convincing || len(t.inner[medium]().blocks) < fewestInner {
-		return t.polish(s, best.Pose, t.whole[fine](), model)
+	fit := t.search(s, model)
+	if t.closer != nil && s.detail != nil && len(t.sparse().blocks) >= fewestInner {
+		fit.Pose = t.closer.optimize(s.detail, fit.Pose, t.sparse(), model, 10, 0.01).Pose
 	}
-	// The outlines may differ, so the insides decide.
+	return fit
+}
+
+// fewestInner blocks can place a scan by its inside alone.
+const fewestInner = 20
+
+func (t *Target) search(s *Scan, model Model) Fit {
+	outlined := t.outline(s, model)
+	if best, hollow := bestOf(outlined), len(t.inner[medium]().blocks) < fewestInner; best.Similarity >= convincing || hollow {
+		fit := t.polish(s, best.Pose, t.whole[fine](), model)
+		if hollow || math.Abs(t.Compare(s, fit.Pose).Interior) >= agreeing {
+			return fit
+		}
+	}
+	// The outlines may differ or mislead, so the insides decide.
 	starts := t.starts(s, nearStarts)
 	for _, fit := range slices.Concat(outlined, t.settle(s, t.follow(s, t.starts(s, farStarts), t.whole[coarse](), 3), Affine)) {
 		// An affine fit can swell a brain to fill a scalp, and still have its place and angle right.
@@ -81,11 +97,6 @@ func (t *Target) outline(s *Scan, model Model) []Fit {
 
 func (t *Target) polish(s *Scan, pose volume.Affine, tiles *tiling, model Model) Fit {
 	return t.optimize(s, pose, tiles, model, 20, 0.004)
-}
-
-// Centered is the pose that only lays the two cores on each other.
-func (t *Target) Centered(s *Scan) volume.Affine {
-	return volume.Identity().Taking(t.Anchor(), s.core().center)
 }
 
 func (t *Target) starts(s *Scan, starts []start) []volume.Affine {

@@ -18,6 +18,9 @@ type Target struct {
 	// whole tiles each level. inner covers only the inside of the object.
 	whole, inner [len(levelSteps)]func() *tiling
 	patches      func() []patch
+	// closer is the target at half the step, or nil, and sparse covers a part of its inside.
+	closer *Target
+	sparse func() *tiling
 }
 
 // A tiling is the blocks of one level of the target.
@@ -49,22 +52,27 @@ type block struct {
 func NewTarget(s *Scan) *Target {
 	t := &Target{Scan: s}
 	for level := range levelSteps {
-		t.whole[level] = sync.OnceValue(func() *tiling { return t.cut(tiling{level: level, detrended: level == fine}) })
-		t.inner[level] = sync.OnceValue(func() *tiling { return t.cut(tiling{level: level, inner: true, detrended: level == fine}) })
+		t.whole[level] = sync.OnceValue(func() *tiling { return t.cut(tiling{level: level, detrended: level == fine}, side) })
+		stride := side
+		if level < fine {
+			stride /= 2 // or there would be too few
+		}
+		t.inner[level] = sync.OnceValue(func() *tiling { return t.cut(tiling{level: level, inner: true, detrended: level == fine}, stride) })
 	}
 	t.patches = sync.OnceValue(t.cutPatches)
+	if s.detail != nil {
+		t.closer = NewTarget(s.detail)
+		t.sparse = sync.OnceValue(func() *tiling { return t.closer.cut(tiling{level: fine, inner: true, detrended: true}, side*3/2) })
+	}
 	return t
 }
 
 // Anchor is the middle of the target's core.
 func (t *Target) Anchor() [3]float64 { return t.core().center }
 
-// cut fills a tiling with the blocks that are not flat.
-func (t *Target) cut(tiles tiling) *tiling {
-	v, c, stride := t.level(tiles.level), t.core(), side
-	if tiles.inner && tiles.level < fine {
-		stride /= 2 // or there would be too few
-	}
+// cut fills a tiling with the blocks, a stride apart, that are not flat.
+func (t *Target) cut(tiles tiling, stride int) *tiling {
+	v, c := t.level(tiles.level), t.core()
 	toIndex := v.Affine.Inverse()
 	for _, first := range blockStarts(v.Shape, stride) {
 		middle := middleOf(v, first)

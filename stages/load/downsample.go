@@ -64,9 +64,9 @@ func (s *downsample) checkArrays(shape []int) ([]int, error) {
 	for _, setting := range []struct {
 		name  string
 		given bool
-	}{{"voxel", s.Voxel != nil}, {"mask", s.Mask.Text != ""}, {"slice", s.Slice != ""}, {"space", s.Space != prepare.Auto}, {"template", s.Template.Path != ""}} {
+	}{{"voxel", s.Voxel != nil}, {"mask", s.Mask.Text != ""}, {"slice", s.Slice != ""}, {"space", s.Space != prepare.Auto}, {"template", s.Template.Path != ""}, {"keep", s.Keep != nil}} {
 		if setting.given {
-			return nil, pipeline.Errorf(setting.name, "is for scans from load_nifti; pictures and arrays have no place in space")
+			return nil, pipeline.Errorf(setting.name, "is for scans from load_nifti; pictures and arrays have no place in space, and are not flagged")
 		}
 	}
 	axes := len(shape) - 1
