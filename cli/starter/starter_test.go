@@ -28,7 +28,7 @@ func TestFindPattern(t *testing.T) {
 		"raw/{subject}_run-{run}_T1w.nii":   "raw/sub-01_run-1_T1w.nii raw/sub-01_run-2_T1w.nii raw/sub-10_run-1_T1w.nii m/sub-01_T1w_mask.nii m/sub-02_T1w_mask.nii m/sub-10_T1w_mask.nii",
 		"{subject}/{session_id}/t1.nii":     "sub-01/ses-a/t1.nii sub-01/ses-b/t1.nii sub-02/ses-a/t1.nii",
 		"no column that the tables share":   "a.nii b.nii",
-		"holds no .nii, .nii.gz or .hdr fi": "a.dcm",
+		"holds no .nii, .nii.gz, .hdr or .mgz fi": "a.dcm",
 	} {
 		study := pipelinetest.New(t, nil)
 		for file := range strings.FieldsSeq(files) {
