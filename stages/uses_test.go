@@ -173,13 +173,18 @@ func TestAttackOnAUsersArrays(t *testing.T) {
 	checkPicture(t, result, "attack", "examples.png", 5)
 }
 
+// The generator takes some hundreds of steps to learn what the attributes do, which small images make quick.
 func TestDisentangle(t *testing.T) {
 	const model = "run: disentangle, attributes: [class(floor_hue > 0.45), wall_hue], labelled: 0.5, residual: 4, " +
-		"data: scenes, split: split, width: 0.25, features: 32, decay: 0, epochs: 5, batch: 32, drawing: 2"
-	result := pipelinetest.New(t, Kinds).Run(scenesStudy + `
+		"data: small, split: split, width: 0.25, features: 32, epochs: 20, batch: 32, drawing: 2"
+	result := pipelinetest.New(t, Kinds).Run(`
+stages:
+  scenes: {run: render_shapes, count: 1500}
+  small: {run: downsample, data: scenes, shape: [16, 16], normalize: none}
+  split: {run: split, data: scenes}
   plain: {` + model + `, penalty: 0}
   apart: {` + model + `, penalty: 1}
-  again: {run: redraw, model: apart, data: scenes, count: 40, set: {wall_hue: [0.1, 0.7]}}
+  again: {run: redraw, model: apart, data: small, count: 40, set: {wall_hue: [0.1, 0.7]}}
   left:  {run: dcor, x: apart, y: scenes, y_columns: class(floor_hue > 0.45), split: split, permutations: 0}
 `)
 	plain, apart := stageTable(t, result, "plain", "dependence.parquet"), stageTable(t, result, "apart", "dependence.parquet")
@@ -215,10 +220,10 @@ func checkRedrawn(t *testing.T, result *pipelinetest.Result) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const rowsDown, red, blue = 20, 0, 2
+	const side, rowsDown, red, blue = 16, 5, 0, 2
 	redder := map[string]float64{} // the mean of red − blue at the left edge, where the wall is
 	for row, name := range columnOf(stageTable(t, result, "again", "edits.parquet"), "edit").Strings() {
-		pixel := drawn[(row*64+rowsDown)*64*3:]
+		pixel := drawn[(row*side+rowsDown)*side*3:]
 		redder[name] += (pixel[red] - pixel[blue]) / 40
 	}
 	if len(redder) != 3 || redder["wall_hue = 0.1"] < 20 || redder["wall_hue = 0.7"] > -20 {

@@ -64,15 +64,16 @@ type defaults struct {
 }
 
 var (
-	pictureDefaults = defaults{model: "encoder2d", features: 64, minBatch: 32, maxBatch: 128}
+	pictureDefaults = defaults{model: "cnn2d", features: 64, minBatch: 32, maxBatch: 128}
 	volumeDefaults  = defaults{model: "cnn3d", features: 16, minBatch: 12, maxBatch: 12, shift: 1}
 )
 
 const (
 	volumeRate       = 0.005
 	maxDefaultEpochs = 60
-	// pictureBudget is how many pictures a training sees in all.
-	pictureBudget = 64_000
+	// pictureBudget is how many pictures a training sees in all. For the same work it sees
+	// up to longerBy times as many if they are smaller than the paper's, of paperSide².
+	pictureBudget, longerBy, paperSide = 64_000, 4, 64
 	// volumeBudget times the square root of the rows is how many volumes a training sees in all.
 	volumeBudget = 1000
 	// minChoosingRows is the fewest validation rows by which an epoch is chosen unasked.
@@ -95,6 +96,9 @@ func defaultsFor(shape []int) defaults {
 // For fills in the defaults that follow from the images' shape. The others follow from the number of rows.
 func (o Options) For(shape []int) Options {
 	d := defaultsFor(shape)
+	if slices.Equal(shape[:len(shape)-1], []int{paperSide, paperSide}) {
+		d.model = "encoder2d"
+	}
 	if o.Model == arch.Linear && o.Objective == Supervised {
 		o.Features = cmp.Or(o.Features, 1)
 	}
@@ -133,14 +137,14 @@ func (o Options) batch(shape []int, rows int) int {
 }
 
 func (o Options) defaultEpochs(shape []int, rows int) int {
-	seen := float64(pictureBudget)
+	seen, times := float64(pictureBudget), min(max(1, paperSide*paperSide/float64(shape[0]*shape[1])), longerBy)
 	if defaultsFor(shape) == volumeDefaults {
-		seen = volumeBudget * math.Sqrt(float64(rows))
+		seen, times = volumeBudget*math.Sqrt(float64(rows)), 1
 	}
 	if o.Objective == Generative {
-		seen *= 4
+		times = longerBy
 	}
-	return min(maxDefaultEpochs, int(math.Ceil(seen/float64(max(1, rows)))))
+	return min(maxDefaultEpochs, int(math.Ceil(times*seen/float64(max(1, rows)))))
 }
 
 // Training is the training on the rows, with every default worked out. Set its Loss.

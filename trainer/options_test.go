@@ -28,3 +28,17 @@ func TestDefaultRateAndDecayFollowTheTrainingsLength(t *testing.T) {
 		}
 	}
 }
+
+func TestDefaultEpochs(t *testing.T) {
+	for _, test := range []struct {
+		shape        []int
+		rows, epochs int
+	}{
+		{[]int{64, 64, 3}, 32_000, 2}, {[]int{224, 224, 3}, 32_000, 2}, {[]int{32, 32, 1}, 32_000, 8}, {[]int{8, 8, 1}, 32_000, 8},
+		{[]int{32, 32, 32, 1}, 100, 60}, {[]int{32, 32, 32, 1}, 4200, 16}, {[]int{96, 96, 96, 1}, 35_000, 6},
+	} {
+		if got := (Options{}).defaultEpochs(test.shape, test.rows); got != test.epochs {
+			t.Errorf("%+v: got %d", test, got)
+		}
+	}
+}

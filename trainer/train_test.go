@@ -210,3 +210,18 @@ func TestALaterBlockSeesTheEarlierOnesUpdate(t *testing.T) {
 		t.Errorf("the gradients of a·b are %v, want 3 and 1.5", got)
 	}
 }
+
+func TestTheDefaultNetworkSeesTheLastPixel(t *testing.T) {
+	d := traintest.Open(t, "cpu", 1)
+	for _, shape := range [][]int{{28, 28, 1}, {32, 35, 1}, {5, 50, 1}, {9, 16, 31, 1}} {
+		set := traintest.Noise(2, shape...)
+		spec, training := traintest.Regression(trainer.Options{}.For(shape).Model, 1, set, 2)
+		w, err := training.FirstWeights()
+		traintest.Check(t, err)
+		copy(set.Image(1), set.Image(0))
+		set.Values[len(set.Values)-1] += 100
+		if f := traintest.Extract(t, d, &arch.Network{Spec: spec, Weights: *w}, arch.FeaturesLayer, training); slices.Equal(f[:16], f[16:]) {
+			t.Errorf("%s is blind to the last pixel of %v", spec.Model, shape)
+		}
+	}
+}

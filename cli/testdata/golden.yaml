@@ -53,6 +53,7 @@ stages:
   parts:    {run: split, data: scenes}
   size:     {run: target, data: scenes, split: parts, value: scale}
   encoder:  {run: train, <<: &flat {data: thumbs, split: parts, target: size, epochs: 1, rate: 0.001, width: 0.25, features: 4}, model: encoder2d}
+  padded:   {run: train, <<: *flat, model: cnn2d}
   res2d:    {run: train, <<: *flat, model: resnet2d}
   res3d:    {run: train, <<: *brief, target: y1, model: resnet3d, rate: 0.0001}
   mobile:   {run: train, <<: *brief, target: y1, model: mobilenet3d, rate: 0.00001}

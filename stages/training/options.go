@@ -15,11 +15,11 @@ type Options struct {
 	Data  artifact.Images `yaml:"data" help:"the images"`
 	Split artifact.Split  `yaml:"split" help:"says which rows are trained on, and which validate"`
 
-	Model     Architecture `yaml:"model" optional:"true" help:"the network: encoder2d for pictures and cnn3d for volumes, unless given; with linear, train fits a ridge regression on the voxels"`
+	Model     Architecture `yaml:"model" optional:"true" help:"the network: cnn2d for pictures, encoder2d for those of 64×64 and cnn3d for volumes, unless given; with linear, train fits a ridge regression on the voxels"`
 	Recipe    string       `yaml:"recipe" default:"auto" enum:"auto,plain" help:"auto averages the weights and keeps the best epoch, and in train also cross-fits a small cohort and blends in a linear model; plain trains one network and keeps its last weights, as any training of one epoch does"`
 	Width     float64      `yaml:"width" default:"1" above:"0" max:"16" help:"scales every number of channels but the features'"`
 	Features  int          `yaml:"features" optional:"true" min:"1" max:"4096" help:"the size of the layer before the head: 64 for pictures, 16 for volumes and 1 for a ridge regression, unless given"`
-	Epochs    int          `yaml:"epochs" optional:"true" min:"1" max:"100000" help:"the passes over the training rows; unless given, enough for 64,000 pictures, or 1,000 ÷ √rows for volumes, and at most 60"`
+	Epochs    int          `yaml:"epochs" optional:"true" min:"1" max:"100000" help:"the passes over the training rows; unless given, enough for 64,000 pictures, or up to 256,000 small ones, or 1,000 ÷ √rows for volumes, and at most 60"`
 	Batch     int          `yaml:"batch" optional:"true" min:"2" max:"65536" help:"the rows in one step; unless given, 12 volumes, or a 2,000th of the training pictures within 32 to 128, or 128 under a distance correlation penalty"`
 	Rate      float64      `yaml:"rate" optional:"true" above:"0" help:"Adam's learning rate, or its peak: 0.005 for volumes, and for pictures the batch ÷ 10,000, more in a training of under 64,000 pictures, and at most 0.01, unless given"`
 	Schedule  string       `yaml:"schedule" default:"onecycle" enum:"onecycle,constant" help:"whether the rate rises to its peak and falls to nothing, or stays"`

@@ -8,14 +8,26 @@ import (
 	"github.com/dcid/dcid/trainer/nn"
 )
 
-// encoder2d is the network of the paper's Shapes3D benchmark. It pads only an
-// axis that has become shorter than the kernel, which at 64×64 none does.
+// encoder2d is the network of the paper's Shapes3D benchmark. It pads only an axis that has become
+// shorter than the kernel. So it is blind to the last 2 rows and columns at 64×64, and to 6 at 28×28.
 func encoder2d(s nn.Scope, x *nn.Node, spec Spec) *nn.Node {
+	return halvingEncoder(s, x, spec, false)
+}
+
+// cnn2d is encoder2d with each odd axis padded, so that it sees every pixel.
+func cnn2d(s nn.Scope, x *nn.Node, spec Spec) *nn.Node {
+	return halvingEncoder(s, x, spec, true)
+}
+
+func halvingEncoder(s nn.Scope, x *nn.Node, spec Spec, padOdd bool) *nn.Node {
 	const size = 4
 	for i, out := range []int{32, 32, 64, 64} {
 		f := nn.Filter{Size: size, Strides: []int{2, 2}}
 		for _, dim := range nn.SpatialDims(x) {
 			missing := max(0, size-dim)
+			if padOdd {
+				missing = max(missing, dim%2)
+			}
 			f.Pads = append(f.Pads, [2]int{missing / 2, missing - missing/2})
 		}
 		name := fmt.Sprint("conv", i+1)

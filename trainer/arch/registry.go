@@ -36,6 +36,7 @@ func init() {
 	registry.all = []Architecture{
 		{Name: "encoder2d", Axes: 2, Build: encoder2d, Offset: 1.5},
 		{Name: "resnet2d", Axes: 2, Build: resnet},
+		{Name: "cnn2d", Axes: 2, Build: cnn2d, Offset: 1.5},
 		{Name: "cnn3d", Axes: 3, Build: cnn3d},
 		{Name: "mobilenet3d", Axes: 3, Build: mobilenet3d},
 		{Name: "resnet3d", Axes: 3, Build: resnet},
