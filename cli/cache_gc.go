@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/slurm"
 	"github.com/dcid/dcid/pipeline/store"
 )
@@ -31,7 +33,7 @@ func collectCommand(s *study) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.olderThan, "older-than", "", "remove what no run has used for this `time`, such as 30d")
-	flags.StringVar(&o.maxSize, "max-size", "", "remove the least recently used until the rest fit this `size`, such as 50GB")
+	flags.StringVar(&o.maxSize, "max-size", "", "remove what is cheapest to make again until the rest fit this `size`, such as 50GB")
 	flags.StringArrayVar(&o.keep, "keep", nil, "keep what this `manifest` needs; without another limit, remove all else")
 	flags.StringArrayVar(&o.sets, "set", nil, "an override, `name=value`, for the manifests to keep")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "list what would go, and remove nothing")
@@ -67,6 +69,9 @@ func (o *collectOptions) collect(ctx context.Context) error {
 
 func (o *collectOptions) policy(ctx context.Context) (policy store.Policy, err error) {
 	policy.DryRun, policy.JobEnded = o.dryRun, slurm.Ended
+	policy.Dear = func(r *store.Record) bool {
+		return slices.ContainsFunc(o.engine.Kinds, func(kind pipeline.Kind) bool { return kind.Name == r.Kind && kind.Heavy })
+	}
 	if o.olderThan != "" {
 		if policy.MaxAge, err = parseAge("--older-than", o.olderThan); err != nil {
 			return policy, err
@@ -83,7 +88,7 @@ func (o *collectOptions) policy(ctx context.Context) (policy store.Policy, err e
 		if err != nil {
 			return policy, err
 		}
-		policy.Keep = append(policy.Keep, plan.Keys()...)
+		plan.Protect(&policy)
 	}
 	return policy, nil
 }

@@ -53,7 +53,11 @@ func Main(kinds []pipeline.Kind) int {
 	root := rootCommand(kinds)
 	understood := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd := root
+	err := pipeline.Guard(func() (err error) {
+		cmd, err = root.ExecuteContextC(ctx)
+		return err
+	})
 	if err == nil {
 		return 0
 	}
@@ -90,6 +94,7 @@ func rootCommand(kinds []pipeline.Kind) *cobra.Command {
 		runCommand(kinds),
 		planCommand(kinds),
 		getCommand(kinds),
+		runsCommand(),
 		predictCommand(),
 		stagesCommand(kinds),
 		cacheCommand(kinds),

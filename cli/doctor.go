@@ -56,8 +56,20 @@ func installPlugin(plugin string) error {
 	if err := trainer.InstallXLA(plugin); err != nil {
 		return fmt.Errorf("installing XLA's %s plugin: %w", plugin, err)
 	}
+	if err := tryBackend("xla:" + plugin); err != nil {
+		return fmt.Errorf("XLA's %s plugin was downloaded, and does not work here: %w", plugin, err)
+	}
 	fmt.Printf("Installed. Use it with --backend xla:%s.\n", plugin)
 	return nil
+}
+
+func tryBackend(name string) error {
+	device, err := trainer.Open(name, machine.Cores)
+	if err != nil {
+		return err
+	}
+	defer device.Close()
+	return device.Try()
 }
 
 func backendState(name string) string {

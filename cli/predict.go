@@ -49,6 +49,9 @@ func (o *predictOptions) run(ctx context.Context, modelPath string, files []stri
 	if o.out != "" && !slices.Contains(predictExtensions, strings.ToLower(filepath.Ext(o.out))) {
 		return wrongCall("--out must end in one of %s, and is %q", strings.Join(predictExtensions, ", "), o.out)
 	}
+	if err := checkReplaceable(o.out, nil); err != nil {
+		return err
+	}
 	if err := checkBackend(o.backend, true); err != nil {
 		return err
 	}
@@ -65,6 +68,9 @@ func (o *predictOptions) run(ctx context.Context, modelPath string, files []stri
 		messages.warn("the study found no shared signal, so Ẑ and ψ mean nothing: " + m.Reason)
 	}
 	if o.out != "" {
+		if err := checkReplaceable(o.out, result.Names()); err != nil {
+			return err
+		}
 		return export.WriteTable(o.out, result)
 	}
 	w := table.NewCSVWriter(os.Stdout)

@@ -45,6 +45,8 @@ func (f folder) takeModel(t *testing.T, head, exports string) *table.Table {
 func (f folder) wantPredictions(t *testing.T, want *table.Table, files ...string) {
 	t.Helper()
 	f.start(t, append([]string{"predict", "out/z/model.dcid", "--out", "later/new.parquet"}, files...)...).exits(t, 0)
+	f.write(t, "mine.csv", "id,age\na,1\n")
+	f.start(t, append([]string{"predict", "out/z/model.dcid", "--out", "mine.csv"}, files...)...).exits(t, statusWrongCall)
 	got, err := table.ReadParquet(f.path("later/new.parquet"))
 	must(t, err)
 	if !want.Has("z1") || got.Len() != want.Len() || len(got.Names()) != len(want.Names()) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -133,7 +134,7 @@ func (o *runOptions) carryOut(ctx context.Context, plan *pipeline.Plan) (out str
 	case o.executor == "slurm":
 		var self string
 		if self, err = os.Executable(); err == nil {
-			o.slurm.Worker = []string{self, "work"}
+			o.slurm.Worker, o.slurm.GPUBackend = []string{self, "work"}, trainer.GPUBackend
 			err = slurm.Run(ctx, plan, o.slurm)
 		}
 	case o.shard != "":
@@ -150,7 +151,7 @@ func (o *runOptions) carryOut(ctx context.Context, plan *pipeline.Plan) (out str
 	if len(outputs) == 0 && plan.Count(pipeline.Failed) > 0 {
 		return "", nil // Nothing is no reason to take the last run's exports away.
 	}
-	out = cmp.Or(o.out, filepath.Join("results", plan.Manifest.Name))
+	out = cmp.Or(o.out, filepath.Join(resultsFolder, plan.Manifest.Name))
 	if err := o.export(ctx, plan, outputs, out); err != nil {
 		return "", err
 	}
@@ -169,5 +170,10 @@ func (o *runOptions) export(ctx context.Context, plan *pipeline.Plan, outputs []
 		Dir: dir, Format: o.format, Outputs: outputs,
 		Files:   map[string][]byte{provenanceFile: append(encoded, '\n'), "manifest.yaml": plan.Resolved()},
 		Bundles: []export.Bundle{report.Bundle(ctx, plan, o.format, dir)},
+
+		Log: provenanceFile, Identity: provenance.Identity(), Inputs: slices.Collect(maps.Keys(provenance.Sources)),
+		Replaced: func(run int) {
+			o.slurm.Log(fmt.Sprintf("the earlier results were replaced, and run %d is kept; see `dcid runs %s`", run, dir))
+		},
 	})
 }

@@ -46,6 +46,36 @@ func jobs(t *testing.T, state string) []string {
 	return strings.Fields(output(t, "squeue", "--noheader", "--array", "--states="+state, "--format=%i"))
 }
 
+// awkwardSite puts scripts before Slurm's programs, for what takes an accounting
+// database or an overloaded controller. Jobs are seen only on the cluster "far", two
+// tasks may be queued, and the first submission is taken but not answered.
+func awkwardSite(t *testing.T) folder {
+	site := folder(t.TempDir())
+	const start = `#!/bin/bash
+here=$(dirname "$0"); PATH=${PATH#*:}; far=; n=1; args=()
+for arg; do
+  case $arg in --clusters=far) far=1; continue;; --array=*) n=$((${arg##*-} + 1));; esac
+  args+=("$arg")
+done
+`
+	for name, script := range map[string]string{
+		"scontrol": `exec scontrol "${args[@]}"`,
+		"squeue":   `[ "$far" ] || exit 0; echo "CLUSTER: far"; exec squeue "${args[@]}"`,
+		"sbatch": `[ "$SLURM_MEM_PER_CPU" ] && exit 1
+if (( $(squeue --noheader --array | wc -l) + n > 2 )); then
+  echo "sbatch: error: AssocMaxSubmitJobLimit" | tee "$here/refused" >&2; exit 1
+fi
+id=$(sbatch "${args[@]}") || exit 1
+seq $n >> "$here/taken"
+mkdir "$here/answered" 2>/dev/null && { echo "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation" >&2; exit 1; }
+echo "$id;far"`,
+	} {
+		must(t, os.WriteFile(site.path(name), []byte(start+script), 0o777))
+	}
+	t.Setenv("PATH", string(site)+":"+os.Getenv("PATH"))
+	return site
+}
+
 func TestSlurm(t *testing.T) {
 	startCluster(t)
 	newFolder := func(t *testing.T, study string) folder {
@@ -99,6 +129,19 @@ func TestSlurm(t *testing.T) {
 		p = f.start(t, append(submit, "--partition", "nowhere")...).exits(t, statusFailed)
 		if !strings.Contains(p.stderr.String(), "invalid partition") {
 			t.Errorf("Slurm's refusal is not shown:\n%s", &p.stderr)
+		}
+	})
+
+	t.Run("another cluster, a limit, a lost answer and stray variables", func(t *testing.T) {
+		waitFor(t, "an empty queue", func() bool { return len(jobs(t, "pending,running")) == 0 })
+		f := newFolder(t, "matrix: {v: [x, y, z]}\nstages: {a: {run: text, value: $v}, b: {run: grind, data: a}}")
+		site := awkwardSite(t)
+		t.Setenv("SBATCH_PARTITION", "nowhere")
+		t.Setenv("SLURM_MEM_PER_CPU", "1")
+		result := f.start(t, append(submit, "--sbatch=--clusters=far")...).exits(t, 0).outcome(t)
+		taken, _ := os.ReadFile(site.path("taken"))
+		if tasks := strings.Count(string(taken), "\n"); result.Ran != 6 || tasks != 4 || len(site.glob("refused")) == 0 {
+			t.Errorf("%d steps ran, in %d tasks", result.Ran, tasks)
 		}
 	})
 

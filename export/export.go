@@ -1,8 +1,8 @@
 // Package export copies a run's results out of the store into a folder, with
 // each table stacked over the sweep and in the format that was asked for.
 //
-// The folder holds one run at a time. An index in it lists the files that were
-// written, and no other file is ever replaced or removed.
+// The folder shows one run at a time, and keeps the earlier ones out of sight. An
+// index lists the files that were written, and no other file is ever replaced or removed.
 package export
 
 import (
@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/pipeline"
@@ -33,6 +34,14 @@ type Request struct {
 	Files map[string][]byte
 	// Bundles are further files that take time to make.
 	Bundles []Bundle
+	// Log names the one of Files, if any, that differs each time the same results are
+	// exported. If only that differs, and Identity does not, it is the same run.
+	Log      string
+	Identity store.Digest
+	// Inputs are the paths of the files that the run read. Those that the last run exported stay in place.
+	Inputs []string
+	// Replaced, if not nil, is told the number of an earlier run that was put away.
+	Replaced func(run int)
 }
 
 // A Bundle is some files that are made only if the folder lacks them.
@@ -43,8 +52,8 @@ type Bundle struct {
 	Files func() (map[string][]byte, error)
 }
 
-// Write makes the folder hold the request's files in place of the last run's. A
-// stage whose files are there already costs only a stat of each.
+// Write makes the folder hold the request's files in place of the last run's, which
+// [Restore] can bring back. A stage whose files are there already costs only a stat of each.
 func Write(ctx context.Context, r Request) error {
 	if !slices.Contains(Formats, r.Format) {
 		return fmt.Errorf("no format %q; choose from %s", r.Format, strings.Join(Formats, ", "))
@@ -84,7 +93,20 @@ func write(ctx context.Context, r Request) error {
 		}
 		entries = append(entries, more...)
 	}
-	return f.replace(entries)
+	if entries, err = f.withInputs(entries, r.Inputs); err != nil {
+		return err
+	}
+	next := index{Format: indexFormat, Run: f.last.Run, Time: time.Now(), Identity: r.Identity, Files: entries}
+	if !f.last.sameRun(next, r.Log) {
+		next.Run = f.lastNumber() + 1
+	}
+	if err := f.replace(next); err != nil {
+		return err
+	}
+	if r.Replaced != nil && f.last.Run != next.Run && len(f.last.Files) > 0 {
+		r.Replaced(f.last.Run)
+	}
+	return nil
 }
 
 // prepareStage finds a stage's files in the folder, or else drafts them.

@@ -3,6 +3,7 @@ package export_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -185,4 +186,50 @@ func TestRunsAtOnceDoNotMix(t *testing.T) {
 	if got := listing(t, dir); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+}
+
+func TestEarlierRunsAreKeptUntilTheyAreRemoved(t *testing.T) {
+	dir := t.TempDir()
+	numbers := func() (text string) {
+		for _, run := range export.Runs(dir) {
+			text += fmt.Sprint(run.Number, map[bool]string{true: "*"}[run.Latest], " ")
+		}
+		return text
+	}
+	first := request(t, dir, "csv", single)
+	first.Log = "log"
+	for _, log := range []string{"once", "again"} {
+		first.Files["log"] = []byte(log)
+		must(t, export.Write(t.Context(), first))
+	}
+	want := listing(t, dir)
+	must(t, export.Write(t.Context(), request(t, dir, "arrow", other)))
+	if got := listing(t, export.Runs(dir)[0].Folder); numbers() != "1 2* " || got != want {
+		t.Errorf("the runs are %s, and the first holds %s", numbers(), got)
+	}
+	lacking, err := export.Restore(t.Context(), dir, 1)
+	if log, _ := os.ReadFile(filepath.Join(dir, "log")); err != nil || lacking != nil || listing(t, dir) != want || string(log) != "again" {
+		t.Errorf("restoring gave %s, less %q (%v)", listing(t, dir), lacking, err)
+	}
+	must(t, export.Write(t.Context(), request(t, dir, "csv", sweep)))
+	testenv.WantError(t, export.Remove(t.Context(), dir, 2, 3), "run 3 is the one")
+	second := export.Runs(dir)[1].Folder
+	must(t, export.Remove(t.Context(), dir, 2))
+	if _, err := os.Stat(second); numbers() != "1 3* " || err == nil {
+		t.Errorf("the runs are %s, and the removed one's folder gives %v", numbers(), err)
+	}
+}
+
+func TestARunsInputStaysInPlace(t *testing.T) {
+	dir := t.TempDir()
+	must(t, export.Write(t.Context(), request(t, dir, "csv", single)))
+	next := request(t, dir, "csv", other)
+	next.Inputs = []string{filepath.Join(dir, "a", "table.csv")}
+	must(t, export.Write(t.Context(), next))
+	if got := listing(t, dir); got != "a/table.csv b/features.csv b/note.txt b/table.csv manifest.yaml" {
+		t.Errorf("got %s", got)
+	}
+	over := request(t, dir, "csv", sweep)
+	over.Inputs = next.Inputs
+	testenv.WantError(t, export.Write(t.Context(), over), "has read a/table.csv")
 }

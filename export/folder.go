@@ -10,10 +10,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/dcid/dcid/pipeline/store"
 )
@@ -22,16 +21,19 @@ import (
 const (
 	ownDir    = ".dcid-export"
 	indexFile = ownDir + "/index.json"
-	lockFile  = ownDir + "/lock"
+	runsDir   = ownDir + "/runs"
 	draftsDir = ownDir + "/drafts"
 
 	indexFormat = 1
 )
 
-// An index lists the files that dcid put into a folder.
+// An index lists the files that one run put into a folder.
 type index struct {
-	Format int     `json:"format"`
-	Files  []entry `json:"files"`
+	Format   int          `json:"format"`
+	Run      int          `json:"run"` // from 1
+	Time     time.Time    `json:"time"`
+	Identity store.Digest `json:"identity"`
+	Files    []entry      `json:"files"`
 }
 
 // An entry is an exported file as it was written.
@@ -48,9 +50,9 @@ type entry struct {
 // A folder is an export folder that this process has locked. New files are
 // drafted out of sight, so a failure leaves the last run's as they were.
 type folder struct {
-	root *os.Root // no path or link leads out of it
-	lock *flock.Flock
-	last []entry
+	root   *os.Root // no path or link leads out of it
+	unlock func()
+	last   index
 }
 
 func openFolder(ctx context.Context, dir string) (*folder, error) {
@@ -61,9 +63,9 @@ func openFolder(ctx context.Context, dir string) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{root: root, lock: flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o666))}
+	f := &folder{root: root, unlock: func() {}}
 	if err := f.begin(ctx); err != nil {
-		_ = f.lock.Close()
+		f.unlock()
 		_ = root.Close()
 		return nil, err
 	}
@@ -74,31 +76,39 @@ func (f *folder) begin(ctx context.Context) error {
 	if err := f.root.MkdirAll(ownDir, 0o777); err != nil {
 		return err
 	}
-	// Some cluster file systems have no locks, and are written to without one.
-	if _, err := f.lock.TryLockContext(ctx, 10*time.Millisecond); err != nil && ctx.Err() != nil {
+	unlock, err := store.Lock(ctx, filepath.Join(f.root.Name(), ownDir))
+	if err != nil {
 		return err
 	}
-	var last index
 	// Without a readable index no file is known to be ours, which loses nothing.
-	if data, err := f.root.ReadFile(indexFile); err == nil && json.Unmarshal(data, &last) == nil {
-		f.last = last.Files
-	}
-	if last.Format > indexFormat {
+	f.unlock, f.last = unlock, readIndex(f.root.FS(), indexFile)
+	if f.last.Format > indexFormat {
 		return errors.New("a newer dcid wrote this folder; upgrade, or choose another with --out")
 	}
 	return f.root.RemoveAll(draftsDir)
 }
 
+// readIndex gives an index without files if there is none that can be read.
+func readIndex(folder fs.FS, name string) (i index) {
+	if data, err := fs.ReadFile(folder, name); err != nil || json.Unmarshal(data, &i) != nil {
+		return index{}
+	}
+	if i.Run == 0 && len(i.Files) > 0 { // The first version did not number or date its runs.
+		i.Run, i.Time = 1, time.Unix(0, i.Files[len(i.Files)-1].Modified)
+	}
+	return i
+}
+
 func (f *folder) close() {
 	_ = f.root.RemoveAll(draftsDir) // What is left goes with the next run.
-	_ = f.lock.Close()
+	f.unlock()
 	_ = f.root.Close()
 }
 
 // intact is the last run's files of that origin, if all are as they were written.
 func (f *folder) intact(origin store.Digest) ([]entry, bool) {
 	var entries []entry
-	for _, e := range f.last {
+	for _, e := range f.last.Files {
 		if e.Origin != origin {
 			continue
 		}
@@ -182,25 +192,58 @@ func (f *folder) describeDraft(name string, origin store.Digest) (entry, error) 
 	return e, err
 }
 
-// replace makes the entries the folder's files. The old files go before the
-// index changes, and the new ones come after. So whenever the process is killed,
-// the index lists every file of ours, and they are all of one run.
-func (f *folder) replace(entries []entry) error {
+// withInputs adds the last run's files that the new one has read.
+func (f *folder) withInputs(entries []entry, inputs []string) ([]entry, error) {
+	names := map[string][]string{} // A path may lead here through links, but seldom under another name.
+	for _, input := range inputs {
+		names[filepath.Base(input)] = append(names[filepath.Base(input)], input)
+	}
+	for _, e := range f.last.Files {
+		own, err := f.root.Stat(e.Path)
+		if err != nil || !slices.ContainsFunc(names[path.Base(e.Path)], func(input string) bool {
+			info, err := os.Stat(input)
+			return err == nil && os.SameFile(own, info)
+		}) {
+			continue
+		}
+		switch i := slices.IndexFunc(entries, func(other entry) bool { return other.Path == e.Path }); {
+		case i >= 0 && !f.holds(entries[i]):
+			return nil, fmt.Errorf("the run has read %s, and would now replace it; choose another folder with --out", e.Path)
+		case i < 0 && f.holds(e):
+			e.Origin = store.Digest{} // It is no longer all of its stage.
+			entries = append(entries, e)
+		case i < 0: // It is the user's now, and stays like any other of theirs.
+			f.last.Files = slices.DeleteFunc(slices.Clone(f.last.Files), func(other entry) bool { return other.Path == e.Path })
+		}
+	}
+	return entries, nil
+}
+
+// replace makes a run's files the folder's. The old files go before the index
+// changes, and the new ones come after. So whenever the process is killed, the
+// index lists every file of ours, and they are all of one run.
+func (f *folder) replace(next index) error {
+	entries := next.Files
 	if err := f.checkFree(entries); err != nil {
 		return err
+	}
+	if next.Run != f.last.Run && len(f.last.Files) > 0 {
+		if err := f.putAway(); err != nil {
+			return err
+		}
 	}
 	staying := map[string]bool{}
 	for _, e := range entries {
 		staying[e.Path] = !e.isDraft
 	}
-	for _, e := range f.last {
+	for _, e := range f.last.Files {
 		if !staying[e.Path] {
 			if err := f.retire(e); err != nil {
 				return err
 			}
 		}
 	}
-	if err := f.writeIndex(entries); err != nil {
+	if err := f.writeIndex(indexFile, next); err != nil {
 		return err
 	}
 	for _, e := range entries {
@@ -220,7 +263,7 @@ func (f *folder) replace(entries []entry) error {
 // checkFree refuses to put a draft where someone else's file is, unless that is a copy of it.
 func (f *folder) checkFree(entries []entry) error {
 	ours := map[string]bool{}
-	for _, e := range f.last {
+	for _, e := range f.last.Files {
 		ours[e.Path] = true
 	}
 	for _, e := range entries {
@@ -261,13 +304,13 @@ func (f *folder) setAside(name string) error {
 	}
 }
 
-func (f *folder) writeIndex(entries []entry) error {
-	data, err := json.Marshal(index{indexFormat, entries})
+func (f *folder) writeIndex(name string, i index) error {
+	data, err := json.Marshal(i)
 	if err != nil {
 		return err
 	}
-	if err := f.root.WriteFile(indexFile+".new", data, 0o666); err != nil {
+	if err := f.root.WriteFile(name+".new", data, 0o666); err != nil {
 		return err
 	}
-	return f.root.Rename(indexFile+".new", indexFile)
+	return f.root.Rename(name+".new", name)
 }

@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -45,12 +46,18 @@ func writeTable(ctx context.Context, path string, output pipeline.Output, file, 
 	})
 }
 
-// WriteTable writes one table as Parquet, Arrow or CSV, by the path's extension.
+// WriteTable writes one table as Parquet, Arrow or CSV, by the path's extension. The file appears whole or not at all.
 func WriteTable(path string, t *table.Table) error {
-	return createFile(path, func(f *os.File) error {
+	draft := filepath.Join(filepath.Dir(path), ".dcid-"+rand.Text())
+	defer os.Remove(draft)
+	err := createFile(draft, func(f *os.File) error {
 		w := newTableWriter(f, strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")))
-		return errors.Join(w.Write(t), w.Close())
+		return errors.Join(w.Write(t), w.Close(), f.Sync())
 	})
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	return os.Rename(draft, path)
 }
 
 func newTableWriter(f *os.File, format string) tableWriter {

@@ -102,11 +102,10 @@ func (a *Artifact) Source(digest Digest) (string, error) {
 		return "", fmt.Errorf("no source file of the manifest has the digest %s", digest)
 	}
 	if a.job != nil {
-		a.job.mu.Lock()
-		a.job.opened = append(a.job.opened, found)
-		a.job.mu.Unlock()
+		return found.path, a.job.watch(found)
 	}
-	return found.path, found.unchanged()
+	_, err := found.refreshed()
+	return found.path, err
 }
 
 // Ref is the artifact behind an edge of this artifact's step that is tagged
@@ -142,5 +141,5 @@ func (a *Artifact) Export(ctx context.Context, dir string) error {
 	if !ok {
 		return nil
 	}
-	return guard(func() error { return exporter.Export(ctx, a, dir) })
+	return Guard(func() error { return exporter.Export(ctx, a, dir) })
 }

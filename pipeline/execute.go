@@ -81,8 +81,16 @@ func (j *Job) make(ctx context.Context) (_ *store.Record, err error) {
 		record.Inputs = append(record.Inputs, e.input())
 	}
 
+	for _, set := range step.sources {
+		for _, f := range set.files {
+			if err := j.watch(f); err != nil {
+				return nil, err
+			}
+		}
+	}
+
 	j.progress = step.plan.Engine.Begin(step.String())
-	err = guard(func() error { return step.stage.Run(ctx, j) })
+	err = Guard(func() error { return step.stage.Run(ctx, j) })
 	j.progress.End()
 	if j.undeclared != nil {
 		return nil, j.undeclared

@@ -9,9 +9,9 @@ import (
 	"strings"
 )
 
-// guard turns a panic in a stage's code into an error, so that the other steps
-// go on. With DCID_DEBUG set, the error holds the stack.
-func guard(call func() error) (err error) {
+// Guard turns a panic into an error, so that other steps go on and the user
+// gets one line. With DCID_DEBUG set, the error holds the stack.
+func Guard(call func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			first, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
@@ -26,7 +26,7 @@ func guard(call func() error) (err error) {
 
 func panicSite() string {
 	callers := make([]uintptr, 32)
-	const skip = 3 // Callers, this function and guard's deferred one
+	const skip = 3 // Callers, this function and Guard's deferred one
 	frames := runtime.CallersFrames(callers[:runtime.Callers(skip, callers)])
 	for {
 		if frame, more := frames.Next(); !more || !strings.HasPrefix(frame.Function, "runtime.") {

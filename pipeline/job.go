@@ -1,10 +1,12 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -12,7 +14,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/dcid/dcid/internal/parallel"
+	"github.com/dcid/dcid/pipeline/machine"
 	"github.com/dcid/dcid/pipeline/store"
 )
 
@@ -35,8 +40,8 @@ type Job struct {
 	mu sync.Mutex
 	// undeclared is the first read of a part that the key does not cover.
 	undeclared error
-	// opened are the files that the step got from [Artifact.Source].
-	opened []source
+	// watched are the step's source files, as they were before it could read them.
+	watched []source
 	// unpublished are new items that other steps cannot find yet.
 	unpublished map[store.Key]store.Blob
 	published   time.Time
@@ -50,7 +55,7 @@ func newJob(step *Step, cores int) *Job {
 	}
 	j.memory = sync.OnceValue(func() (bytes int64) {
 		if sizer, ok := step.stage.(Sizer); ok {
-			_ = guard(func() error { bytes = sizer.Memory(); return nil }) // Run will meet the same fault.
+			_ = Guard(func() error { bytes = sizer.Memory(); return nil }) // Run will meet the same fault.
 		}
 		return bytes
 	})
@@ -143,18 +148,30 @@ func (j *Job) publishItems() error {
 			return err
 		}
 	}
+	if stored := j.step.plan.Engine.ItemsStored; stored != nil && len(items) > 0 {
+		stored()
+	}
 	return nil
+}
+
+// watch makes sure that a source file is as planned, and has the step fail if it is written to from now on.
+func (j *Job) watch(f source) error {
+	f, err := f.refreshed()
+	if err == nil {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.watched = append(j.watched, f)
+	}
+	return err
 }
 
 func (j *Job) sourcesUnchanged() error {
 	j.mu.Lock()
-	sets := append([]sourceSet{{files: j.opened}}, j.step.sources...)
+	watched := j.watched
 	j.mu.Unlock()
-	for _, set := range sets {
-		for _, f := range set.files {
-			if err := f.unchanged(); err != nil {
-				return err
-			}
+	for _, f := range watched {
+		if err := f.untouched(); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -181,8 +198,17 @@ func (j *Job) Threads() int { return int(j.threads.Load()) }
 // moment to moment. It stops at the first error, or when ctx ends.
 func (j *Job) ForEach(ctx context.Context, n int, do func(i int) error) error {
 	return parallel.Throttled(ctx, j.cores, j.Threads, n, func(_, i int) error {
-		return guard(func() error { return do(i) })
+		return Guard(func() error { return do(i) })
 	})
+}
+
+// CheckMemory fails if the step's [Sizer] says that it would not fit even by itself.
+func (j *Job) CheckMemory() error {
+	limit := min(cmp.Or(j.step.plan.Engine.Memory, math.MaxInt64), machine.Memory())
+	if need := j.memory(); need > limit {
+		return fmt.Errorf("it needs about %s of memory, and has %s; give it more with --memory or a larger machine", humanize.Bytes(uint64(need)), humanize.Bytes(uint64(limit)))
+	}
+	return nil
 }
 
 // Backend is the backend that the run asked for, or empty. It is in no key.

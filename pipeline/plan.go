@@ -27,6 +27,8 @@ type Engine struct {
 	Backend string
 	// Notes are added to the origin of each artifact that the engine makes.
 	Notes map[string]string
+	// ItemsStored, if not nil, is called whenever a step has stored new items, which a later try would reuse.
+	ItemsStored func()
 	// Observer, if not nil, is told of progress.
 	Observer Observer
 }
@@ -261,7 +263,7 @@ func Makers(kinds []Kind, sorts []string) []string {
 func (s *Step) check(d *decoder) error {
 	if checker, ok := s.stage.(Checker); ok {
 		check := &Check{step: s, decoder: d}
-		if err := guard(func() error { return checker.Check(check) }); err != nil {
+		if err := Guard(func() error { return checker.Check(check) }); err != nil {
 			if _, blamed := errors.AsType[*SettingError](err); blamed {
 				return s.locate(err)
 			}

@@ -37,12 +37,26 @@ type sourceSet struct {
 	files   []source
 }
 
-// unchanged checks that the file still has the content that the keys were made from.
-func (s source) unchanged() error {
-	if s.Digest == (Digest{}) && stub.IsBrokenLink(s.path) {
+// refreshed checks that the file still has the content that the keys were made from, and takes its present stamp.
+func (s source) refreshed() (_ source, err error) {
+	if !s.isBrokenLink() {
+		s.File, err = s.Refresh(s.path)
+	}
+	return s, changedSource(err)
+}
+
+// untouched checks that nothing has written to the file since it was refreshed.
+func (s source) untouched() error {
+	if s.isBrokenLink() {
 		return nil
 	}
-	if err := s.Verify(s.path, false); err != nil {
+	return changedSource(s.Untouched(s.path))
+}
+
+func (s source) isBrokenLink() bool { return s.Digest == Digest{} && stub.IsBrokenLink(s.path) }
+
+func changedSource(err error) error {
+	if err != nil {
 		return fmt.Errorf("a source file changed during the run; run again: %w", err)
 	}
 	return nil

@@ -111,17 +111,3 @@ func (p *Plan) verifyNeeded(ctx context.Context, steps []*Step) (damaged bool, e
 	}
 	return damaged, err
 }
-
-// Keys lists, after a survey, the artifacts that the plan may need. A step that
-// is not done may still reuse items of its last artifact, or turn out to be that
-// one after all, so that one counts too.
-func (p *Plan) Keys() []store.Key {
-	past := p.history(p.Manifest.Name)
-	var keys []store.Key
-	for _, step := range p.Steps {
-		if keys = append(keys, step.Key); !step.Done() {
-			keys = append(keys, past[step.String()])
-		}
-	}
-	return keys
-}

@@ -57,13 +57,17 @@ func (b *builder) python(format string) string {
 	if format == "npy" {
 		lines = slices.Insert(lines, 0, "import numpy as np")
 	}
-	notInName := regexp.MustCompile(`^\d|\W`)
+	notInName, taken := regexp.MustCompile(`^(\d)|\W`), map[string]bool{}
 	for _, o := range b.outputs {
 		if !o.Exported {
 			continue
 		}
 		for _, file := range export.Tables(o) {
-			name := notInName.ReplaceAllString(o.Stage+"_"+strings.TrimSuffix(file, ".parquet"), "_")
+			name := notInName.ReplaceAllString(o.Stage+"_"+strings.TrimSuffix(file, ".parquet"), "_$1")
+			for taken[name] {
+				name += "_"
+			}
+			taken[name] = true
 			lines = append(lines, name+" = "+export.LoadLine(o.Stage, file, format))
 		}
 	}

@@ -14,14 +14,15 @@ import (
 
 // A Device is where one network runs.
 type Device struct {
-	name     string
-	backend  compute.Backend
-	number   compute.DeviceNum
-	threads  func() int
-	gpu      bool
-	programs *programCache // nil where compiling is quick
-	card     *card         // nil unless it is an XLA device
-	release  func()
+	name         string
+	backend      compute.Backend
+	number       compute.DeviceNum
+	threads      func() int
+	gpu          bool
+	imitatesBF16 bool
+	programs     *programCache // nil where compiling is quick
+	card         *card         // nil unless it is an XLA device
+	release      func()
 }
 
 // Backends lists the names that Open takes. Not all of them work on every machine.
@@ -38,8 +39,15 @@ var Default = sync.OnceValue(func() string {
 })
 
 // Open returns a device of one of the Backends. With no name it takes the
-// Default. The function says how many threads may be used, and is asked for each batch.
+// Default or, in a Slurm job that has a GPU, only that. The function says how many threads may be used, and is asked for each batch.
 func Open(name string, threads func() int) (*Device, error) {
+	if name == "" && givenGPU() {
+		d, err := openXLA("cuda", threads)
+		if err != nil {
+			return nil, fmt.Errorf("this job was given a GPU, and cannot use it: %w; to run on the CPU, give --backend cpu", err)
+		}
+		return d, nil
+	}
 	if name == "" {
 		name = Default()
 	}
@@ -55,7 +63,7 @@ func Open(name string, threads func() int) (*Device, error) {
 		if err != nil {
 			return nil, plain(err)
 		}
-		return &Device{name: name, backend: backend, threads: threads, release: backend.Finalize}, nil
+		return &Device{name: name, backend: backend, imitatesBF16: true, threads: threads, release: backend.Finalize}, nil
 	case name == "xla:cpu", name == "xla:cuda":
 		return openXLA(variant, threads)
 	}
@@ -77,12 +85,15 @@ func (d *Device) Description() string {
 	return description
 }
 
+// IsGPU reports whether the device has memory of its own.
+func (d *Device) IsGPU() bool { return d.gpu }
+
 // Close frees what the device holds.
 func (d *Device) Close() { d.release() }
 
 // products is the type to multiply in. Where bfloat16 would only be imitated, that is float32.
 func (d *Device) products(bf16 bool) dtypes.DType {
-	if bf16 && d.name != "go" && d.backend.Capabilities().DTypes[dtypes.BFloat16] {
+	if bf16 && !d.imitatesBF16 && d.backend.Capabilities().DTypes[dtypes.BFloat16] {
 		return dtypes.BFloat16
 	}
 	return dtypes.Float32

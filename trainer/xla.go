@@ -3,7 +3,6 @@
 package trainer
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,13 +18,17 @@ import (
 // A client is a plugin's one client in this process. Networks share it, its
 // cards and the programs that it has compiled.
 type client struct {
-	backend  compute.Backend
-	programs programCache
-	cards    []card
+	backend      compute.Backend
+	programs     programCache
+	cards        []card
+	imitatesBF16 bool
 
 	mu    sync.Mutex
 	users []int // of each card
 }
+
+// memoryFraction is the share of a card that XLA may grow to, in place of 0.75. The rest is for the driver and cuDNN.
+const memoryFraction = "0.92"
 
 var clients = map[string]func() (*client, error){
 	"cpu":  sync.OnceValues(func() (*client, error) { return newClient("cpu") }),
@@ -43,11 +46,17 @@ func newClient(plugin string) (*client, error) {
 			return nil, err
 		}
 	}
+	imitatesBF16 := false
+	if plugin == "cuda" {
+		config += ",memory_fraction=" + memoryFraction
+		machine, err := askNvidia()
+		imitatesBF16 = err == nil && !machine.hasBF16() // go-xla claims it for every card.
+	}
 	backend, err := xla.New(config)
 	if err != nil {
 		return nil, fmt.Errorf("XLA's %s plugin does not start: %w", plugin, plain(err))
 	}
-	return &client{backend: backend, cards: make([]card, backend.NumDevices()), users: make([]int, backend.NumDevices())}, nil
+	return &client{backend: backend, imitatesBF16: imitatesBF16, cards: make([]card, backend.NumDevices()), users: make([]int, backend.NumDevices())}, nil
 }
 
 // openXLA returns the least busy device of the plugin, cpu or cuda.
@@ -62,7 +71,7 @@ func openXLA(plugin string, threads func() int) (*Device, error) {
 	c.users[number]++
 	return &Device{
 		name: "xla:" + plugin, backend: c.backend, number: compute.DeviceNum(number), threads: threads,
-		gpu: plugin == "cuda", programs: &c.programs, card: &c.cards[number],
+		gpu: plugin == "cuda", imitatesBF16: c.imitatesBF16, programs: &c.programs, card: &c.cards[number],
 		release: func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -96,8 +105,8 @@ func findPlugin(plugin string) (string, error) {
 
 // InstallXLA downloads the plugin cpu or cuda into the user's library folder.
 func InstallXLA(plugin string) error {
-	if plugin == "cuda" && !installer.HasNvidiaGPU() {
-		return errors.New("this machine has no NVIDIA GPU; run this on one that has")
+	if plugin == "cuda" {
+		return installCUDA()
 	}
 	return installer.AutoInstallPlugin(plugin, "", true, installer.Normal)
 }

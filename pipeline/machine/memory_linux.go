@@ -2,10 +2,13 @@ package machine
 
 import "golang.org/x/sys/unix"
 
+// physicalMemory is lowered by `ulimit -v`.
 func physicalMemory() int64 {
 	var info unix.Sysinfo_t
 	if unix.Sysinfo(&info) != nil {
 		return unlimited
 	}
-	return int64(info.Totalram) * int64(info.Unit)
+	addresses := unix.Rlimit{Cur: unlimited}
+	_ = unix.Getrlimit(unix.RLIMIT_AS, &addresses)
+	return int64(min(uint64(info.Totalram)*uint64(info.Unit), addresses.Cur))
 }

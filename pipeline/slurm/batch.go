@@ -15,11 +15,13 @@ import (
 	"github.com/dcid/dcid/pipeline/store"
 )
 
-// The files in a batch's folder. Task N also has N.log and N.json.
+// The files in a batch's folder. Task N also has N.log, N.json and, once it has stored an item, N.stored.
 const (
 	batchFile    = "batch.json"
 	manifestFile = "manifest.yaml"
 	scriptFile   = "job.sh"
+	// clusterFile names the cluster that took the job, unless that is the usual one.
+	clusterFile = "cluster"
 )
 
 // A batch is one job array: a folder in the store, written before the array is
@@ -37,8 +39,8 @@ type batch struct {
 
 func (b *batch) id() string { return filepath.Base(b.dir) }
 
-func (b *batch) write(jobsDir string, manifest []byte) error {
-	b.dir = filepath.Join(jobsDir, strings.ToLower(rand.Text()[:12]))
+func (b *batch) write(s *store.Store, manifest []byte) error {
+	b.dir = filepath.Join(s.JobsDir(), strings.ToLower(rand.Text()[:12]))
 	data, err := json.Marshal(b)
 	if err != nil {
 		return err
@@ -46,10 +48,27 @@ func (b *batch) write(jobsDir string, manifest []byte) error {
 	if err := os.Mkdir(b.dir, 0o777); err != nil {
 		return err
 	}
-	return errors.Join(
-		os.WriteFile(filepath.Join(b.dir, batchFile), data, 0o666),
-		os.WriteFile(filepath.Join(b.dir, manifestFile), manifest, 0o666),
-		os.WriteFile(filepath.Join(b.dir, scriptFile), []byte(script), 0o666))
+	s.Share(b.dir)
+	return errors.Join(b.writeFile(s, batchFile, data), b.writeFile(s, manifestFile, manifest), b.writeFile(s, scriptFile, []byte(script)))
+}
+
+func (b *batch) writeFile(s *store.Store, name string, data []byte) error {
+	defer s.Share(filepath.Join(b.dir, name))
+	return os.WriteFile(filepath.Join(b.dir, name), data, 0o666)
+}
+
+// usedClusters lists the clusters, but the usual one, that a study has been submitted to.
+func usedClusters(s *store.Store, study store.Digest) (clusters []string) {
+	entries, _ := os.ReadDir(s.JobsDir())
+	for _, entry := range entries {
+		dir := filepath.Join(s.JobsDir(), entry.Name())
+		if name, err := os.ReadFile(filepath.Join(dir, clusterFile)); err == nil {
+			if b, err := readBatch(dir); err == nil && b.Study == study {
+				clusters = append(clusters, string(name))
+			}
+		}
+	}
+	return clusters
 }
 
 func readBatch(dir string) (*batch, error) {
@@ -73,14 +92,22 @@ type report struct {
 	Done []store.Key `json:"done"`
 }
 
-func (b *batch) reportPath(task int) string {
-	return filepath.Join(b.dir, fmt.Sprintf("%d.json", task))
+// The extensions of a task's files.
+const logExtension, reportExtension, storedExtension = "log", "json", "stored"
+
+func (b *batch) taskPath(task int, extension string) string {
+	return filepath.Join(b.dir, fmt.Sprintf("%d.%s", task, extension))
+}
+
+func (b *batch) taskHas(task int, extension string) bool {
+	_, err := os.Stat(b.taskPath(task, extension))
+	return err == nil
 }
 
 // logTail quotes the end of a task's log.
 func (b *batch) logTail(task int) string {
 	const shown = 15
-	path := filepath.Join(b.dir, fmt.Sprintf("%d.log", task))
+	path := b.taskPath(task, logExtension)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return fmt.Sprintf("there is no log at %s; the nodes must see the store and dcid at the same paths as here", path)
@@ -99,18 +126,18 @@ func Ended(dir string, silent time.Duration) bool {
 		return false
 	}
 	for task := range b.Tasks {
-		if _, err := os.Stat(b.reportPath(task)); err != nil {
+		if !b.taskHas(task, reportExtension) {
 			return silent > 30*24*time.Hour
 		}
 	}
 	return true
 }
 
-var taskFile = regexp.MustCompile(`^\d+\.(log|json)$`)
+var taskFile = regexp.MustCompile(`^\d+\.(log|json|stored)$`)
 
 func holdsOthersFiles(dir string) bool {
 	entries, err := os.ReadDir(dir)
 	return err != nil || slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		return !taskFile.MatchString(entry.Name()) && !slices.Contains([]string{batchFile, manifestFile, scriptFile}, entry.Name())
+		return !taskFile.MatchString(entry.Name()) && !slices.Contains([]string{batchFile, manifestFile, scriptFile, clusterFile}, entry.Name())
 	})
 }

@@ -4,6 +4,7 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,8 @@ type Options struct {
 	Resources pipeline.Resources
 	// Extra are further options for sbatch.
 	Extra []string
+	// GPUBackend is the backend of a job that asks for GPUs, unless the run names one.
+	GPUBackend string
 	// Log is given a line for each submission.
 	Log func(line string)
 }
@@ -49,12 +52,17 @@ type Options struct {
 type ticket struct {
 	batch *batch
 	task  int
-	job   string
+	// job has no id while it is open whether sbatch, which got no answer, has submitted it.
+	job       job
+	submitted time.Time
 	// ready is set if the step's inputs were done when it was submitted.
 	ready bool
 	// ended is when the task was first missed in the queue.
 	ended time.Time
 }
+
+// isOpen reports whether nothing shows yet that the task exists.
+func (t *ticket) isOpen() bool { return t.job.id == "" && !t.batch.taskHas(t.task, logExtension) }
 
 // setbacks counts the jobs that ended with a step's checkpoint still at this digest.
 type setbacks struct {
@@ -67,7 +75,11 @@ type executor struct {
 	plan      *pipeline.Plan
 	study     store.Digest
 	arraySize int
-	progress  *pipeline.Progress
+	clusters  []string // whose queues are read; "" is the usual one
+	quota     quota
+	// unanswered counts the submissions in a row that got no answer.
+	unanswered int
+	progress   *pipeline.Progress
 
 	// due are the steps that are neither done nor given up, each after its inputs.
 	due      []*pipeline.Step
@@ -100,7 +112,10 @@ func Run(ctx context.Context, plan *pipeline.Plan, options Options) error {
 }
 
 func (e *executor) run(ctx context.Context) (err error) {
-	if e.arraySize, err = maxArraySize(ctx); err != nil {
+	if e.clusters = namedClusters(e.Extra); len(e.clusters) == 0 {
+		e.clusters = []string{""}
+	}
+	if e.arraySize, err = maxArraySize(ctx, cmp.Or(slices.DeleteFunc(slices.Clone(e.clusters), func(name string) bool { return name == "all" })...)); err != nil {
 		return err
 	}
 	study := store.NewHash()
@@ -108,6 +123,7 @@ func (e *executor) run(ctx context.Context) (err error) {
 		study.Add(step.Recipe.String())
 	}
 	e.study = study.Digest()
+	e.clusters = append(e.clusters, usedClusters(e.plan.Engine.Store, e.study)...)
 	e.progress = e.plan.Engine.Begin("slurm").Reset(int64(len(e.due)), "") // Steps differ too much for a rate.
 	defer e.progress.End()
 
@@ -158,11 +174,12 @@ func (e *executor) round(ctx context.Context) error {
 		return err
 	}
 	defer lease.Release()
-	tasks, err := queue(ctx)
+	tasks, err := e.queue(ctx)
 	if err != nil {
 		return &queueError{err}
 	}
 	live := e.attach(tasks)
+	e.quota.queued = len(tasks)
 	if err := e.plan.Survey(ctx, e.plan.Steps); err != nil {
 		return err
 	}
@@ -178,6 +195,23 @@ func (e *executor) round(ctx context.Context) error {
 	return e.submit(ctx)
 }
 
+// queue lists the tasks of all clusters that the study may have jobs on.
+func (e *executor) queue(ctx context.Context) (all []queued, err error) {
+	e.clusters = slices.Compact(slices.Sorted(slices.Values(e.clusters)))
+	// The usual cluster may be among the others too, under its name, which is then the one to go by.
+	seen := map[string]string{}
+	for _, cluster := range slices.Backward(e.clusters) {
+		tasks, failure := queue(ctx, cluster)
+		err = errors.Join(err, failure)
+		for _, task := range tasks {
+			if first, ok := seen[task.batch]; !ok || first == cluster {
+				all, seen[task.batch] = append(all, task), cluster
+			}
+		}
+	}
+	return all, err
+}
+
 // attach gives a ticket to each step that a queued task is going to run.
 func (e *executor) attach(tasks []queued) (live map[*pipeline.Step]bool) {
 	live = map[*pipeline.Step]bool{}
@@ -190,8 +224,9 @@ func (e *executor) attach(tasks []queued) (live map[*pipeline.Step]bool) {
 		for _, recipe := range b.Tasks[task.index] {
 			if step := e.plan.Step(recipe); step != nil && !live[step] {
 				if live[step] = true; e.tickets[step] == nil || e.tickets[step].batch != b {
-					e.tickets[step] = &ticket{batch: b, task: task.index, job: task.job}
+					e.tickets[step] = &ticket{batch: b, task: task.index}
 				}
+				e.tickets[step].job = task.job
 			}
 		}
 		if b.Study == e.study {
@@ -231,12 +266,18 @@ func (e *executor) batch(id string) *batch {
 // review decides about a step whose task has left the queue without storing it.
 // Taking the ticket away has the step submitted again.
 func (e *executor) review(step *pipeline.Step, t *ticket) {
+	if t.isOpen() {
+		if time.Since(t.submitted) > lateAnswer {
+			delete(e.tickets, step)
+		}
+		return
+	}
 	if t.ended.IsZero() {
 		t.ended = time.Now()
 		return // Its files get one more round to show.
 	}
 	var result report
-	reported := readJSON(t.batch.reportPath(t.task), &result) == nil
+	reported := readJSON(t.batch.taskPath(t.task, reportExtension), &result) == nil
 	if cause, failed := result.Failed[step.Recipe]; failed {
 		e.fail(step, t, cause)
 		return
@@ -248,6 +289,10 @@ func (e *executor) review(step *pipeline.Step, t *ticket) {
 	if step.State == pipeline.Waiting || reported && !t.ready {
 		return // It never had its inputs.
 	}
+	if e.advanced(t) {
+		delete(e.setbacks, step)
+		return
+	}
 	s := e.setbacks[step]
 	if checkpoint := store.Sum(e.plan.Engine.Store.Checkpoint(step.Key)); checkpoint != s.checkpoint {
 		s = setbacks{checkpoint: checkpoint}
@@ -256,6 +301,14 @@ func (e *executor) review(step *pipeline.Step, t *ticket) {
 		e.fail(step, t, fmt.Sprintf("%d jobs in a row ended without advancing it; it may need more time or memory", s.count))
 	}
 	e.setbacks[step] = s
+}
+
+// advanced reports whether a task that has ended stored an item, such as a scan, or finished one of its steps.
+func (e *executor) advanced(t *ticket) bool {
+	return t.batch.taskHas(t.task, storedExtension) || slices.ContainsFunc(t.batch.Tasks[t.task], func(recipe store.Key) bool {
+		step := e.plan.Step(recipe)
+		return step != nil && step.Done() && step.Record.Origin.Notes[batchNote] == t.batch.id()
+	})
 }
 
 func (e *executor) fail(step *pipeline.Step, t *ticket, cause string) {
@@ -277,76 +330,20 @@ func (e *executor) retire(step *pipeline.Step) bool {
 	return true
 }
 
-// submit queues the steps that have no ticket.
-func (e *executor) submit(ctx context.Context) error {
-	steps := slices.DeleteFunc(slices.Clone(e.due), func(step *pipeline.Step) bool { return e.tickets[step] != nil })
-	for _, g := range bundle(steps, e.resourcesOf) {
-		for tasks := range slices.Chunk(g.tasks, max(e.arraySize, 1)) {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			if err := e.submitArray(ctx, tasks, g.resources); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (e *executor) resourcesOf(step *pipeline.Step) pipeline.Resources {
-	general := e.Resources.Or(e.plan.Resources)
-	if !step.Kind.Heavy {
-		general.GPUs = ""
-	}
-	return step.Resources.Or(general)
-}
-
-func (e *executor) submitArray(ctx context.Context, tasks [][]*pipeline.Step, resources pipeline.Resources) error {
-	b := &batch{Study: e.study, Name: e.plan.Manifest.Name, Backend: e.plan.Engine.Backend, Tasks: make([][]store.Key, len(tasks))}
-	after, stages := map[string]bool{}, map[string]bool{}
-	for i, steps := range tasks {
-		for _, step := range steps {
-			b.Tasks[i], stages[step.Stage] = append(b.Tasks[i], step.Recipe), true
-			for _, input := range step.Inputs() {
-				if t := e.tickets[input]; t != nil && t.ended.IsZero() && !input.Done() {
-					after[t.job] = true
-				}
-			}
-		}
-	}
-	if err := b.write(e.plan.Engine.Store.JobsDir(), e.plan.Resolved()); err != nil {
-		return err
-	}
-	e.batches[b.id()] = b
-	job, err := sbatch(ctx, b, resources, e.arraySize > 0, slices.Sorted(maps.Keys(after)), e.Options)
-	if err != nil {
-		return err
-	}
-	for i, steps := range tasks {
-		for _, step := range steps {
-			e.tickets[step] = &ticket{batch: b, task: i, job: job, ready: step.State == pipeline.ToRun}
-		}
-	}
-	e.Log(fmt.Sprintf("submitted job %s, an array of %d: %s", job, len(tasks), strings.Join(slices.Sorted(maps.Keys(stages)), ", ")))
-	return nil
-}
-
 // cancel cancels this study's jobs, and no others.
 func (e *executor) cancel(ctx context.Context) error {
-	tasks, err := queue(ctx)
-	jobs := map[string]bool{}
+	tasks, err := e.queue(ctx)
+	jobs := map[string][]job{} // by cluster
 	for _, task := range tasks {
 		if b := e.batch(task.batch); b != nil && b.Study == e.study {
-			jobs[task.job] = true
+			jobs[task.job.cluster] = append(jobs[task.job.cluster], task.job)
 		}
 	}
-	if len(jobs) == 0 {
-		return err
+	for cluster, own := range jobs {
+		if _, err := command(ctx, cluster, "scancel", jobIDs(own)...); err != nil {
+			return err
+		}
+		e.Log("cancelled jobs " + strings.Join(jobIDs(own), ", "))
 	}
-	ids := slices.Sorted(maps.Keys(jobs))
-	if _, err := command(ctx, "scancel", ids...); err != nil {
-		return err
-	}
-	e.Log("cancelled jobs " + strings.Join(ids, ", "))
-	return nil
+	return err
 }

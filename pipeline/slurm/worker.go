@@ -35,6 +35,7 @@ func Work(ctx context.Context, engine pipeline.Engine, dir string) error {
 	}
 	engine.Backend = b.Backend
 	engine.Notes = map[string]string{batchNote: b.id(), jobNote: os.Getenv("SLURM_JOB_ID"), nodeNote: os.Getenv("SLURMD_NODENAME")}
+	engine.ItemsStored = func() { _ = os.WriteFile(b.taskPath(task, storedExtension), nil, 0o666) } // Without it the step has one try less.
 	result := report{Failed: map[store.Key]string{}}
 	if err := b.work(ctx, &engine, task, &result); ctx.Err() != nil {
 		return ctx.Err()
@@ -47,7 +48,7 @@ func Work(ctx context.Context, engine pipeline.Engine, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(b.reportPath(task), data, 0o666); err != nil || len(result.Failed) == 0 {
+	if err := os.WriteFile(b.taskPath(task, reportExtension), data, 0o666); err != nil || len(result.Failed) == 0 {
 		return err
 	}
 	return fmt.Errorf("%d of the job's %d steps failed", len(result.Failed), len(b.Tasks[task]))

@@ -45,7 +45,8 @@ func (s *Store) Lookup(key Key) (*Record, error) {
 	dir := s.Path(key)
 	data, err := os.ReadFile(filepath.Join(dir, recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		if !exists(dir) {
+		s.revalidate(s.path(artifactsDir))
+		if s.revalidate(filepath.Dir(dir)); !exists(dir) {
 			return nil, ErrAbsent
 		}
 		data, err = os.ReadFile(filepath.Join(dir, recordFile)) // It may just have been committed.

@@ -6,7 +6,10 @@ import (
 )
 
 // Checkpoint is the last checkpoint saved for a key, or nil if none is whole.
-func (s *Store) Checkpoint(key Key) []byte { return readSealed(s.checkpointPath(key)) }
+func (s *Store) Checkpoint(key Key) []byte {
+	s.revalidate(s.path(checkpointsDir))
+	return readSealed(s.checkpointPath(key))
+}
 
 // HasCheckpoint reports whether a checkpoint was saved for a key.
 func (s *Store) HasCheckpoint(key Key) bool { return exists(s.checkpointPath(key)) }
@@ -24,7 +27,7 @@ func (s *Session) SaveCheckpoint(key Key, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	return os.Rename(temporary, s.checkpointPath(key))
+	return s.moveInto(temporary, s.checkpointPath(key))
 }
 
 func (s *Store) checkpointPath(key Key) string { return s.path(checkpointsDir, key.String()) }

@@ -17,11 +17,17 @@ import (
 type Policy struct {
 	// MaxAge, if positive, condemns what has not been used for longer.
 	MaxAge time.Duration
-	// MaxBytes, if not nil, condemns the least recently used until the rest fit.
+	// MaxBytes, if not nil, condemns what saves the least time for its size until the rest fit.
 	MaxBytes *int64
+	// Dear, if not nil, tells the artifacts that get room before all others.
+	Dear func(*Record) bool
 	// Keep names artifacts and checkpoints that must stay. If it is not nil and
 	// no other limit is set, it condemns all others.
 	Keep []Key
+	// Needs, if not nil, tells further artifacts that must stay.
+	Needs func(*Record) bool
+	// KeepUnfinished keeps all checkpoints, and the items that no artifact holds yet.
+	KeepUnfinished bool
 	// JobEnded says whether the job with that folder in [Store.JobsDir], where nothing
 	// was written for so long, is over. If it is nil, all such folders stay.
 	JobEnded func(dir string, silent time.Duration) bool
@@ -144,9 +150,13 @@ func (s *Session) pins() (map[[32]byte]bool, error) {
 func (m *marker) mark() {
 	for _, e := range m.entries {
 		_, damaged := errors.AsType[*DamageError](e.Err)
-		if m.pinned[e.Key] || e.Err != nil && !damaged || m.holdsOthersFiles(e) {
+		needed := e.Record != nil && m.policy.Needs != nil && m.policy.Needs(e.Record)
+		if m.pinned[e.Key] || needed || e.Err != nil && !damaged || m.holdsOthersFiles(e) {
 			m.keep(m.closure(e.Key, map[[32]byte]int64{}))
 		}
+	}
+	if m.policy.KeepUnfinished {
+		m.pinUnfinished()
 	}
 	for _, f := range slices.Concat(m.checkpoints, m.blobs) {
 		if m.pinned[f.hash] {
@@ -154,12 +164,43 @@ func (m *marker) mark() {
 		}
 	}
 	m.keepLoose(m.checkpoints)
-	for _, e := range m.entries {
-		if e.Err == nil && m.allows(e.Used) && !m.keepIfRoom(m.closure(e.Key, map[[32]byte]int64{})) {
-			return
-		}
+	for _, e := range m.byWorth() {
+		m.keepIfRoom(m.closure(e.Key, map[[32]byte]int64{}))
 	}
 	m.keepLoose(m.blobs) // Those of an artifact that goes are at least as old as it is.
+}
+
+func (m *marker) pinUnfinished() {
+	held := map[[32]byte]bool{}
+	for _, e := range m.entries {
+		if e.Record != nil {
+			items, _ := m.items(e.Record)
+			for _, item := range items {
+				held[item.Digest] = true
+			}
+		}
+	}
+	for _, f := range slices.Concat(m.checkpoints, m.blobs) {
+		m.pinned[f.hash] = m.pinned[f.hash] || !held[f.hash]
+	}
+}
+
+// byWorth lists the artifacts that may stay: the dear ones first, and then by the
+// seconds that a byte of each saves, over the days since it was used.
+func (m *marker) byWorth() []Entry {
+	const leastSeconds, leastBytes = 0.01, 4096 // below which the measures are noise
+	entries := slices.DeleteFunc(slices.Clone(m.entries), func(e Entry) bool { return e.Err != nil || !m.allows(e.Used) })
+	worth := map[Key][]float64{}
+	for _, e := range entries {
+		r, dear := e.Record, 0.0
+		if m.policy.Dear != nil && m.policy.Dear(r) {
+			dear = 1
+		}
+		days := 1 + max(m.age(e.Used).Hours(), 0)/24
+		worth[e.Key] = []float64{dear, (r.Origin.Seconds + leastSeconds) / float64(r.Bytes()+r.ItemBytes+leastBytes) / days}
+	}
+	slices.SortStableFunc(entries, func(a, b Entry) int { return slices.Compare(worth[b.Key], worth[a.Key]) })
+	return entries
 }
 
 // keepLoose keeps what unfinished steps left, on the same terms as artifacts.

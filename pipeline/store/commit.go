@@ -25,7 +25,7 @@ type Draft struct {
 // Draft starts an artifact. The caller must Discard it, even after Commit.
 func (s *Session) Draft(key Key) (*Draft, error) {
 	d := &Draft{Dir: s.temporary(), Record: Record{Key: key}, session: s}
-	return d, os.Mkdir(d.Dir, 0o777)
+	return d, s.mkdir(d.Dir)
 }
 
 // Discard removes the draft, unless it was committed.
@@ -39,9 +39,9 @@ func (d *Draft) Commit() (*Record, error) {
 	}
 	key := d.Record.Key
 	path := d.session.Path(key)
-	if err := moveInto(d.Dir, path); err != nil {
-		if exists(path) {
-			return d.session.Lookup(key)
+	if err := d.session.moveInto(d.Dir, path); err != nil {
+		if first, errFirst := d.session.Lookup(key); !errors.Is(errFirst, ErrAbsent) {
+			return first, errFirst
 		}
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (d *Draft) seal() error {
 	r := &d.Record
 	r.Files, r.Lists = map[string]File{}, map[string]File{}
 	err := filepath.WalkDir(d.Dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if d.session.Share(path); err != nil || entry.IsDir() {
 			return err
 		}
 		name := filepath.ToSlash(path[len(d.Dir)+1:])
@@ -107,7 +107,7 @@ func (d *Draft) writeLists() (err error) {
 
 func (d *Draft) writeSealed(name string, data []byte) (File, error) {
 	path := filepath.Join(d.Dir, name)
-	if err := os.WriteFile(path, data, 0o666); err != nil {
+	if err := d.session.writeTo(path, os.O_CREATE|os.O_TRUNC, data); err != nil {
 		return File{}, err
 	}
 	return sealFile(path)

@@ -68,7 +68,7 @@ func (s *Session) placeBlob(temporary string, digest Digest) (File, error) {
 	if present, err := hashFile(path); err == nil && present.Digest == digest {
 		return present, nil // Replacing it would spoil the stamp that other artifacts hold.
 	}
-	if err := moveInto(temporary, path); err != nil {
+	if err := s.moveInto(temporary, path); err != nil {
 		return File{}, err
 	}
 	info, err := os.Stat(path)
@@ -86,12 +86,12 @@ func (s *Session) PublishItem(key Key, blob Blob) error {
 		return err
 	}
 	path := s.sharded(itemsDir, key.String())
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := s.mkdir(filepath.Dir(path)); err != nil {
 		return err
 	}
 	data := blob.append(nil)
 	sum := Sum(data)
-	return os.WriteFile(path, append(data, sum[:]...), 0o666)
+	return s.writeTo(path, os.O_CREATE|os.O_TRUNC, append(data, sum[:]...))
 }
 
 // writeHashed makes a file with what write gives, calls finish before closing

@@ -32,7 +32,7 @@ func (s *Session) Lease(key Key) (*Lease, error) { return s.lease(key.String()) 
 func (s *Session) lease(name string) (*Lease, error) {
 	for generation := 0; ; generation++ {
 		path := s.leasePath(name, generation)
-		err := writeTo(path, os.O_CREATE|os.O_EXCL, s.encoded)
+		err := s.writeTo(path, os.O_CREATE|os.O_EXCL, s.encoded)
 		if err == nil {
 			return &Lease{s, name, generation}, nil
 		}
@@ -92,9 +92,10 @@ func (s *Session) held(path string) (bool, error) {
 // the pin and then waits for the lease to be free. So either the collector sees
 // the pin, or the session sees what the collector left.
 func (s *Session) pin(ctx context.Context, hash [32]byte) error {
-	if err := writeTo(s.own(pinsFile), os.O_CREATE|os.O_APPEND, hash[:]); err != nil {
+	if err := s.writeTo(s.own(pinsFile), os.O_CREATE|os.O_APPEND, hash[:]); err != nil {
 		return err
 	}
+	s.revalidate(s.path(leasesDir))
 	for generation := 0; ; {
 		held, err := s.held(s.leasePath(collectorLease, generation))
 		switch {

@@ -49,7 +49,7 @@ func (s *Store) HashSources(ctx context.Context, group string, paths []string, b
 	count := begin(total)
 	inParallel(ctx, len(unknown), func(n int) {
 		f := &files[unknown[n]]
-		f.File, f.Err = hashFile(paths[unknown[n]])
+		f.File, f.Err = hashSource(paths[unknown[n]])
 		count(f.Size)
 	})
 	if total+openCost*int64(len(paths)) > worthRemembering {
@@ -82,7 +82,7 @@ const memoHeader = fileBytes + 4
 func encodeMemo(paths []string, files []Hashed, now time.Time) []byte {
 	var data []byte
 	for i, f := range files {
-		if f.Digest != (Digest{}) && f.settled(now) {
+		if f.Digest != (Digest{}) && f.settled(now) && !inMemory(paths[i]) {
 			data = binary.LittleEndian.AppendUint32(f.append(data), uint32(len(paths[i])))
 			data = append(data, paths[i]...)
 		}

@@ -3,8 +3,6 @@ package store
 import (
 	"os"
 	"slices"
-
-	"github.com/google/renameio/v2/maybe"
 )
 
 // Note reads what [Store.SetNote] wrote under the name, or nil if nothing whole is there.
@@ -16,12 +14,10 @@ func (s *Store) SetNote(name string, data []byte) error {
 		return err
 	}
 	sum := Sum(data)
-	return replaceFile(s.notePath(name), append(slices.Clip(data), sum[:]...))
+	return s.replaceFile(s.notePath(name), append(slices.Clip(data), sum[:]...))
 }
 
 func (s *Store) notePath(name string) string { return s.path(notesDir, Sum([]byte(name)).String()) }
-
-func replaceFile(path string, data []byte) error { return maybe.WriteFile(path, data, 0o666) }
 
 // readSealed reads a file that ends with the digest of the rest, and returns the
 // rest, or nil if the file is missing or damaged.

@@ -57,10 +57,18 @@ type Session struct {
 
 // Begin starts a session, making the store if need be. The caller must End it.
 func (s *Store) Begin() (*Session, error) {
+	session, err := s.begin()
+	if err != nil {
+		return nil, fmt.Errorf("cannot write to the store %s: %w; make room or grant access, or choose another folder with --cache", s.dir, err)
+	}
+	return session, nil
+}
+
+func (s *Store) begin() (*Session, error) {
 	session := s.onlooker()
 	if err := session.register(); err != nil {
 		_ = os.RemoveAll(session.own())
-		return nil, fmt.Errorf("cannot write to the store %s: %w; make room or grant access, or choose another folder with --cache", s.dir, err)
+		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	session.stop = stop
@@ -99,7 +107,7 @@ func (s *Session) register() error {
 	if err := s.create(); err != nil {
 		return err
 	}
-	if err := os.Mkdir(s.own(), 0o777); err != nil {
+	if err := s.mkdir(s.own()); err != nil {
 		return err
 	}
 	return s.beat()
@@ -108,7 +116,7 @@ func (s *Session) register() error {
 // beat writes the owner file again in place, which sets its time by the file
 // server's clock.
 func (s *Session) beat() error {
-	if err := writeTo(s.own(ownerFile), os.O_CREATE, s.encoded); err != nil {
+	if err := s.writeTo(s.own(ownerFile), os.O_CREATE, s.encoded); err != nil {
 		return err
 	}
 	info, err := os.Stat(s.own(ownerFile))
@@ -193,19 +201,6 @@ func (s *Session) removeDeadSessions() {
 		}
 		_ = os.RemoveAll(dir)
 	}
-}
-
-// writeTo opens a file for writing with the further flags, and writes data.
-func writeTo(path string, flags int, data []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|flags, 0o666)
-	if err != nil {
-		return err
-	}
-	if _, err := f.Write(data); err != nil {
-		_ = f.Close()
-		return err
-	}
-	return f.Close()
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -60,6 +60,35 @@ func (f File) Verify(path string, rehash bool) error {
 	return err
 }
 
+// Refresh checks that a source file still has f's content, and gives it with its present stamp.
+func (f File) Refresh(path string) (File, error) {
+	if info, err := os.Stat(path); err == nil && stampOf(info) == f.Stamp {
+		return f, nil
+	}
+	now, err := hashSource(path)
+	if err == nil && now.Digest != f.Digest {
+		err = fmt.Errorf("%s no longer has the same content", path)
+	}
+	return now, err
+}
+
+// Untouched checks that nothing has written to a file since it had f's stamp.
+// The same content would not prove that: it may have been put back.
+func (f File) Untouched(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && stampOf(info) != f.Stamp {
+		err = fmt.Errorf("%s was written to, or replaced", path)
+	}
+	return err
+}
+
+// hashSource is hashFile for a file that others may write to. A write through a
+// memory map sets a file's times only if it is to a clean page, so the pages are flushed first.
+func hashSource(path string) (File, error) {
+	_ = flush(path) // A read-only file system may refuse, and has no writers.
+	return hashFile(path)
+}
+
 // buffers are large enough for the hash's vector code, and small enough to stay in cache.
 var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
 

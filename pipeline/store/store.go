@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"sync"
 )
 
@@ -36,6 +38,22 @@ type Store struct {
 	dir string
 	// create makes the folder on the first write, so that looking leaves no trace.
 	create func() error
+	// access is the permissions that the folder's other users get to what is made in it.
+	access func() fs.FileMode
+	// revalidate makes a network file system forget which names a folder lacks.
+	revalidate func(dir string)
+}
+
+func newAt(dir string) *Store {
+	return &Store{dir: dir, access: sync.OnceValue(func() fs.FileMode { return sharedAccess(dir) }), revalidate: reopen}
+}
+
+// reopen opens a folder. An NFS client remembers for up to a minute that a name is
+// absent, unless it sees that the folder has changed, which it asks on opening it: see nfs(5).
+func reopen(dir string) {
+	if f, err := os.Open(dir); err == nil {
+		_ = f.Close()
+	}
 }
 
 // Open opens the store in dir, which need not exist yet. It writes nothing.
@@ -44,7 +62,7 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir}
+	s := newAt(dir)
 	s.create = sync.OnceValue(s.makeFolders)
 	return s, s.checkFormat()
 }
@@ -56,22 +74,16 @@ func (s *Store) Dir() string { return s.dir }
 func (s *Store) JobsDir() string { return s.path(jobsDir) }
 
 // Exists reports whether anything was ever written to the store.
-func (s *Store) Exists() bool { return exists(s.path(formatFile)) }
+func (s *Store) Exists() bool { return exists(s.path(formatFile)) || exists(s.path(artifactsDir)) }
 
 func (s *Store) checkFormat() error {
-	// The format file is made before the folders, so it is read after them.
-	occupied := ""
-	for _, name := range folders {
-		if exists(s.path(name)) {
-			occupied = name
-		}
-	}
 	text, err := os.ReadFile(s.path(formatFile))
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && occupied == "":
+	case errors.Is(err, fs.ErrNotExist): // The store is new, or a purge of old files took this one.
+		if i := slices.IndexFunc(folders, s.isForeign); i >= 0 {
+			return fmt.Errorf("%s is not a dcid store, and already has a folder %q; choose another folder with --cache", s.dir, folders[i])
+		}
 		return nil
-	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%s is not a dcid store, and already has a folder %q; choose another folder with --cache", s.dir, occupied)
 	case err != nil:
 		return fmt.Errorf("opening the store: %w", err)
 	}
@@ -85,17 +97,27 @@ func (s *Store) checkFormat() error {
 	return nil
 }
 
+// ownName matches what dcid puts in a store's folders: shards, hashes, leases, sessions, jobs and drafts.
+var ownName = regexp.MustCompile(`^([0-9a-f]{2}|([0-9a-f]{64}|collector)(\.\d+)?|\.?[A-Z2-7]{26,}(\.dead)?|[a-z2-7]{12})$`)
+
+// isForeign reports whether one of the store's folders is there, with mostly other things in it.
+func (s *Store) isForeign(folder string) bool {
+	entries, err := os.ReadDir(s.path(folder))
+	others := slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return ownName.MatchString(e.Name()) })
+	return err != nil && !errors.Is(err, fs.ErrNotExist) || 2*len(others) > len(entries)
+}
+
 func (s *Store) makeFolders() error {
 	if err := os.MkdirAll(s.dir, 0o777); err != nil {
 		return err
 	}
-	if !s.Exists() {
-		if err := replaceFile(s.path(formatFile), fmt.Appendf(nil, formatLine, Format)); err != nil {
+	if markUsed(s.path(formatFile)); !exists(s.path(formatFile)) {
+		if err := s.replaceFile(s.path(formatFile), fmt.Appendf(nil, formatLine, Format)); err != nil {
 			return err
 		}
 	}
 	for _, name := range folders {
-		if err := os.MkdirAll(s.path(name), 0o777); err != nil {
+		if err := s.mkdir(s.path(name)); err != nil {
 			return err
 		}
 	}
@@ -112,18 +134,6 @@ func (s *Store) sharded(folder, name string) string { return s.path(folder, name
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-// moveInto renames from to a sharded path, making the shard if need be.
-func moveInto(from, to string) error {
-	err := os.Rename(from, to)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-			return err
-		}
-		return os.Rename(from, to)
-	}
-	return err
 }
 
 // flush makes a file, or a folder's entries, survive a power cut.

@@ -175,6 +175,9 @@ func TestCollect(t *testing.T) {
 		{Policy{MaxAge: time.Hour, DryRun: true}, "base new old recent", true},
 		{Policy{MaxBytes: new(int64(250_000))}, "base new", true},
 		{Policy{MaxBytes: new(int64(0))}, "", false},
+		{Policy{MaxBytes: new(int64(150_000))}, "recent", true},
+		{Policy{MaxBytes: new(int64(150_000)), Dear: func(r *Record) bool { return r.Origin.Step == "old" }}, "old", true},
+		{Policy{Keep: []Key{}, Needs: func(r *Record) bool { return r.Origin.Step == "recent" }, KeepUnfinished: true}, "recent", true},
 		{Policy{Keep: []Key{keyOf("old")}}, "old", false},
 		{Policy{Keep: []Key{keyOf("old"), keyOf("unfinished")}, MaxAge: 36 * time.Hour}, "base new old", true},
 	} {
@@ -182,7 +185,7 @@ func TestCollect(t *testing.T) {
 		collection, err := s.Collect(t.Context(), c.policy)
 		must(t, err)
 		got := names(t, s)
-		if got != c.want || exists(blob) != strings.Contains(got, "old") || s.HasCheckpoint(keyOf("unfinished")) != c.checkpoint {
+		if got != c.want || c.policy.MaxBytes == nil && exists(blob) != strings.Contains(got, "old") || s.HasCheckpoint(keyOf("unfinished")) != c.checkpoint {
 			t.Errorf("%+v left %q, item %v, checkpoint %v; want %q", c.policy, got, exists(blob), s.HasCheckpoint(keyOf("unfinished")), c.want)
 		}
 		if c.policy.DryRun && (len(collection.Removed) != 4 || collection.FreedBytes < 400_000) {

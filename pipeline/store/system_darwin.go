@@ -10,6 +10,8 @@ func identity(info fs.FileInfo) (changed int64, inode uint64) {
 	return stat.Ctimespec.Nano(), stat.Ino
 }
 
+func inMemory(string) bool { return false }
+
 func processSpace() string { return "" }
 
 func running(pid int) bool { return syscall.Kill(pid, 0) != syscall.ESRCH }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func identity(info fs.FileInfo) (changed int64, inode uint64) {
@@ -29,4 +31,10 @@ func running(pid int) bool {
 	}
 	// The state follows the command's name in parentheses; Z is dead but not yet reaped.
 	return !bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
+}
+
+// inMemory reports whether a file is on tmpfs, where writes through a memory map leave its times alone.
+func inMemory(path string) bool {
+	var system unix.Statfs_t
+	return unix.Statfs(path, &system) == nil && system.Type == unix.TMPFS_MAGIC
 }

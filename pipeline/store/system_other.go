@@ -9,6 +9,8 @@ import (
 
 func identity(info fs.FileInfo) (changed int64, inode uint64) { return info.ModTime().UnixNano(), 0 }
 
+func inMemory(string) bool { return false }
+
 func processSpace() string { return "" }
 
 // running is exact on Windows. Elsewhere it is always true, and the heartbeat decides.

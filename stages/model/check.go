@@ -54,5 +54,6 @@ func plausible(shape []int) bool {
 
 // fits reports whether a map has so many inputs and outputs.
 func fits(m analysis.Map, inputs, outputs int) bool {
-	return m.Inputs() == inputs && m.Outputs() == outputs && !slices.ContainsFunc(m.Weights, func(row []float64) bool { return len(row) != inputs })
+	return m.Inputs() == inputs && m.Outputs() == outputs && (m.Offset == nil || len(m.Offset) == outputs) &&
+		!slices.ContainsFunc(m.Weights, func(row []float64) bool { return len(row) != inputs })
 }

@@ -2,6 +2,7 @@ package training
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"strconv"
 	"time"
@@ -62,8 +63,13 @@ func (p *throughput) note(job *pipeline.Job, images int) {
 // OpenDevice opens the run's backend for one step. Close the result.
 func OpenDevice(job *pipeline.Job) (*trainer.Device, error) {
 	device, err := trainer.Open(job.Backend(), job.Threads)
-	if err == nil {
-		job.Note("backend", device.String())
+	if err != nil {
+		return nil, err
 	}
-	return device, err
+	if err := job.CheckMemory(); err != nil && !device.IsGPU() {
+		device.Close()
+		return nil, fmt.Errorf("%w, or choose a smaller `width`, `batch` or model, or smaller images", err)
+	}
+	job.Note("backend", device.String())
+	return device, nil
 }
