@@ -34,6 +34,7 @@ func initCommand() *cobra.Command {
 	flags.StringVar(&request.Scans, "scans", "", "the `folder` of NIfTI scans, which may be BIDS")
 	flags.StringArrayVar(&request.Tables, "table", nil, "a `file` of traits; repeat it to join several")
 	flags.StringVar(&request.ID, "id", "", "the `column` of ids (default the one that is in the scans' paths)")
+	flags.StringVar(&request.Sheet, "sheet", "", "the `name` of the sheet, in a workbook that has several")
 	flags.StringArrayVar(&request.Traits, "trait", nil, "a `column` or an expression; give two (default two columns of numbers)")
 	flags.StringVarP(&out, "out", "o", "study.yaml", "the `file` to write, or - for standard output")
 	return cmd

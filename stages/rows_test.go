@@ -95,6 +95,23 @@ func TestPathsTakeTheIDsThatTheTableHas(t *testing.T) {
 	})
 }
 
+func TestScansMayBeListed(t *testing.T) {
+	study := pipelinetest.New(t, Kinds)
+	for _, name := range []string{"x/sub-1_run-2.nii", "x/sub-02_run-1.nii", "y/a.nii", "y/b.nii"} {
+		study.Write(name, tinyScan(t, name))
+	}
+	study.Write("t.csv", "RID,age\n2,60\n1,50\n")
+	study.Write("x/bare.csv", "path,path2\nsub-02_run-1.nii,../y/b.nii\nsub-1_run-2.nii,../y/a.nii\n")
+	study.Write("x/one.csv", "path\nsub-1_run-2.nii\n")
+	study.Write("named.csv", "id,path,visit\n2,y/a.nii,bl\n2,y/b.nii,m6\n")
+	checkLoads(t, study, "id age", map[string]string{
+		"load_nifti, paths: x/bare.csv, tables: t.csv, id: RID": "1,50 2,60",
+		"load_nifti, paths: named.csv, tables: t.csv, id: RID":  "2_bl,60 2_m6,60",
+		"load_nifti, paths: x/one.csv, tables: t.csv, id: RID":  `could be the scan of "1" or of "2"`,
+		"load_nifti, tables: t.csv":                             "give either `images`",
+	})
+}
+
 func TestOnlyScansThatAreUsedNeedTheirContent(t *testing.T) {
 	study := pipelinetest.New(t, Kinds)
 	study.Write("t1/a.nii", tinyScan(t, "a"))

@@ -1,143 +1,240 @@
 package starter
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/stages/subjects"
 )
 
-// A finding is a pattern for the scans of a folder.
-type finding struct {
-	pattern, column string
-	// scans are those that the pattern gives a row of their own.
-	scans []string
-}
+// A pattern is a path in parts: text, *, and fields in braces.
+type pattern []string
 
-// note says how many of the folder's scans are taken, and names one that is not.
-func (f finding) note(files []string) string {
-	note := fmt.Sprintf("%d of %d scans fit %s and have a row", len(f.scans), len(files), f.pattern)
-	if missed := slices.Index(table.Lookup(files, f.scans), -1); missed >= 0 {
-		note += fmt.Sprintf("\n%s is among the others; if it belongs, spell its %s in the table as in its path, leading zeros too", files[missed], f.column)
-	}
-	return note
-}
+var fieldOrStar = regexp.MustCompile(`\{[^{}]+\}|\*`)
 
-var (
-	// A piece of a path is T1 or T2, a number, a word, or one other letter. An id is some pieces in a row.
-	piece = regexp.MustCompile(`[tT][12](?:w|\b)|\d+|\pL+|.`)
-	// Repeats of a subject's scan, as BIDS names them.
-	sessionEntity = regexp.MustCompile(`ses-[[:alnum:]]+`)
-	runEntity     = regexp.MustCompile(`run-\d+`)
-	// The end of a name: its last word and its extensions.
-	nameEnd = regexp.MustCompile(`(_[[:alnum:]]+)?(\.[[:alnum:]]+){1,2}$`)
+func isWild(part string) bool { return part == "*" || strings.HasPrefix(part, "{") }
 
-	wantedName   = regexp.MustCompile(`(?i)t1|mprage`)
-	unwantedName = regexp.MustCompile(`(?i)mask|seg|label|bold|dwi|derivatives`)
-)
-
-// findPattern finds the column whose values are in the scans' paths, and the
-// pattern that gives the most of them one scan each.
-func findPattern(files []string, t *table.Table, columns []string) (finding, error) {
-	var findings []finding
-	for _, name := range columns {
-		c, _ := t.Column(name)
-		if ids := c.Classes(nil); 10*len(ids) > t.Len() {
-			findings = append(findings, patternsFor(name, ids, files)...)
+// partsOf cuts a name into pieces and fields.
+func partsOf(name string) (parts pattern) {
+	fields := fieldOrStar.FindAllString(name, -1)
+	for i, text := range fieldOrStar.Split(name, -1) {
+		if parts = append(parts, subjects.Pieces(text)...); i < len(fields) {
+			parts = append(parts, fields[i])
 		}
 	}
-	if len(findings) == 0 {
-		return finding{}, fmt.Errorf("no column that the tables share has values that stand in the scans' paths, such as %s; "+
-			"add a column of ids that are spelt as they are there", files[0])
-	}
-	most := 0
-	for _, f := range findings {
-		most = max(most, len(f.scans))
-	}
-	return slices.MaxFunc(findings, func(a, b finding) int { return slices.Compare(a.merit(most), b.merit(most)) }), nil
+	return parts
 }
 
-// merit ranks findings. Among those that cover much, an anatomical scan beats a more complete series of another sort.
-func (f finding) merit(most int) []int {
-	sort := 0
-	if wantedName.MatchString(path.Base(f.pattern)) {
-		sort++
+func (p pattern) String() string { return strings.Join(p, "") }
+
+// patternFor gives the narrowest pattern that names a finding's scans and tells
+// them apart. If it names others too, the condition leaves those out. Taken tells the names that a new field cannot have.
+func patternFor(f finding, taken func(string) bool) (text, condition string, err error) {
+	var added []string
+	free := func(name string) string {
+		for n := 2; taken(name) || slices.Contains(added, name); n++ {
+			name = strings.TrimRight(name, "0123456789") + strconv.Itoa(n)
+		}
+		added = append(added, name)
+		return name
 	}
-	if unwantedName.MatchString(f.pattern) {
-		sort -= 2
+	columns := []string{field(f.column.Name()), field(f.visit)}
+	p := generalize(f.scans, columns, free("session_id"), free("run"))
+	own, others := p.read(f, columns)
+	if own == nil {
+		return "", "", fmt.Errorf("no pattern names all of the scans, such as %s; list them in a table, and give that to load_nifti as `paths`", f.scans[0].file)
 	}
-	return []int{min(1, 2*len(f.scans)/most), sort, len(f.scans), -strings.Count(f.pattern, "*"), -len(f.pattern)}
+	if len(others) > 0 {
+		if i, values := p.separating(own, others); values != nil {
+			name := free("series")
+			p[i] = p.capture(i, name, append(own, others...))
+			condition = fmt.Sprintf(`not ((%s ?? "-") in [%s])`, name, strings.Join(values, ", "))
+		} else {
+			own = append(own, others...)
+		}
+	}
+	for !p.tellsApart(own) {
+		i := p.mostTelling(own)
+		if i < 0 {
+			return "", "", fmt.Errorf("several files fit %s for one row, such as one that is also there as .gz; remove the copies", p)
+		}
+		p[i] = p.capture(i, free("scan"), own)
+	}
+	return p.String(), condition, nil
 }
 
-// patternsFor lists the patterns that come of putting {column} for an id in a path.
-func patternsFor(column string, ids, files []string) []finding {
-	known, longest := map[string]bool{}, 0
-	for _, id := range ids {
-		known[id], longest = true, max(longest, len(id))
+// generalize keeps what the scans' paths have in common, name by name, with * for the rest.
+func generalize(scans []scan, columns []string, session, run string) (p pattern) {
+	var paths [][]string
+	extensions, deepest := map[string]bool{}, 0
+	for _, s := range scans {
+		stem, extension := subjects.CutExtension(withRepeats(s.marked, session, run))
+		paths, extensions[extension] = append(paths, strings.Split(stem, "/")), true
+		deepest = max(deepest, strings.Count(stem, "/")+1)
 	}
-	field := "{" + column + "}"
-	scans, rows := map[string][]string{}, map[string]map[string]bool{} // by pattern
-	for _, file := range files {
-		repeat := sessionEntity.FindString(file) + runEntity.FindString(file)
-		for id, exact := range replaceIDs(file, known, longest, field) {
-			for _, pattern := range widen(exact) {
-				if rows[pattern] == nil {
-					rows[pattern] = map[string]bool{}
-				}
-				scans[pattern], rows[pattern][id+" "+repeat] = append(scans[pattern], file), true
+	for level := range deepest {
+		names := map[string]bool{}
+		isSession := slices.ContainsFunc(paths, func(path []string) bool { return level < len(path) && path[level] == field(session) })
+		for i, path := range paths {
+			if isSession && len(path) < deepest {
+				paths[i] = slices.Insert(path, level, "")
+			}
+			names[paths[i][min(level, len(paths[i])-1)]] = true
+		}
+		if names[""] { // Only some subjects have sessions. An optional field stands once.
+			p = append(p, field(session+"?"), "/")
+			for _, path := range paths {
+				path[len(path)-1] = strings.ReplaceAll(path[len(path)-1], field(session), "*")
+			}
+			continue
+		}
+		var parts []pattern
+		for _, name := range slices.Sorted(maps.Keys(names)) {
+			parts = append(parts, partsOf(name))
+		}
+		p = append(append(p, common(parts, columns)...), "/")
+	}
+	_, extension := subjects.CutExtension(scans[0].file)
+	if p[len(p)-1] = extension; len(extensions) > 1 {
+		p[len(p)-1] = strings.TrimSuffix(extension, ".gz")
+		p = append(p, "*")
+	}
+	return p
+}
+
+// common is a name that fits all of some: their shared start and end, and the columns that all have between those.
+func common(names []pattern, columns []string) pattern {
+	all := func(test func(pattern) bool) bool {
+		return !slices.ContainsFunc(names, func(name pattern) bool { return !test(name) })
+	}
+	each := func(cut func(pattern) pattern) (cuts []pattern) {
+		for _, name := range names {
+			cuts = append(cuts, cut(name))
+		}
+		return cuts
+	}
+	first := names[0]
+	if all(func(name pattern) bool { return slices.Equal(name, first) }) {
+		return first
+	}
+	for _, column := range columns {
+		if all(func(name pattern) bool { return slices.Contains(name, column) }) {
+			before := each(func(name pattern) pattern { return name[:slices.Index(name, column)] })
+			after := each(func(name pattern) pattern { return name[slices.Index(name, column)+1:] })
+			return slices.Concat(common(before, columns), pattern{column}, common(after, columns))
+		}
+	}
+	start, end := 0, 0
+	for all(func(name pattern) bool { return end < len(name) && name[len(name)-1-end] == first[len(first)-1-end] }) {
+		end++
+	}
+	for all(func(name pattern) bool { return start+end < len(name) && name[start] == first[start] }) {
+		start++
+	}
+	return slices.Concat(first[:start], pattern{"*"}, first[len(first)-end:])
+}
+
+// A reading is a scan's row, and its text for each part of a pattern.
+type reading struct {
+	row   string
+	texts []string
+}
+
+// read matches the finding's scans, and the other files with a row that the pattern names. Own is nil if one of the scans does not fit.
+func (p pattern) read(f finding, columns []string) (own, others []reading) {
+	var expression strings.Builder
+	for i, part := range p {
+		switch {
+		case strings.HasSuffix(part, "?}"):
+			expression.WriteString(`((?:[^/]+/)?)`)
+		case i > 0 && strings.HasSuffix(p[i-1], "?}"): // Its slash is with the folder.
+			expression.WriteString(`()`)
+		case part == "*":
+			expression.WriteString(`([^/]*?)`)
+		case isWild(part) && !slices.Contains(columns, part):
+			expression.WriteString(`([^/]+?)`)
+		default:
+			expression.WriteString("(" + regexp.QuoteMeta(part) + ")")
+		}
+	}
+	fits, chosen := regexp.MustCompile("^"+expression.String()+"$"), map[string]bool{}
+	for _, s := range f.scans {
+		chosen[s.file] = true
+	}
+	for _, s := range f.all {
+		if texts := fits.FindStringSubmatch(s.marked); texts != nil && chosen[s.file] {
+			own = append(own, reading{s.row, texts[1:]})
+		} else if texts != nil {
+			others = append(others, reading{s.row, texts[1:]})
+		}
+	}
+	if len(own) < len(f.scans) {
+		return nil, nil
+	}
+	return own, others
+}
+
+// distinct counts the readings that differ in their rows, their fields or one further part.
+func (p pattern) distinct(readings []reading, further int) int {
+	keys := map[string]bool{}
+	for _, r := range readings {
+		key := r.row
+		for i, part := range p {
+			if i == further || strings.HasPrefix(part, "{") {
+				key += "/" + r.texts[i]
 			}
 		}
+		keys[key] = true
 	}
-	var findings []finding
-	for _, pattern := range slices.Sorted(maps.Keys(scans)) {
-		if n := len(scans[pattern]); n == len(rows[pattern]) && n >= min(2, len(files)) {
-			findings = append(findings, finding{pattern, column, scans[pattern]})
-		}
-	}
-	return findings
+	return len(keys)
 }
 
-// replaceIDs gives, for each known id in a path, the path with the field in its places.
-func replaceIDs(file string, known map[string]bool, longest int, field string) map[string]string {
-	pieces := piece.FindAllStringIndex(file, -1)
-	replaced, done := map[string]string{}, map[string]int{}
-	for i, first := range pieces {
-		for _, last := range pieces[i:] {
-			id := file[first[0]:last[1]]
-			if len(id) > longest {
-				break
-			}
-			if known[id] && first[0] >= done[id] {
-				replaced[id], done[id] = replaced[id]+file[done[id]:first[0]]+field, last[1]
-			}
-		}
-	}
-	for id := range replaced {
-		replaced[id] += file[done[id]:]
-	}
-	return replaced
+func (p pattern) tellsApart(readings []reading) bool {
+	return p.distinct(readings, -1) == len(readings)
 }
 
-// widen lists a pattern as it is, with either extension, and with * for what
-// else differs between subjects' names.
-func widen(pattern string) []string {
-	pattern = sessionEntity.ReplaceAllString(pattern, "{session_id}")
-	pattern = runEntity.ReplaceAllString(pattern, "run-{run}")
-	patterns := []string{pattern}
-	if stem, ok := strings.CutSuffix(strings.TrimSuffix(pattern, ".gz"), ".nii"); ok {
-		patterns = append(patterns, stem+".nii*")
-	}
-	after := max(strings.LastIndex(pattern, "}"), strings.LastIndex(pattern, "/")) + 1
-	if end := nameEnd.FindStringIndex(pattern[after:]); end != nil && end[0] > 0 {
-		start := pattern[:after]
-		if strings.HasSuffix(start, "}") {
-			start += pattern[after : after+1] // the letter that ends the field
+// mostTelling is the * that tells the most readings apart, by the shortest text, or −1 if none does.
+func (p pattern) mostTelling(readings []reading) int {
+	best, merit := -1, []int{p.distinct(readings, -1), 1}
+	for i, part := range p[:len(p)-1] { // A last * is for .gz.
+		if own := []int{p.distinct(readings, i), -len(readings[0].texts[i])}; part == "*" && slices.Compare(own, merit) > 0 {
+			best, merit = i, own
 		}
-		patterns = append(patterns, start+"*"+pattern[after+end[0]:])
 	}
-	return patterns
+	return best
+}
+
+// capture is the field to put in the place of a *.
+func (p pattern) capture(i int, name string, readings []reading) string {
+	if slices.ContainsFunc(readings, func(r reading) bool { return r.texts[i] == "" || r.texts[i] != trimmed(r.texts[i]) }) {
+		name += "?"
+	}
+	return field(name)
+}
+
+func trimmed(text string) string { return strings.Trim(text, "_-.") }
+
+// separating finds a * whose few texts in the other files are in none of the scans, and gives those in quotes.
+func (p pattern) separating(own, others []reading) (int, []string) {
+	const few = 20
+	for i, part := range p[:len(p)-1] {
+		texts := map[string]bool{}
+		for _, r := range others {
+			texts[cmp.Or(trimmed(r.texts[i]), "-")] = true
+		}
+		if part != "*" || len(texts) > few || slices.ContainsFunc(own, func(r reading) bool { return texts[cmp.Or(trimmed(r.texts[i]), "-")] }) {
+			continue
+		}
+		var quoted []string
+		for _, text := range slices.Sorted(maps.Keys(texts)) {
+			quoted = append(quoted, strconv.Quote(text))
+		}
+		return i, quoted
+	}
+	return 0, nil
 }

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline/suggest"
 )
 
@@ -35,6 +34,8 @@ type Request struct {
 	// ID is the tables' column of ids, and Traits are two columns or expressions.
 	ID     string
 	Traits []string
+	// Sheet names the sheet of a workbook that has several.
+	Sheet string
 	// Dir is the folder that the manifest will be in.
 	Dir string
 }
@@ -51,9 +52,11 @@ type Study struct {
 // values are what a template is filled with.
 type values struct {
 	Images, ID string
-	Tables     []string
-	Traits     []string
-	Others     string // further columns of numbers
+	// Visit is a second column of ids, and Where a condition on the rows.
+	Visit, Where, Sheet string
+	Tables              []string
+	Traits              []string
+	Others              string // further columns of numbers
 	// CrossFit is set for a cohort too small to spare one test set.
 	CrossFit bool
 }
@@ -70,7 +73,7 @@ func New(r Request) (*Study, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := values{ID: r.ID, Tables: []string{"participants.csv"}, Traits: []string{"weight", "hippocampus"}, CrossFit: true}
+	v := values{ID: r.ID, Sheet: r.Sheet, Tables: []string{"participants.csv"}, Traits: []string{"weight", "hippocampus"}, CrossFit: true}
 	study := &Study{Complete: name == "scenes" || r.Scans != ""}
 	if len(r.Tables) > 0 {
 		if study.Notes, err = v.fill(r); err != nil {
@@ -109,53 +112,6 @@ func (r Request) template() (string, error) {
 		return "", errors.New("the scans need a table that holds their traits")
 	}
 	return name, nil
-}
-
-// fill takes the paths, the ids and the traits from the user's files.
-func (v *values) fill(r Request) (notes []string, err error) {
-	var tables []*table.Table
-	v.Tables = nil
-	for _, path := range r.Tables {
-		t, err := readFirstColumns(path, r.ID)
-		if err != nil {
-			return nil, err
-		}
-		tables, v.Tables = append(tables, t), append(v.Tables, r.relative(path))
-	}
-	candidates := idCandidates(tables, r.ID)
-	if r.ID != "" && len(candidates) == 0 {
-		return nil, fmt.Errorf("%s: %w", strings.Join(r.Tables, ", "), suggest.Unknown("common column", r.ID, tables[0].Names()))
-	}
-	if r.Scans != "" {
-		note, err := v.findScans(r, tables[0], candidates)
-		if err != nil {
-			return nil, err
-		}
-		notes = append(notes, note)
-	} else if i := slices.IndexFunc(candidates, func(name string) bool { return looksLikeIDs(tables[0], name) }); i >= 0 {
-		v.ID = candidates[i]
-	}
-	if err := v.chooseTraits(tables, r.Traits == nil); err != nil {
-		return nil, err
-	}
-	if r.Traits == nil {
-		notes = append(notes, fmt.Sprintf("the traits are %s and %s; edit y1 and y2 to choose others", v.Traits[0], v.Traits[1]))
-	}
-	return notes, nil
-}
-
-// findScans takes the pattern and the id from the folder of scans.
-func (v *values) findScans(r Request, t *table.Table, candidates []string) (note string, err error) {
-	files, err := listScans(r.Scans)
-	if err != nil {
-		return "", err
-	}
-	found, err := findPattern(files, t, candidates)
-	if err != nil {
-		return "", err
-	}
-	v.Images, v.ID, v.CrossFit = r.relative(r.Scans)+"/"+found.pattern, found.column, len(found.scans) < crossFitBelow
-	return found.note(files), nil
 }
 
 // relative is a path as the manifest has it: from its folder, unless it was absolute.

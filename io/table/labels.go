@@ -6,13 +6,19 @@ import (
 	"slices"
 )
 
+// labelled matches the things that ids are given to.
+const labelled = `(subject|subj|sub|participant|patient|scan|image|family|record|row|case)`
+
 var (
 	// indexName is what pandas, R or dcid calls an old index or id once it has read it as a column.
 	indexName = regexp.MustCompile(`^(Unnamed: 0(\.\d+)*|index|level_0|\.\.\.1|X(\.\d+)?|__index_level_\d+__|id_2)$`)
 	// idName does not take the "id" that ends a word such as lipid.
 	idName = regexp.MustCompile(`(?i)(^|[^a-z])(ids?|uid|guid|idx|[efirs]id|mrid|ptid|mrn|patno|` +
-		`(subject|subj|sub|participant|patient|scan|image|family|record|row|case)[ _.]?(id|uid|no|nr|num|number|key|code)?)$|(?-i:[a-z](ID|Id|UID)$)`)
+		labelled + `[ _.]?(id|uid|no|nr|num|number|key|code))$|^` + labelled + `$|(?-i:[a-z](ID|Id|UID)$)`)
 )
+
+// NamedAsIndex reports whether a column's name is one that an old index gets when it is read as a column.
+func NamedAsIndex(name string) bool { return indexName.MatchString(name) }
 
 // NamedAsLabel reports whether a column's name is one that ids or row numbers usually have.
 func NamedAsLabel(name string) bool { return indexName.MatchString(name) || idName.MatchString(name) }
@@ -53,7 +59,8 @@ func (c Column) isDense() bool {
 	}
 	const manyTies = 12 // Without them a measurement has the chance exp(−12).
 	values, n := c.Numbers(), float64(c.Len())
-	return n*(n-1)/2/(slices.Max(values)-slices.Min(values)+1) > manyTies
+	span := slices.Max(values) - slices.Min(values) + 1
+	return span == n || n*(n-1)/2/span > manyTies
 }
 
 // LabelsRows reports whether a column of numbers labels rows or subjects, by its
@@ -71,4 +78,10 @@ func (c Column) LabelsRows() bool {
 	const mostVisits = 10
 	classes := len(c.Classes(nil))
 	return classes >= fewestLabels && mostVisits*classes >= c.Len()
+}
+
+// Counts reports whether the column is 0, 1, 2, … or 1, 2, 3, ….
+func (c Column) Counts() bool {
+	numbers := RowNumbers(c.Len() + 1)
+	return slices.Equal(c.Strings(), numbers[1:]) || slices.Equal(c.Strings(), numbers[:c.Len()])
 }

@@ -28,20 +28,25 @@ const maxReadings, maxFits = 64, 1024
 // A Pattern is a parsed pattern. In it, * stands for any text within a name, and
 // {field} for text that is not empty; a field that stands twice has the same
 // text in both places. Neither matches the dot that starts a hidden name.
+//
+// A {field?} stands once, and may be empty, or as a whole name absent. Its text is
+// without the _, - and . at its ends.
 type Pattern struct {
 	// Fields are the names in braces, in order of first appearance.
 	Fields []string
 	// Prefix is the folders before the first wildcard.
 	Prefix string
 
-	names [][]piece
+	names    [][]piece
+	optional []bool // by field
 }
 
 // A piece is literal text, a star or a field.
 type piece struct {
 	text string
 	// field is an index into Fields, or literal or star.
-	field int
+	field    int
+	optional bool
 }
 
 const (
@@ -90,25 +95,24 @@ func (p *Pattern) parseName(name string) ([]piece, error) {
 	case len(wildcards) > maxWildcards:
 		return nil, fmt.Errorf("%q has more than %d wildcards", name, maxWildcards)
 	}
-	pieces := []piece{{texts[0], literal}}
+	pieces := []piece{{text: texts[0], field: literal}}
 	for i, written := range wildcards {
-		field := star
+		wild := piece{field: star}
 		if written[0] == '{' {
-			field = p.field(strings.TrimSpace(written[1 : len(written)-1]))
+			name, optional := strings.CutSuffix(strings.TrimSpace(written[1:len(written)-1]), "?")
+			if !slices.Contains(p.Fields, name) {
+				p.Fields, p.optional = append(p.Fields, name), append(p.optional, optional)
+			} else if optional || p.optional[slices.Index(p.Fields, name)] {
+				return nil, fmt.Errorf("{%s?} may stand only once; write * in its other places", name)
+			}
+			wild = piece{field: slices.Index(p.Fields, name), optional: optional}
 		}
-		pieces = append(pieces, piece{field: field}, piece{texts[i+1], literal})
+		pieces = append(pieces, wild, piece{text: texts[i+1], field: literal})
 	}
 	return pieces, nil
 }
 
-func (p *Pattern) field(name string) int {
-	if !slices.Contains(p.Fields, name) {
-		p.Fields = append(p.Fields, name)
-	}
-	return slices.Index(p.Fields, name)
-}
-
-// Find lists the files below folder that fit, sorted by path.
+// Find lists the files below folder that fit, in an order that follows from their paths.
 func (p *Pattern) Find(ctx context.Context, folder string) ([]Match, error) {
 	found := []Match{{filepath.Join(folder, p.Prefix), [][]string{make([]string, len(p.Fields))}}}
 	for level, pieces := range p.names {
@@ -121,7 +125,19 @@ func (p *Pattern) Find(ctx context.Context, folder string) ([]Match, error) {
 		if err != nil {
 			return nil, err
 		}
+		if mayBeAbsent := len(pieces) == 3 && pieces[1].optional && pieces[0].text+pieces[2].text == ""; mayBeAbsent && level < len(p.names)-1 {
+			below = append(below, found)
+		}
 		found = slices.Concat(below...)
+	}
+	for _, match := range found {
+		for _, values := range match.Readings {
+			for i := range values {
+				if p.optional[i] {
+					values[i] = strings.Trim(values[i], "_-.")
+				}
+			}
+		}
 	}
 	return found, nil
 }
@@ -212,7 +228,7 @@ func (s *search) fit(pieces []piece, at int, values []string) {
 			continue
 		}
 		if first.field != star {
-			if values[first.field] = s.name[at:end]; end == at {
+			if values[first.field] = s.name[at:end]; end == at && !first.optional {
 				continue
 			}
 		}

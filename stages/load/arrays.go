@@ -193,7 +193,7 @@ func (f *imageFile) checkNumbering(ctx context.Context, t *table.Table, first *u
 func holdsIDs(c table.Column) bool {
 	const fewest = 5 // rows, below which any words may differ
 	isLabel := isText(c) && (c.Len() >= fewest || table.NamedAsLabel(c.Name())) || c.LabelsRows()
-	return isLabel && c.IsDistinct() && !slices.Equal(c.Strings(), table.RowNumbers(c.Len())) && !countsFromOne(c.Strings())
+	return isLabel && c.IsDistinct() && !c.Counts()
 }
 
 // addLabels adds the file's own columns at these rows. A table's column of the same name wins, but

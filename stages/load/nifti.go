@@ -25,17 +25,30 @@ var NIfTI = pipeline.Kind{
 }
 
 type loadNIfTI struct {
-	Images []pipeline.Pattern `yaml:"images" length:"1-16" help:"the scans, as a path in which {column} stands for a column's value and * for any text; a {field} that no table has, such as a session, becomes a column. A list has a pattern for each modality, and they become channels"`
+	Images []pipeline.Pattern `yaml:"images" length:"1-16" optional:"true" help:"the scans, as a path in which {column} stands for a column's value and * for any text; a {field} that no table has, such as a session, becomes a column. A list has a pattern for each modality, and they become channels"`
+	Paths  pipeline.File      `yaml:"paths" optional:"true" help:"in place of images, a table with a row for each scan: its path, path2 and so on for further modalities, and its id; without ids, each path gets the tables' id that stands in it"`
 	Tables []pipeline.Pattern `yaml:"tables" optional:"true" help:"tables of traits and covariates, joined by id and by the fields that they share; one given as a pattern is a file for each subject"`
 	tableOptions
 
-	sources [][]scanSource // of each match of each of Images
+	patterns []pipeline.Pattern // for each modality: Images, or what Paths lists
+	sources  [][]scanSource     // of each match of each pattern
+	// listed is the first modality's paths as Paths has them. If idsInPaths is set, it gives them no ids.
+	listed     []string
+	idsInPaths bool
 }
 
 // first is the pattern whose scans are the rows.
-func (s *loadNIfTI) first() pipeline.Pattern { return s.Images[0] }
+func (s *loadNIfTI) first() pipeline.Pattern { return s.patterns[0] }
 
 func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
+	if (s.Paths.Path == "") == (len(s.Images) == 0) {
+		return pipeline.Errorf("images", "give either `images`, a pattern such as t1/{id}_T1.nii.gz, or `paths`, a table of the scans")
+	}
+	if s.patterns = slices.Clone(s.Images); s.Paths.Path != "" {
+		if err := s.readPaths(c); err != nil {
+			return pipeline.Errorf("paths", "%w", err)
+		}
+	}
 	if err := s.checkModalities(c); err != nil {
 		return err
 	}
@@ -64,7 +77,7 @@ func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
 	if s.addsSubject(columns) {
 		columns = append(columns, subjects.Column)
 	}
-	artifact.DescribeScans(c, len(s.Images), func() bool {
+	artifact.DescribeScans(c, len(s.patterns), func() bool {
 		h, err := nifti.ReadHeader(s.sources[0][0].files())
 		return err == nil && (len(h.Shape) < 3 || slices.Contains(h.Shape[:3], 1))
 	})
@@ -74,7 +87,9 @@ func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
 // addsSubject reports whether a subject could have several rows, and no column would tell split so.
 func (s *loadNIfTI) addsSubject(columns []string) bool {
 	_, named := subjects.FindColumn(columns)
-	return !named && slices.ContainsFunc(slices.Concat(s.first().Fields, s.ID), func(field string) bool { return !strings.EqualFold(field, s.subjectID()) })
+	return !named && slices.ContainsFunc(slices.Concat(s.first().Fields, s.ID), func(field string) bool {
+		return !strings.EqualFold(field, s.subjectID()) && field != table.ID && field != ""
+	})
 }
 
 // captured is the pattern's fields that the tables lack.

@@ -12,9 +12,9 @@ import (
 
 // checkModalities finds the sources of each pattern. Their fields must be the same, or rows could be paired wrongly.
 func (s *loadNIfTI) checkModalities(c *pipeline.Check) (err error) {
-	s.sources = make([][]scanSource, len(s.Images))
+	s.sources = make([][]scanSource, len(s.patterns))
 	fields := slices.Sorted(slices.Values(s.first().Fields))
-	for i, pattern := range s.Images {
+	for i, pattern := range s.patterns {
 		if !slices.Equal(slices.Sorted(slices.Values(pattern.Fields)), fields) {
 			return pipeline.Errorf("images", "the first pattern has the fields %q, and pattern %d has %q; give each modality the same", s.first().Fields, i+1, pattern.Fields)
 		}
@@ -29,7 +29,7 @@ func (s *loadNIfTI) checkModalities(c *pipeline.Check) (err error) {
 // scans one modality after another, given the rows' matches of the first.
 func (s *loadNIfTI) matchModalities(job *pipeline.Job, t *table.Table, firsts []int) (*table.Table, []scanSource, error) {
 	byModality, complete := [][]scanSource{seq.Pick(s.sources[0], firsts)}, seq.UpTo(t.Len())
-	if len(s.Images) == 1 {
+	if len(s.patterns) == 1 {
 		return t, byModality[0], nil
 	}
 	// The paths are matched with each other, since a table's column may have been renamed or retyped.
@@ -41,7 +41,7 @@ func (s *loadNIfTI) matchModalities(job *pipeline.Job, t *table.Table, firsts []
 		}
 		keys = keys.With(table.Text(field, values))
 	}
-	for i, pattern := range s.Images[1:] {
+	for i, pattern := range s.patterns[1:] {
 		sources, lacking, err := matchRows(keys, "images", pattern, s.sources[i+1])
 		if err != nil {
 			return nil, nil, err

@@ -21,7 +21,12 @@ func (s *loadNIfTI) scanRows(job *pipeline.Job) (*table.Table, []int, error) {
 		return nil, nil, err
 	}
 	reader.warn(job)
-	if s.Images[0], err = settle(people, s.first()); err != nil {
+	if s.idsInPaths && len(s.Tables) > 0 {
+		if err := s.findIDsInPaths(people.IDs()); err != nil {
+			return nil, nil, err
+		}
+	}
+	if s.patterns[0], err = settle(people, s.first()); err != nil {
 		return nil, nil, pipeline.Errorf("images", "%w", err)
 	}
 	rows, matches, err := s.pairRows(job, people)

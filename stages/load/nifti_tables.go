@@ -68,7 +68,7 @@ func (s *loadNIfTI) defaultID() error {
 	if slices.ContainsFunc(slices.Concat(usualIDs, s.first().Fields), func(name string) bool { return strings.EqualFold(name, one.id) }) {
 		return nil
 	}
-	if i := slices.IndexFunc(s.first().Fields, t.Has); i >= 0 {
+	if i := slices.IndexFunc(s.first().Fields, func(field string) bool { return field != table.ID && t.Has(field) }); i >= 0 {
 		s.ID[0] = s.first().Fields[i]
 	}
 	return nil

@@ -33,7 +33,9 @@ func (r *tableReader) rows(files []pipeline.File) (*table.Table, *userTable, err
 
 func appendToIDs(ids, values []string) {
 	for row := range ids {
-		ids[row] += "_" + values[row]
+		if values[row] != "" {
+			ids[row] += "_" + values[row]
+		}
 	}
 }
 

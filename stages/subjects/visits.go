@@ -6,7 +6,7 @@ import (
 	"github.com/dcid/dcid/io/table"
 )
 
-var visitName = regexp.MustCompile(`(?i)ses(sion|$|[^a-z])|vis|event|wave|time_?point|instance|^tp$|^run|follow`)
+var visitName = regexp.MustCompile(`(?i)(^|[^a-z])(ses|session|vis|visit|viscode|event|wave|time_?point|instance|tp|run)(id|no|num|name)?([^a-z]|$)`)
 
 // NamesVisits reports whether a column's name is one that a subject's visits usually have.
 func NamesVisits(column string) bool { return visitName.MatchString(column) }
@@ -20,7 +20,7 @@ func FindVisit(t *table.Table) (name string, found bool) {
 		if t.CheckUnique(table.ID, c.Name()) != nil {
 			continue
 		}
-		if NamesVisits(c.Name()) {
+		if NamesVisits(c.Name()) && (c.Kind() == table.KindText || c.IsWhole()) && len(c.Classes(nil)) < t.Len() {
 			return c.Name(), true
 		}
 		if n := len(c.Classes(nil)); n < fewest {

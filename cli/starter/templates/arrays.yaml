@@ -11,6 +11,7 @@ stages:
     images: images.npy
     tables: {{template "files" .Tables}}
     {{- template "id" .}}
+    # ids: {{quote (index .Tables 0)}}    # if the file has no ids, and the images are in this table's order
 
   # Add `group: COLUMN` if several images are of one subject.
   split: {run: split, data: cohort, test: 0.2, seed: $seed}

@@ -18,7 +18,11 @@ stages:
     images: {{quote .Images}}
     tables: {{template "files" .Tables}}
     {{- template "id" .}}
+{{- if .Where}}
+    where: {{quote .Where}}
+{{- else}}
     # where: Age >= 40        # keeps only some rows
+{{- end}}
 
   # Registers the scans unless they share a space, and leaves out damaged ones.
   # A coarse grid is quick. With thousands of scans, try [64, 64, 64] or more.
