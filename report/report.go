@@ -122,6 +122,7 @@ var drawers = []struct {
 	{artifact.SortSurrogate, (*builder).surrogateFigures},
 	{artifact.SortScreen, (*builder).screenFigures},
 	{artifact.SortAssociations, (*builder).associationFigures},
+	{artifact.SortMaps, (*builder).regions},
 	{artifact.SortScores, (*builder).icmBars},
 	{artifact.SortSummary, (*builder).methodScores},
 	{artifact.SortDCor, (*builder).dcorSweep},

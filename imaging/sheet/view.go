@@ -15,9 +15,9 @@ type View struct {
 	Shape []int
 	// Low is black and High is white.
 	Low, High float32
-	// Across is the axis that a volume is cut across, in its middle. The first
+	// Across is the axis that a volume is cut across, Offset slices past its middle. The first
 	// of the other two runs to the right, and the second upward.
-	Across int
+	Across, Offset int
 }
 
 // Picture shows an image.
@@ -103,7 +103,7 @@ func (v View) paint(colour func(pixel int) [3]float32) image.Image {
 	if len(v.Shape) == 4 {
 		strides, shown := []int{v.Shape[1] * v.Shape[2], v.Shape[2], 1}, slices.Delete([]int{0, 1, 2}, v.Across, v.Across+1)
 		width, height, right, down = v.Shape[shown[0]], v.Shape[shown[1]], strides[shown[0]], -strides[shown[1]]
-		first = v.Shape[v.Across]/2*strides[v.Across] - (height-1)*down
+		first = (v.Shape[v.Across]/2+v.Offset)*strides[v.Across] - (height-1)*down
 	}
 	picture := image.NewRGBA(image.Rect(0, 0, width, height))
 	level := func(x float32) uint8 { return uint8(255*x + 0.5) }

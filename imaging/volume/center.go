@@ -16,7 +16,7 @@ const coarseSide = 48
 func (g *Grid) CenterOn(v *Volume) [3]float64 {
 	lattice, height := v.Canonical(), float64(g.Shape[2])*g.Voxel[2]
 	shape := [3]int{min(lattice.Shape[0], coarseSide), min(lattice.Shape[1], coarseSide), min(lattice.Shape[2], coarseSide)}
-	coarse := resampleFinite(v, lattice.rescaled(shape), Resample)
+	coarse := resampleFinite(v, lattice.Rescaled(shape), Resample)
 
 	background := float64(slices.Min(coarse.Data))
 	tissue := meanAbove(coarse.Data, meanAbove(coarse.Data, math.Inf(-1)))

@@ -50,7 +50,7 @@ func FitGrid(scans []Lattice, o GridOptions) (g Grid, err error) {
 	}
 	canonical := make([]Lattice, len(scans))
 	for i, scan := range scans {
-		canonical[i] = scan.flattened().Canonical()
+		canonical[i] = scan.Flattened().Canonical()
 	}
 	if o.Space != "centered" {
 		g.Space, g.Trusted = commonest(canonical), o.Space == "common"
@@ -151,7 +151,7 @@ func (g *Grid) Shares(scan Lattice) bool {
 	if g.Space == nil {
 		return false
 	}
-	scan = scan.flattened().Canonical()
+	scan = scan.Flattened().Canonical()
 	a, b := scan.Center(), g.Space.Center()
 	return g.Trusted || sameBox(scan, *g.Space) || scan.Template && g.Space.Template && floats.Distance(a[:], b[:], 2) < 30
 }

@@ -38,7 +38,7 @@ func (l Lattice) Spacing() (mm [3]float64) {
 }
 
 // FieldOfView is the lattice's length along R, A and S, in mm. A single slice is 1 mm thick.
-func (l Lattice) FieldOfView() [3]float64 { return l.flattened().Canonical().extent() }
+func (l Lattice) FieldOfView() [3]float64 { return l.Flattened().Canonical().extent() }
 
 // Check refuses an affine that is not finite or is nearly singular.
 func (l Lattice) Check() error {
@@ -122,8 +122,8 @@ func (l Lattice) swapped(i, j int) Lattice {
 	return l
 }
 
-// rescaled covers the same box with another number of voxels.
-func (l Lattice) rescaled(shape [3]int) Lattice {
+// Rescaled covers the same box with another number of voxels.
+func (l Lattice) Rescaled(shape [3]int) Lattice {
 	out := l
 	out.Shape = shape
 	for i, n := range shape {
@@ -176,10 +176,10 @@ func (l Lattice) thinAxis() int {
 	return -1
 }
 
-// flattened lays a single slice, 1 mm thick, into the nearest plane through the
+// Flattened lays a single slice, 1 mm thick, into the nearest plane through the
 // world's origin: a tilted plane would share just a line with any grid.
 // A true volume stays as it is.
-func (l Lattice) flattened() Lattice {
+func (l Lattice) Flattened() Lattice {
 	thin := l.thinAxis()
 	if thin < 0 {
 		return l

@@ -63,7 +63,7 @@ func (p *Preprocessing) apply(scan, mask *Volume, place func(masked *Volume) Aff
 	if p.Mask != "" && mask == nil {
 		return Image{}, errors.New("the study's scans were masked, and this one has no mask")
 	}
-	scan = &Volume{scan.flattened(), scan.Data}
+	scan = &Volume{scan.Flattened(), scan.Data}
 	resample := Resample
 	if p.Labels {
 		resample = Nearest
@@ -104,7 +104,7 @@ func (p *Preprocessing) Stream(src Source) (image Image, ok bool, err error) {
 // applyMask zeroes the scan outside the mask, before any smoothing can carry
 // the outside in. It returns the mask as 0 and 1 on the scan's lattice.
 func applyMask(scan, mask *Volume) (*Volume, error) {
-	kept := &Volume{mask.flattened(), slices.Clone(mask.Data)}
+	kept := &Volume{mask.Flattened(), slices.Clone(mask.Data)}
 	if kept.Lattice != scan.Lattice {
 		kept = Nearest(kept, scan.Lattice)
 	}

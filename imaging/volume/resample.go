@@ -91,7 +91,7 @@ func smoothFor(src *Volume, index Affine, buffer *[]float32) *Volume {
 			along = i
 		}
 	}
-	lattice := src.rescaled(shape).swapped(0, along)
+	lattice := src.Rescaled(shape).swapped(0, along)
 	stride := lattice.strides()
 	stride[0], stride[along] = stride[along], stride[0]
 	*buffer = slices.Grow((*buffer)[:0], lattice.Len())[:lattice.Len()]

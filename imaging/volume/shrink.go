@@ -14,7 +14,7 @@ func Shrink(src Source, step float64) (*Volume, error) {
 	for i, mm := range lattice.extent() {
 		shape[i] = min(shape[i], mostShrunk, max(2, int(math.Round(mm/step))))
 	}
-	return resampleSource(src, lattice.rescaled(shape))
+	return resampleSource(src, lattice.Rescaled(shape))
 }
 
 // Shrunk is [Shrink] for a volume in memory.

@@ -95,13 +95,13 @@ func TestResampleKeepsConstantsAndTheMean(t *testing.T) {
 		}
 		l := Upright(from, [3]float64{1, -2, 0.7}, [3]float64{5, 6, 7})
 		src := noise(l, 1)
-		if got, want := mean(Resample(src, l.rescaled(to)).Data), mean(src.Data); math.Abs(got-want) > 1e-4 {
+		if got, want := mean(Resample(src, l.Rescaled(to)).Data), mean(src.Data); math.Abs(got-want) > 1e-4 {
 			t.Fatalf("mean %v, want %v", got, want)
 		}
 		if !slices.Equal(Resample(src, l).Data, src.Data) {
 			t.Fatal("resampling onto the same lattice changed the values")
 		}
-		flat := Resample(paint(l, func(_, _, _ float64) float64 { return 3 }), l.rescaled(to).Transposed())
+		flat := Resample(paint(l, func(_, _, _ float64) float64 { return 3 }), l.Rescaled(to).Transposed())
 		if slices.Max(flat.Data)-slices.Min(flat.Data) > 1e-5 {
 			t.Fatalf("a constant became %v", flat.Data)
 		}
@@ -155,7 +155,7 @@ print(json.dumps([small.ravel().tolist(), turned.ravel().tolist()]))`, string(in
 	if err := json.Unmarshal(out, &want); err != nil {
 		t.Fatal(err)
 	}
-	if d := gap(Resample(picture, l.rescaled([3]int{6, 6, 1})).Data, want[0]); d > 1e-4 {
+	if d := gap(Resample(picture, l.Rescaled([3]int{6, 6, 1})).Data, want[0]); d > 1e-4 {
 		t.Errorf("shrinking by whole factors differs from Pillow by %v", d)
 	}
 	if d := gap(Resample(solid, oblique).Data, want[1]); d > 1e-3 {

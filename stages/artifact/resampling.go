@@ -91,24 +91,46 @@ func (r *Resampling) WriteOnGrid(path string, values []float32) error {
 	return WriteVolume(path, &volume.Volume{Lattice: r.Grid.Lattice(), Data: values}, frame)
 }
 
-// Overlays returns a function that saves values on the grid as a .nii.gz file that overlays
-// the scan of an image, in that scan's own units and under its space code.
-func (r *Resampling) Overlays() (func(path string, image int, values []float32) error, error) {
+// HasWorldOf reports whether a volume that is not any one scan's can be laid on the grid: the grid
+// is in a common space or a template's, or the volume was drawn on the grid or on the cohort's mean.
+func (r *Resampling) HasWorldOf(l volume.Lattice) bool {
+	return r.Grid.Space != nil || volume.SameBox(l, r.Grid.Lattice()) || len(r.Means) > 0 && volume.SameBox(l, r.Means[0].Lattice)
+}
+
+// Poses has, for each image, the map from the grid's world to that of its first scan.
+func (r *Resampling) Poses() ([]volume.Affine, error) {
 	t, err := table.ReadParquet(r.cohort.Artifact().Path(TransformsFile))
 	used, usedErr := r.cohort.Table().Read()
 	if err := errors.Join(err, usedErr); err != nil {
 		return nil, err
 	}
+	firsts := make([]int, t.Len()/r.Channels())
+	for i := range firsts {
+		firsts[i] = i * r.Channels()
+	}
+	t = t.Take(firsts)
 	matrix, err := t.Without("channel").Matrix()
-	return func(path string, image int, values []float32) error {
-		var pose volume.Affine
-		for entry, x := range matrix.RawRowView(slices.Index(t.IDs(), used.IDs()[image])) {
-			pose[entry/4][entry%4] = x
+	if err != nil {
+		return nil, err
+	}
+	poses := make([]volume.Affine, used.Len())
+	for image, row := range table.Lookup(used.IDs(), t.IDs()) {
+		for entry, x := range matrix.RawRowView(row) {
+			poses[image][entry/4][entry%4] = x
 		}
+	}
+	return poses, nil
+}
+
+// Overlays returns a function that saves values on the grid as a .nii.gz file that overlays
+// the scan of an image, in that scan's own units and under its space code.
+func (r *Resampling) Overlays() (func(path string, image int, values []float32) error, error) {
+	poses, err := r.Poses()
+	return func(path string, image int, values []float32) error {
 		frame, err := Scans(r.cohort.Source()).Frame(r.Scans[image])
 		if err != nil {
 			return err
 		}
-		return WriteVolume(path, &volume.Volume{Lattice: r.Grid.Lattice().Moved(pose), Data: values}, frame)
+		return WriteVolume(path, &volume.Volume{Lattice: r.Grid.Lattice().Moved(poses[image]), Data: values}, frame)
 	}, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // What the kinds say of themselves in a paper's Methods. See [pipeline.Narrator].
@@ -42,7 +43,11 @@ func (*surrogate) Narrate(done pipeline.Done) (string, error) {
 }
 
 func (*saliency) Narrate(done pipeline.Done) (string, error) {
-	return fmt.Sprintf("Maps of %s were made by %s gradients in held-out images.", done.Setting("of").List("and"), done.Setting("method").List("and")), nil
+	text := fmt.Sprintf("Maps of %s were made by %s gradients in held-out images.", done.Setting("of").List("and"), done.Setting("method").List("and"))
+	if done[0].Artifact().Has(artifact.RegionsFile.Name) {
+		text += " The regions of an atlas were ranked by their shares of the mean map."
+	}
+	return text, nil
 }
 
 func (*distanceCorrelation) Narrate(done pipeline.Done) (string, error) {

@@ -2,6 +2,8 @@ package inference
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"net/url"
 	"slices"
 
@@ -26,24 +28,24 @@ const (
 type saliencyMaps struct {
 	set   *artifact.ImageSet
 	plain bool
+	// scans is nil for arrays, and atlas without one.
+	scans *artifact.Resampling
+	atlas *atlasOverlay
+	fits  []*mappedFit
 	// maps has a value for each pixel of each of the rows.
 	rows []int
 	maps [][]float32
-	// mean is over the averaged rows.
-	averaged []int
-	mean     []float32
+	// mean pools the fits' means.
+	mean []float32
 }
 
 // heat is what a picture shows of a map: a plain gradient's magnitude, or else
 // what moves the signal in the direction that it has gone.
 func (m *saliencyMaps) heat(pixels []float32) []float32 {
-	var sum float32
-	for _, v := range pixels {
-		sum += v
-	}
+	total := sum(pixels)
 	heat := slices.Clone(pixels)
 	for i, v := range heat {
-		if m.plain && v < 0 || !m.plain && sum < 0 {
+		if m.plain && v < 0 || !m.plain && total < 0 {
 			heat[i] = -v
 		}
 	}
@@ -63,7 +65,7 @@ func (m *saliencyMaps) smooth(values []float32) []float32 {
 	return values
 }
 
-// draw shows the first maps and the mean; for volumes, in all three planes.
+// draw shows the first maps and the mean; for volumes, in the three planes through the mean's peak.
 func (m *saliencyMaps) draw(job *pipeline.Job) error {
 	g, err := gallery.New(m.set, m.rows[:min(len(m.rows), gallery.Size)])
 	if err != nil {
@@ -75,20 +77,47 @@ func (m *saliencyMaps) draw(job *pipeline.Job) error {
 	}
 	// The rows' maps have one scale, so that a row with little of the signal shows little.
 	peaks := slices.Repeat([]float32{sheet.Peak(slices.Concat(maps...))}, len(maps))
-	if err := g.AddMean(m.set, m.averaged); err != nil {
+	if err := g.AddMean(m.set, m.averaged()); err != nil {
 		return err
 	}
 	mean := m.smooth(m.mean)
 	maps, peaks = append(maps, mean), append(peaks, sheet.Peak(mean))
 	page := sheet.Sheet{Columns: g.Headings}
-	views := []string{"image"}
-	if m.isVolume() {
-		views = volume.Planes[:]
+	addRows := func(label string) {
+		page.Rows = append(page.Rows, g.Row(label, g.Floats), g.Overlays("map", maps, peaks))
 	}
-	for g.Across = range len(views) {
-		page.Rows = append(page.Rows, g.Row(views[g.Across], g.Floats), g.Overlays("map", maps, peaks))
+	if m.isVolume() {
+		for axis, slice := range m.peakOf(mean) {
+			g.Across, g.Offset = axis, slice-m.shape()[axis]/2
+			addRows(m.sliceName(axis, slice))
+		}
+	} else {
+		addRows("image")
 	}
 	return page.Write(job.Path(saliencyPicture))
+}
+
+// peakOf is the index of the middle of a volume's strongest patch, which one stray voxel is not.
+func (m *saliencyMaps) peakOf(values []float32) [3]int {
+	values, shape := m.smooth(m.smooth(values)), m.shape()
+	at := max(slices.Index(values, slices.Max(values)), 0)
+	return [3]int{at / shape[2] / shape[1], at / shape[2] % shape[1], at % shape[2]}
+}
+
+// sliceName gives a scan's slice by its world coordinate, and an array's by its index.
+func (m *saliencyMaps) sliceName(axis, slice int) string {
+	if m.scans == nil {
+		return fmt.Sprintf("%s %d", volume.Planes[axis], slice)
+	}
+	g := &m.scans.Grid
+	return fmt.Sprintf("%c = %.4g mm", "xyz"[axis], math.Round(10*(g.Center[axis]+g.Voxel[axis]*(float64(slice)-float64(g.Shape[axis]-1)/2)))/10)
+}
+
+func (m *saliencyMaps) write(job *pipeline.Job) error {
+	if m.scans != nil {
+		return m.writeScans(job)
+	}
+	return m.writeArrays(job)
 }
 
 func (m *saliencyMaps) writeIndex(job *pipeline.Job, files []string) error {
@@ -103,8 +132,8 @@ func (m *saliencyMaps) writeArrays(job *pipeline.Job) error {
 }
 
 // writeScans puts each map where its scan's image was taken from.
-func (m *saliencyMaps) writeScans(job *pipeline.Job, scans *artifact.Resampling) error {
-	overlay, err := scans.Overlays()
+func (m *saliencyMaps) writeScans(job *pipeline.Job) error {
+	overlay, err := m.scans.Overlays()
 	if err != nil {
 		return err
 	}
@@ -115,5 +144,5 @@ func (m *saliencyMaps) writeScans(job *pipeline.Job, scans *artifact.Resampling)
 			return err
 		}
 	}
-	return errors.Join(scans.WriteOnGrid(job.Path("mean.nii.gz"), m.mean), m.writeIndex(job, files))
+	return errors.Join(m.scans.WriteOnGrid(job.Path("mean.nii.gz"), m.mean), m.writeIndex(job, files))
 }

@@ -10,6 +10,7 @@ import (
 
 // A fitPool is the shared stages of one pair of traits, over folds and seeds.
 type fitPool struct {
+	inputs []artifact.Shared
 	fits   []*artifact.SharedFit
 	folds  analysis.Pool
 	tested artifact.TestedTraits
@@ -37,17 +38,20 @@ func poolFits(inputs []artifact.Shared) (*fitPool, error) {
 		if pool.folds != nil {
 			fold = fold.Oriented(pool.folds[0])
 		}
+		pool.inputs = append(pool.inputs, in)
 		pool.fits, pool.folds = append(pool.fits, fit), append(pool.folds, fold)
 		pool.tested = pool.tested.Union(tested)
 	}
 	return pool, nil
 }
 
-// Check refuses fits of different traits.
-func (s *surrogate) Check(*pipeline.Check) error {
+func (s *surrogate) Check(*pipeline.Check) error { return checkSameTraits(s.Shared) }
+
+// checkSameTraits refuses fits of different traits.
+func checkSameTraits(fits []artifact.Shared) error {
 	describe := func(in artifact.Shared) string { return in.Traits()[0].Name() + " with " + in.Traits()[1].Name() }
-	for _, in := range s.Shared {
-		if first, this := describe(s.Shared[0]), describe(in); this != first {
+	for _, in := range fits {
+		if first, this := describe(fits[0]), describe(in); this != first {
 			return pipeline.Errorf("shared", "one fit is of %s and another of %s, which cannot be pooled; list only folds and seeds in `over`", first, this)
 		}
 	}

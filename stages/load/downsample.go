@@ -36,7 +36,7 @@ type downsample struct {
 	Keep      []string         `yaml:"keep" optional:"true" help:"the ids of scans to use although they are flagged"`
 	artifact.ExportsImages
 
-	masks    []scanSource // of each match of Mask
+	masks    *RowFiles
 	template *scanSource
 }
 

@@ -21,13 +21,8 @@ func (s *downsample) checkScans(c *pipeline.Check, scans artifact.Scans) (shape 
 	if len(s.Voxel) == 2 {
 		return nil, pipeline.Errorf("voxel", "give one size, or three for x, y and z")
 	}
-	if s.masks, err = completePairs(c, "mask", s.Mask); err != nil {
+	if s.masks, err = CheckRowFiles(c, "mask", s.Mask, s.Data.Table().Columns()); err != nil {
 		return nil, err
-	}
-	for _, field := range s.Mask.Fields {
-		if _, ok := table.FindName(s.Data.Table().Columns(), field); !ok {
-			return nil, pipeline.Unknown("mask", "column", field, s.Data.Table().Columns())
-		}
 	}
 	if err := s.checkTemplate(c); err != nil {
 		return nil, err
@@ -105,18 +100,18 @@ func (s *downsample) options(p *preparation, t *table.Table) (o prepare.Options,
 			return o, pipeline.Errorf("template", "%w", err)
 		}
 	}
-	if s.Mask.Text == "" {
+	if s.masks == nil {
 		return o, nil
 	}
 	ids := t.IDs()
-	masks, lacking, err := matchRows(t, "mask", s.Mask, s.masks)
+	masks, lacking, err := s.masks.match(t)
 	if err != nil {
 		return o, err
 	}
 	if lacking != nil {
 		return o, pipeline.Errorf("mask", "%d scans have no mask; make them, or leave the scans out with `where`: %s", len(lacking), strings.Join(seq.Pick(ids, lacking), ", "))
 	}
-	if o.OwnMasks = len(s.Mask.Fields) > 0; o.OwnMasks {
+	if o.OwnMasks = s.masks.Own(); o.OwnMasks {
 		p.masks = masks
 	} else if o.Mask, err = new(nifti.Reader).Volume(masks[0].files()); err != nil {
 		return o, pipeline.Errorf("mask", "%w", err)

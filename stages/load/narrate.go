@@ -61,6 +61,8 @@ func narrateRecipe(r *prepare.Recipe) string {
 	placed, target := "centred on their foreground", "the cohort's own mean"
 	if r.Template.Lattice.Len() > 0 {
 		target = "a template"
+	} else if r.Grid.Space != nil {
+		target += ", itself registered to a template,"
 	}
 	switch {
 	case r.Registration != "":

@@ -3,6 +3,7 @@
 package attribution
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -25,9 +26,12 @@ type Signal struct {
 	Progress func(gradients int)
 }
 
+// Parts takes a map that belongs to one row, with a value for each pixel.
+type Parts func(row int, pixels []float32) error
+
 // Gradients gives use each row's plain gradient, with a value for each pixel:
 // the gradient itself if there is one channel, and else its norm over the channels.
-func (z *Signal) Gradients(ctx context.Context, rows []int, use func(pixels []float32)) error {
+func (z *Signal) Gradients(ctx context.Context, rows []int, use Parts) error {
 	shape := z.Images.Shape()
 	channels := shape[len(shape)-1]
 	for chunk := range slices.Chunk(rows, images.Holdable(z.Images)) {
@@ -35,7 +39,7 @@ func (z *Signal) Gradients(ctx context.Context, rows []int, use func(pixels []fl
 		if err != nil {
 			return err
 		}
-		for i := range chunk {
+		for i, row := range chunk {
 			pixels := gradients.Image(i)
 			if channels > 1 {
 				pixels = nil
@@ -43,23 +47,22 @@ func (z *Signal) Gradients(ctx context.Context, rows []int, use func(pixels []fl
 					pixels = append(pixels, float32(math.Sqrt(dot(g, g))))
 				}
 			}
-			use(pixels)
+			if err := use(row, pixels); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// MeanMagnitude is the mean over the rows of the size of what Gradients gives each pixel.
-func (z *Signal) MeanMagnitude(ctx context.Context, rows []int) ([]float32, error) {
-	shape := z.Images.Shape()
-	mean := images.NewRunningMean(array.Len(shape[:len(shape)-1]))
-	err := z.Gradients(ctx, rows, func(pixels []float32) {
+// MeanMagnitude gives use each row's part of the mean, over the rows, of the size of what Gradients gives each pixel.
+func (z *Signal) MeanMagnitude(ctx context.Context, rows []int, use Parts) error {
+	return z.Gradients(ctx, rows, func(row int, pixels []float32) error {
 		for i, v := range pixels {
-			pixels[i] = max(v, -v)
+			pixels[i] = max(v, -v) / float32(len(rows))
 		}
-		mean.Add(pixels)
+		return use(row, pixels)
 	})
-	return mean.Values(), err
 }
 
 // Attribute splits the difference between a row's signal and the mean signal of
@@ -67,21 +70,26 @@ func (z *Signal) MeanMagnitude(ctx context.Context, rows []int) ([]float32, erro
 // straight paths from the references, which gives the expected gradients of
 // Erion and others, "Improving performance of deep learning models with
 // axiomatic attribution priors and expected gradients".
-func (z *Signal) Attribute(ctx context.Context, row int, references []int, paths int) ([]float32, error) {
+func (z *Signal) Attribute(ctx context.Context, row int, references []int, paths int) (pixels []float32, err error) {
 	probes := probesOf([]int{row}, references, paths, AttributePoints)
 	for k := range probes {
 		probes[k].weight = 1 / float64(len(probes))
 	}
-	return z.integrate(ctx, probes)
+	err = z.integrate(ctx, probes, func(_ int, sums []float32) error {
+		pixels = sums
+		return nil
+	})
+	return pixels, err
 }
 
 // VarianceShares splits the signal's variance over the rows among the pixels, in
 // shares that sum to about 1. Each is the covariance of the signal with what
-// Attribute gives the pixel. All are 0 if the signal is constant.
-func (z *Signal) VarianceShares(ctx context.Context, rows []int, paths int) ([]float32, error) {
+// Attribute gives the pixel. All are 0 if the signal is constant. It gives use each
+// row's part of the shares, if there are as many paths as rows.
+func (z *Signal) VarianceShares(ctx context.Context, rows []int, paths int, use Parts) error {
 	values, err := z.values(ctx, rows)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	probes, squares := probesOf(rows, rows, paths, SharePoints), math.SmallestNonzeroFloat64
 	for _, p := range probes {
@@ -91,7 +99,8 @@ func (z *Signal) VarianceShares(ctx context.Context, rows []int, paths int) ([]f
 	for k, p := range probes {
 		probes[k].weight = (values[p.to] - values[p.from]) / squares
 	}
-	return z.integrate(ctx, probes)
+	slices.SortStableFunc(probes, func(a, b probe) int { return cmp.Compare(a.to, b.to) })
+	return z.integrate(ctx, probes, use)
 }
 
 // A probe is a point on the straight path from one row's image to another's.
@@ -120,37 +129,53 @@ func probesOf(rows, references []int, paths, points int) (probes []probe) {
 	return probes
 }
 
-// integrate is the weighted sum of each probe's gradient times its path, by pixel.
-func (z *Signal) integrate(ctx context.Context, probes []probe) ([]float32, error) {
+// integrate gives use the weighted sum of each probe's gradient times its path, by
+// pixel, for each run of probes that lead to one row.
+func (z *Signal) integrate(ctx context.Context, probes []probe, use Parts) error {
 	shape := z.Images.Shape()
 	channels := shape[len(shape)-1]
-	sums := make([]float32, array.Len(shape)/channels)
+	row, sums := probes[0].to, make([]float32, array.Len(shape)/channels)
 	for chunk := range slices.Chunk(probes, images.Holdable(z.Images)) {
-		points, spans := &images.Floats{Dims: shape}, &images.Floats{Dims: shape}
-		for _, p := range chunk {
-			ends, err := images.Load(z.Images, []int{p.from, p.to})
-			if err != nil {
-				return nil, err
-			}
-			point, path := ends.Image(0), ends.Image(1)
-			for i := range point {
-				path[i] -= point[i]
-				point[i] += float32(p.along) * path[i]
-			}
-			points.Values, spans.Values = append(points.Values, point...), append(spans.Values, path...)
+		points, spans, err := z.locate(chunk)
+		if err != nil {
+			return err
 		}
 		gradients, err := z.gradients(ctx, points)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for k, p := range chunk {
+			if p.to != row {
+				if err := use(row, sums); err != nil {
+					return err
+				}
+				row, sums = p.to, make([]float32, len(sums))
+			}
 			path := spans.Image(k)
 			for i, g := range gradients.Image(k) {
 				sums[i/channels] += float32(p.weight) * g * path[i]
 			}
 		}
 	}
-	return sums, nil
+	return use(row, sums)
+}
+
+// locate gives each probe's image, and its path's end less its start.
+func (z *Signal) locate(probes []probe) (points, spans *images.Floats, err error) {
+	points, spans = &images.Floats{Dims: z.Images.Shape()}, &images.Floats{Dims: z.Images.Shape()}
+	for _, p := range probes {
+		ends, err := images.Load(z.Images, []int{p.from, p.to})
+		if err != nil {
+			return nil, nil, err
+		}
+		point, path := ends.Image(0), ends.Image(1)
+		for i := range point {
+			path[i] -= point[i]
+			point[i] += float32(p.along) * path[i]
+		}
+		points.Values, spans.Values = append(points.Values, point...), append(spans.Values, path...)
+	}
+	return points, spans, nil
 }
 
 // gradients is the signal's gradient at each image of a set.

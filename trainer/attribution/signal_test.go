@@ -31,7 +31,12 @@ func TestIntegratedMapsSumToWhatTheyExplain(t *testing.T) {
 	if got := sum(z.Attribute(t.Context(), 10, []int{100, 150}, 50)); !(math.Abs(got-want) < 0.1*math.Abs(want)) {
 		t.Errorf("a row's map sums to %v, want %v", got, want)
 	}
-	if got := sum(z.VarianceShares(t.Context(), training.Rows, 200)); !(math.Abs(got-1) < 0.1) {
+	var got float64
+	traintest.Check(t, z.VarianceShares(t.Context(), training.Rows, 200, func(_ int, part []float32) error {
+		got += sum(part, nil)
+		return nil
+	}))
+	if !(math.Abs(got-1) < 0.1) {
 		t.Errorf("the shares of variance sum to %v", got)
 	}
 }

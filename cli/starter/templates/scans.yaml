@@ -40,7 +40,8 @@ stages:
   psi: {run: surrogate, shared: z, over: [seed{{if .CrossFit}}, fold{{end}}]}
 
   # To see where in the scans ψ1 is read, take away the next # and export maps.
-  # maps: {run: saliency, shared: z, data: scans}
+  # Add `atlas` and `names` to rank the regions.
+  # maps: {run: saliency, shared: z, data: scans, over: [seed{{if .CrossFit}}, fold{{end}}]}
 
 # z has Ẑ, and the model for `dcid predict`.
 export: [cohort, {{if .CrossFit}}scans, {{end}}z, psi]
