@@ -23,7 +23,7 @@ func TestAHeadlineSaysNoMoreThanItsTable(t *testing.T) {
 		"“Age (adjusted for Sex)” and GM share a signal, but ψ1 had to be withheld": oneVerdict(found),
 		"Age and GM could not be tested for a shared signal":                        oneVerdict(untested),
 		"A shared signal was found in 1 of 1 tests, adjusted for Sex; in 1 of them a surrogate had to be withheld; 1 more could not be made": manyVerdicts(
-			[]artifact.Verdict{found, untested}, []string{"a", "b"}),
+			[]judged{{Verdict: found, label: "a"}, {Verdict: untested, label: "b"}}),
 	} {
 		if v.Headline != want {
 			t.Errorf("got %q, want %q", v.Headline, want)
