@@ -58,6 +58,10 @@ func (c *conditioned) imaged(predicted [2][]float64, direction float64) Imaged {
 	}
 	if testable {
 		result.Interval, result.P = c.imagedInterval(products, r[0], r[1]), c.imagedP(products, direction)
+		// Errors that the predictions share move the estimate off 0, which alone is no evidence.
+		if c.imagedP(products, result.Estimate) > Level {
+			result.Low, result.High = min(0, result.Low), max(0, result.High)
+		}
 	}
 	return result
 }

@@ -106,13 +106,15 @@ func (t Traits) condition(predictions ...[]float64) *conditioned {
 // close to a smooth function of the fitted means. So curves of those join the
 // terms: before any interaction, and again if some enter.
 func (c *conditioned) fitCovariates(predictions [][]float64) {
-	measured := [2][][]float64{c.measured(0), c.measured(1)}
-	all := slices.Concat(measured[:]...)
-	means := c.model.Fitted(all...)
-	c.model.AddCurves(means...)
-	if c.model.Select(all) {
-		means = c.model.Fitted(all...)
+	var measured [2][][]float64
+	var means [][]float64
+	fitMeans := func() {
+		measured = [2][][]float64{c.measured(0), c.measured(1)}
+		means = c.model.Fitted(slices.Concat(measured[:]...)...)
 		c.model.AddCurves(means...)
+	}
+	if fitMeans(); c.model.Select(slices.Concat(measured[:]...)) {
+		fitMeans()
 	}
 	c.stratify(means[0], means[len(measured[0])])
 	c.scored = &[2][]score{}

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+	"pgregory.net/rapid"
 
 	"github.com/dcid/dcid/analysis/covariates"
 	"github.com/dcid/dcid/internal/seq"
@@ -163,6 +164,36 @@ func TestImagedIntervalCovers(t *testing.T) {
 	if mean := stat.Mean(estimates, nil); covered < cases*92/100 || math.Abs(mean-truth) > 0.02 {
 		t.Errorf("%d of %d intervals cover %.3f, and the mean is %.3f", covered, cases, truth, mean)
 	}
+}
+
+// Two models that learned from the same rows share errors, which bias the estimate although the images carry nothing.
+func TestSharedErrorsAreNoImagedCorrelation(t *testing.T) {
+	w := newWorld(2, 2000)
+	z1, z2, unseen, shared := w.normal(), w.normal(), w.normal(), w.normal()
+	for _, sign := range []float64{1, -1} {
+		got := pair(sum(1.0, z1, 1.0, unseen), sum(1.0, z2, 1.0, unseen)).Imaged([2][]float64{sum(1.0, z1, 0.6, shared), sum(1.0, z2, 0.6*sign, shared)})
+		if math.Abs(got.Estimate) < 0.1 || !covers(got.Interval, 0) || got.P <= Level {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
+func TestTestsIgnoreOrderAndUnits(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := newWorld(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(60, 200).Draw(t, "rows"))
+		z, age, sex := w.normal(), w.normal(), w.draw(func(int) float64 { return float64(w.IntN(2)) })
+		first := pair(sum(0.4, z, 1.0, age, 1.0, w.normal()), w.draw(func(i int) float64 { return math.Round(z[i] + age[i]*sex[i]) }))
+		first.Groups, first.Covariates = w.inGroupsOf(2), []covariates.Covariate{{Values: age}, {Values: sex, Classes: true}}
+		predicted, order := sum(0.4, z, 0.3, w.normal()), w.Perm(w.n)
+		second := first.Take(order)
+		second.Y = [2][]float64{sum(1e6, second.Y[1]), sum(1e-6, second.Y[0])}
+		figures := func(traits Traits, predicted [2][]float64) []float64 {
+			imaged := traits.Imaged(predicted)
+			return []float64{traits.Dependence().P, imaged.Estimate, imaged.Low, imaged.High, imaged.P}
+		}
+		wantNear(t, "shuffled, swapped and rescaled", figures(second, [2][]float64{sum(1e6, seq.Pick(z, order)), sum(1e-6, seq.Pick(predicted, order))}),
+			figures(first, [2][]float64{predicted, z}), 1e-3)
+	})
 }
 
 // With a number on one side, the scores are its class means. With classes on both, they are the first axis of correspondence analysis.

@@ -1,11 +1,16 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
+	"time"
+
+	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/nulls"
 )
 
-func init() { benchmarks["analysis"] = analysisSpeed }
+func init() { benchmarks["analysis"], benchmarks["verdict"] = analysisSpeed, verdictSpeed }
 
 const sharedFeatures = `
 import sys, numpy as np, pandas as pd
@@ -40,5 +45,19 @@ stages:
   psi:   {run: surrogate, shared: z}`)
 		cost(fmt.Sprintf("cca, shared and surrogate, %d rows of %d features", size[0], size[1]), "s", run.seconds, 0, "")
 		cost("  their memory", "MiB", run.peakMiB, 0, "")
+	}
+}
+
+// verdictSpeed times the verdict alone, adjusted for age, sex and 60 sites, on cohorts that grow tenfold.
+func verdictSpeed(*session) {
+	analysis.UseFastBLAS()
+	for _, rows := range []int{4000, 40_000, 400_000} {
+		cohort := nulls.NewCohort(rows, 1)
+		nulls.Interacting(cohort, 60)
+		pool, errFit := cohort.Fit(true)
+		start := time.Now()
+		_, errJudge := pool.Judge(cohort.Traits)
+		check(errors.Join(errFit, errJudge))
+		cost(fmt.Sprintf("an adjusted verdict, %d rows", rows), "s", time.Since(start).Seconds(), 0, "")
 	}
 }

@@ -78,7 +78,7 @@ func NewModel(rows int, covariates []Covariate) *Model {
 		for degree := range max(1, len(v.curve)) {
 			m.terms = append(m.terms, term{{i, degree + 1}})
 		}
-		m.proposePairs(i)
+		m.proposeProducts(i, len(covariates) <= mostForTriples)
 	}
 	m.refit()
 	return m

@@ -1,10 +1,12 @@
 package covariates
 
 import (
-	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -33,9 +35,10 @@ func newProjection(level []int, levels int, local, dense [][]float64) *projectio
 		return p
 	}
 	columns := p.absorbed(dense)
-	var gram mat.Dense
-	gram.Mul(columns, columns.T())
-	if weights := orthonormalWeights(&gram, negligible*float64(len(level))); weights != nil {
+	for i, column := range dense {
+		floats.Scale(1/max(1, floats.Norm(column, 2)), columns.RawRowView(i))
+	}
+	if weights := orthonormalWeights(columns); weights != nil {
 		p.dense = new(mat.Dense)
 		p.dense.Mul(weights, columns)
 		p.rank += weights.RawMatrix().Rows
@@ -58,29 +61,27 @@ func (p *projection) absorbed(columns [][]float64) *mat.Dense {
 	return x
 }
 
-// orthonormalWeights is Gram–Schmidt on vectors known by their inner products.
-// Each row combines them into one basis vector. A vector whose new part has a
-// squared length under the tolerance gets no row.
-func orthonormalWeights(gram *mat.Dense, tolerance float64) *mat.Dense {
-	count, _ := gram.Dims()
-	var weights []float64
-	for j := range count {
-		next, squares := make([]float64, count), gram.At(j, j)
-		next[j] = 1
-		for earlier := range slices.Chunk(weights, count) {
-			along := floats.Dot(earlier, gram.RawRowView(j))
-			floats.AddScaled(next, -along, earlier)
-			squares -= along * along
-		}
-		if squares > tolerance {
-			floats.Scale(1/math.Sqrt(squares), next)
-			weights = append(weights, next...)
-		}
-	}
-	if weights == nil {
+// orthonormalWeights has a row for each vector of an orthonormal basis, which combines
+// the given rows, of length at most 1. It is nil if they are all negligible. Cholesky's
+// pivoting takes the row with the largest new part first, so nearly dependent ones do no harm.
+func orthonormalWeights(rows *mat.Dense) *mat.Dense {
+	var gram mat.Dense
+	gram.Mul(rows, rows.T())
+	if mat.Trace(&gram) <= negligible {
 		return nil
 	}
-	return mat.NewDense(len(weights)/count, count, weights)
+	raw := gram.RawMatrix()
+	order := make([]int, raw.Rows)
+	factor, rank, _ := lapack64.Pstrf(blas64.Symmetric{N: raw.Rows, Stride: raw.Stride, Data: raw.Data, Uplo: blas.Upper}, order, negligible, make([]float64, 2*raw.Rows))
+	factor.N = rank
+	lapack64.Trtri(factor)
+	weights := mat.NewDense(rank, raw.Rows, nil)
+	for i, row := range order[:rank] {
+		for j := i; j < rank; j++ {
+			weights.Set(j, row, gram.At(i, j))
+		}
+	}
+	return weights
 }
 
 // Rank is the number of coefficients that the regression fits, the intercept included.

@@ -22,6 +22,10 @@ const (
 	// binsWeight makes it harder for a number's bins to enter, as its curve is there already.
 	binsWeight = 0.1
 	mostRounds = 8
+	// batchSize candidates are held at once.
+	batchSize = 16
+	// With more than mostForTriples covariates, a product of three is tried only once one of two has entered.
+	mostForTriples = 8
 	// mostWidth bounds the columns that selection adds. The absorbed factor's levels do not count.
 	mostWidth = 512
 	// freeShare of the rows is always left to the residuals.
@@ -32,7 +36,7 @@ const (
 // on. The responses come in sets, whose columns are tested together, and set j,
 // from 1, is tested at 1/j² of the level.
 //
-// The first candidates are the products of two covariates, and each number's
+// The first candidates are the products of two or three covariates, and each number's
 // bins. A term that enters makes candidates of its products with one more
 // covariate, and of its next degrees. It reports whether any entered.
 func (m *Model) Select(responses ...[][]float64) (entered bool) {
@@ -58,14 +62,17 @@ func (m *Model) selectOnce(candidates []term, responses [][][]float64) (next []t
 		s.residuals, residuals = append(s.residuals, residuals[:len(set)]), residuals[len(set):]
 	}
 	var passed []trial
-	for _, t := range candidates {
-		if tried, _ := s.try(t); tried.p <= s.level {
-			passed = append(passed, tried)
+	for batch := range slices.Chunk(candidates, batchSize) {
+		for i, column := range m.newParts(batch...) {
+			if tried := s.try(batch[i], column); tried.p <= s.level {
+				passed = append(passed, tried)
+			}
 		}
 	}
 	slices.SortStableFunc(passed, func(a, b trial) int { return cmp.Or(cmp.Compare(a.p, b.p), cmp.Compare(b.f, a.f)) })
 	for _, first := range passed {
-		again, column := s.try(first.term)
+		column := m.newParts(first.term)[0]
+		again := s.try(first.term, column)
 		if again.p > s.level || !m.hasRoom(first.term) {
 			next = append(next, first.term)
 			continue
@@ -92,8 +99,23 @@ type trial struct {
 	p, f, df float64
 }
 
-func (s *screen) try(t term) (trial, blockColumn) {
-	column := s.model.evaluate(t)
+// newParts evaluates terms. From a product of numbers it takes what the regression already
+// spans, which may be nearly all of it: the rest would then pass unseen.
+func (m *Model) newParts(terms ...term) (columns []blockColumn) {
+	var products [][]float64
+	for _, t := range terms {
+		if columns = append(columns, m.evaluate(t)); m.cellCount(t, -1) == 1 {
+			products = append(products, columns[len(columns)-1].values)
+		}
+	}
+	for i, residuals := range m.Residuals(products...) {
+		copy(products[i], residuals)
+	}
+	return columns
+}
+
+// try normalises the term's column.
+func (s *screen) try(t term, column blockColumn) trial {
 	result, weight := trial{term: t, p: 1, df: float64(column.normalize())}, 1.0
 	for i, p := range t {
 		// The term without a factor spans one level's worth of the term with it.
@@ -106,7 +128,7 @@ func (s *screen) try(t term) (trial, blockColumn) {
 	}
 	left := s.free - result.df
 	if result.df == 0 || left < freeShare*float64(s.model.rows) {
-		return result, column
+		return result
 	}
 	for j, set := range s.residuals {
 		share, count := explainedShare(column, set)
@@ -116,7 +138,7 @@ func (s *screen) try(t term) (trial, blockColumn) {
 			result.f = max(result.f, share/result.df)
 		}
 	}
-	return result, column
+	return result
 }
 
 // explainedShare is the mean share of the residuals' squares that lies along the
@@ -165,13 +187,20 @@ func (m *Model) enter(t term) []term {
 	return m.candidates[before:]
 }
 
-// proposePairs proposes a variable's products with those before it, with up to one square.
-func (m *Model) proposePairs(last int) {
-	for first, v := range m.variables[:last] {
-		if !v.binned {
-			m.propose(term{{first, 1}, {last, 1}})
-			m.propose(term{{first, 2}, {last, 1}})
-			m.propose(term{{first, 1}, {last, 2}})
+// proposeProducts proposes a variable's products with one before it, with or without
+// their squares, and with two. Such a term may matter although none of its parts does.
+func (m *Model) proposeProducts(last int, triples bool) {
+	for second, v := range m.variables[:last] {
+		if v.binned {
+			continue
+		}
+		for degrees := range 4 {
+			m.propose(term{{second, 1 + degrees%2}, {last, 1 + degrees/2}})
+		}
+		for first, v := range m.variables[:second] {
+			if triples && !v.binned {
+				m.propose(term{{first, 1}, {second, 1}, {last, 1}})
+			}
 		}
 	}
 }

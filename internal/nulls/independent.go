@@ -8,6 +8,7 @@ var small, large = []int{60, 300, 2000}, []int{600, 2000, 6000}
 var Independent = []Family{
 	{Name: "normal", Rows: []int{30, 300, 2000}, Draw: func(c *Cohort) { c.both(func(int) float64 { return c.noise() }) }},
 	{Name: "heavy tails", Rows: small, Draw: func(c *Cohort) { c.both(func(int) float64 { return math.Exp(2 * c.noise()) }) }},
+	{Name: "events of 3%", Rows: large, Draw: func(c *Cohort) { c.both(func(int) float64 { return c.coin(0.03) }) }},
 	{Name: "families of 1 to 8", Rows: []int{150, 600, 2000}, Draw: func(c *Cohort) {
 		alike := c.group(1, 8)
 		c.observe(alike(0.9), alike(0.9))
@@ -79,13 +80,13 @@ var Independent = []Family{
 		age, sex := c.age(), c.sex()
 		c.both(func(i int) float64 { return 2*sex[i]*step(age[i]-0.3) + c.noise() })
 	}},
-	{Name: "age × sex, at 5 sites", Rows: []int{200, 600, 2000}, Draw: func(c *Cohort) { interacting(c, 5) }},
-	{Name: "age × sex, at 60 sites", Rows: large, Draw: func(c *Cohort) { interacting(c, 60) }},
+	{Name: "age × sex, at 5 sites", Rows: []int{200, 600, 2000}, Draw: func(c *Cohort) { Interacting(c, 5) }},
+	{Name: "age × sex, at 60 sites", Rows: large, Draw: func(c *Cohort) { Interacting(c, 60) }},
 	{Name: "age × sex, among 12 covariates", Rows: []int{600, 2000}, Draw: func(c *Cohort) {
 		for range 9 {
 			c.adjustFor(c.normal(), false)
 		}
-		interacting(c, 5)
+		Interacting(c, 5)
 	}},
 	{Name: "slopes and spreads that differ over 60 sites", Rows: large, Draw: func(c *Cohort) {
 		age, sex, effect := c.age(), c.sex(), c.sites(60, true)
@@ -98,6 +99,19 @@ var Independent = []Family{
 		age, sex, slope := c.age(), c.sex(), c.sites(20, true)()
 		c.both(func(i int) float64 { return slope[i]*age[i]*sex[i] + c.noise() })
 	}},
+	{Name: "diagnoses, age × sex, at 300 sites", Rows: []int{3000}, Draw: func(c *Cohort) {
+		age, sex, site := c.age(), c.sex(), c.sites(300, true)()
+		c.both(func(i int) float64 { return c.coin(1 / (1 + math.Exp(2-1.5*site[i]-age[i]-age[i]*sex[i]))) })
+	}},
+	{Name: "a product of three, and of no two", Rows: []int{300, 1000}, Draw: func(c *Cohort) {
+		age, sex, hand := c.age(), c.sex(), c.sex()
+		c.both(func(i int) float64 { return 2*age[i]*(sex[i]-0.5)*(hand[i]-0.5) + c.noise() })
+	}},
+	{Name: "a ratio of skewed covariates explains 90%", Rows: []int{300, 2000}, Draw: func(c *Cohort) {
+		skewed := func(int) float64 { return math.Exp(0.5 * c.noise()) }
+		weight, height := c.adjustFor(c.draw(skewed), false), c.adjustFor(c.draw(skewed), false)
+		c.both(func(i int) float64 { return weight[i]/height[i]/height[i] + c.noise() })
+	}},
 	{Name: "20 sites, given as numbers", Rows: large, Draw: func(c *Cohort) {
 		age, effect := c.age(), c.sites(20, false)
 		mean, slope := effect(), effect()
@@ -105,7 +119,8 @@ var Independent = []Family{
 	}},
 }
 
-func interacting(c *Cohort, sites int) {
+// Interacting draws traits that follow age, sex, their product and the site.
+func Interacting(c *Cohort, sites int) {
 	age, sex, site := c.age(), c.sex(), c.sites(sites, true)()
 	c.both(func(i int) float64 { return 0.5*age[i] + 0.5*sex[i] + 0.6*age[i]*sex[i] + 0.5*site[i] + c.noise() })
 }

@@ -9,16 +9,21 @@ import (
 	"github.com/dcid/dcid/internal/seq"
 )
 
-// Judge does what the stages do after the networks: it splits by group, adjusts
-// the traits and predicts them from the training rows, and gives the verdict. It
-// cross-fits in five folds, or else holds out the first of three.
+// Judge gives the verdict on [Cohort.Fit].
 func (c *Cohort) Judge(crossFit bool) (analysis.Verdict, error) {
-	parts, fits, groups := 3, 1, c.Groups
+	pool, err := c.Fit(crossFit)
+	if err != nil {
+		return analysis.Verdict{}, err
+	}
+	return pool.Judge(c.Traits)
+}
+
+// Fit does what the stages do after the networks: it splits by group, and adjusts the traits and
+// predicts them from the training rows. It cross-fits in five folds, or else holds out the first of three.
+func (c *Cohort) Fit(crossFit bool) (analysis.Pool, error) {
+	parts, fits, groups := 3, 1, c.groups()
 	if crossFit {
 		parts, fits = 5, 5
-	}
-	if groups == nil {
-		groups = seq.UpTo(c.rows)
 	}
 	labels := make([]string, c.rows)
 	for row, group := range groups {
@@ -32,18 +37,26 @@ func (c *Cohort) Judge(crossFit bool) (analysis.Verdict, error) {
 		}
 		training := slices.DeleteFunc(seq.UpTo(c.rows), func(row int) bool { return fold.Test[row] })
 		if err := c.adjusted(&fold, c.design(training), training); err != nil {
-			return analysis.Verdict{}, err
+			return nil, err
 		}
 		for side, features := range c.Features {
 			readout, err := analysis.FitReadout(analysis.TakeRows(features, training), seq.Pick(fold.Y[side], training))
 			if err != nil {
-				return analysis.Verdict{}, err
+				return nil, err
 			}
 			fold.Predicted[side] = readout.Vector(features)
 		}
 		pool[k] = fold.Oriented(pool[0])
 	}
-	return pool.Judge(c.Traits)
+	return pool, nil
+}
+
+// groups gives each row its own, if the rows are independent.
+func (c *Cohort) groups() []int {
+	if c.Groups == nil {
+		return seq.UpTo(c.rows)
+	}
+	return c.Groups
 }
 
 func (c *Cohort) design(training []int) *covariates.Design {
@@ -67,7 +80,9 @@ type Family struct {
 	Rows []int
 	// Dependent says that the traits depend on each other, given the covariates.
 	Dependent bool
-	Draw      func(*Cohort)
+	// FeaturesOnly marks a family that is null only while each trait sees its own features alone.
+	FeaturesOnly bool
+	Draw         func(*Cohort)
 }
 
 // A Tally counts the studies that pass each test.

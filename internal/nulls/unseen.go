@@ -29,11 +29,11 @@ var Unseen = []Family{
 		noise := c.mixtures(16, 1)
 		c.Features[0], c.Features[1] = noise, noise
 	}),
-	unseenFamily("an unseen cause, and scan noise that moves both predictions", large, func(c *Cohort) {
+	{Name: "an unseen cause, and scan noise that moves both predictions", Rows: large, Dependent: true, FeaturesOnly: true, Draw: func(c *Cohort) {
 		z, noise, sign := c.unseen(identity, 1), c.normal(), 2*c.coin(0.5)-1
 		c.Features[0] = analysis.FromColumns(c.draw(func(i int) float64 { return z[0][i] + noise[i] }))
 		c.Features[1] = analysis.FromColumns(c.draw(func(i int) float64 { return z[1][i] + sign*noise[i] }))
-	}),
+	}},
 	unseenFamily("an unseen cause, and age × sex in the images", large, func(c *Cohort) {
 		age, sex := c.age(), c.sex()
 		both := c.draw(func(i int) float64 { return age[i] * sex[i] })
