@@ -23,6 +23,8 @@ type Fold struct {
 	// Scores has the number that each class counts as in Y, or is nil for a trait of numbers.
 	Scores [2]map[string]float64
 	Outputs
+	// Aligned is set if Ẑ is on the pool's common scale already.
+	Aligned bool
 }
 
 // scoredRows are the test rows that have both traits.

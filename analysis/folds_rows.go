@@ -70,23 +70,27 @@ func standardizing(x *mat.Dense, signs []float64) (m Map) {
 	return m
 }
 
-// Aligned is the pool with each fit's Ẑ taken through its map. A fit without one gets the mean, 0.
+// Aligned is the pool with each fit's Ẑ taken through its map.
 func (p Pool) Aligned(maps []Map) Pool {
 	aligned, columns := slices.Clone(p), 0
 	for _, m := range maps {
 		columns = max(columns, m.Outputs())
 	}
 	for k, f := range p {
-		switch {
-		case columns == 0:
-			aligned[k].Z = nil
-		case maps[k].Outputs() == 0:
-			aligned[k].Z = mat.NewDense(len(f.IDs), columns, nil)
-		default:
-			aligned[k].Z = maps[k].Apply(f.Z)
-		}
+		aligned[k].Z, aligned[k].Aligned = Align(maps[k], f.Z, len(f.IDs), columns), true
 	}
 	return aligned
+}
+
+// Align takes one fit's Ẑ on so many rows to a pool's of so many columns. A fit whose map has no outputs gets the mean, 0.
+func Align(m Map, z *mat.Dense, rows, columns int) *mat.Dense {
+	switch {
+	case columns == 0:
+		return nil
+	case m.Outputs() == 0:
+		return mat.NewDense(rows, columns, nil)
+	}
+	return m.Apply(z)
 }
 
 // PooledRows has, for each row, the means over the fits that held it out, or over all if none did.

@@ -12,16 +12,17 @@ type Surrogates struct {
 	Scores [2]SurrogateScore
 	// Repeats is the number of cross-fits or retrainings that the scores average.
 	Repeats int
-	// Alignments are those that Ẑ was averaged under.
-	Alignments []Map
 	PooledRows
 }
 
 // Surrogates scores ψ1 and ψ2 by [ScoreSurrogate], and withholds both and Ẑ unless the
 // verdict found a shared signal.
 func (p Pool) Surrogates(verdict Verdict, tolerance float64) Surrogates {
-	s := Surrogates{Alignments: p.Alignments()}
-	if s.PooledRows = p.Aligned(s.Alignments).Rows(); !verdict.Found {
+	if !p[0].Aligned {
+		p = p.Aligned(p.Alignments())
+	}
+	s := Surrogates{PooledRows: p.Rows()}
+	if !verdict.Found {
 		for _, z := range s.Z {
 			withhold(z)
 		}

@@ -95,6 +95,7 @@ var families = []family{
   where:  {run: saliency, shared: z, data: scans, count: $count, paths: 4}`,
 		verbs: []verb{
 			{"predict", "predict results/z/model.dcid FOLDER/scans/* --out predicted.parquet"},
+			{"predict --table", "predict results/z/model.dcid FOLDER/scans/* --table FOLDER/people.csv --cache store --out scored"},
 			{"init", "init --scans FOLDER/scans --table FOLDER/people.csv --out -"},
 			{"doctor", "doctor --cache store"}, {"stages", "stages"}, {"version", "version"},
 		}},

@@ -10,7 +10,9 @@ import (
 
 func TestEveryKindIsTimed(t *testing.T) {
 	for _, kind := range stages.Kinds {
-		if !slices.ContainsFunc(families, func(f family) bool { return strings.Contains(f.stages, "run: "+kind.Name+",") }) {
+		if !slices.ContainsFunc(families, func(f family) bool {
+			return strings.Contains(f.stages, "run: "+kind.Name+",") || slices.ContainsFunc(f.verbs, func(v verb) bool { return v.name == kind.Name+" --table" })
+		}) {
 			t.Errorf("no study in kinds_studies.go runs %s", kind.Name)
 		}
 	}

@@ -95,7 +95,7 @@ func rootCommand(kinds []pipeline.Kind) *cobra.Command {
 		planCommand(kinds),
 		getCommand(kinds),
 		runsCommand(),
-		predictCommand(),
+		predictCommand(kinds),
 		stagesCommand(kinds),
 		cacheCommand(kinds),
 		doctorCommand(),

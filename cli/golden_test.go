@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -118,6 +119,19 @@ func sketchFile(t *testing.T, sketches map[string]sketch, file, content string) 
 	}
 }
 
+// scoreGoldenModel runs the kind predict on a model that the study exported. The model's bytes
+// differ between processors, so the recipe of the stage that made it stands in for them.
+func scoreGoldenModel(t *testing.T, study *pipelinetest.Study, plan *pipeline.Plan) *pipeline.Step {
+	result := study.Run(`stages:
+  cohort: {run: load_nifti, images: "scans/{id}.nii", tables: people.csv}
+  scored: {run: predict, model: out/common/model.dcid, data: cohort}`)
+	must(t, export.Write(t.Context(), export.Request{Dir: filepath.Join(study.Dir, "scored"), Format: "csv", Outputs: []pipeline.Output{result.Output("scored")}}))
+	step := result.Plan.Steps[1]
+	maker := plan.Steps[slices.IndexFunc(plan.Steps, func(s *pipeline.Step) bool { return s.Stage == "common" })]
+	step.Recipe = store.Key(store.NewHash().Add(maker.Recipe.String(), fmt.Sprint(step.Kind.Version)).Digest())
+	return step
+}
+
 func runGoldenStudy(t *testing.T) (*pipeline.Plan, map[string]goldenStep) {
 	study := pipelinetest.New(t, stages.Kinds)
 	study.Backend = *backend
@@ -128,6 +142,7 @@ func runGoldenStudy(t *testing.T) (*pipeline.Plan, map[string]goldenStep) {
 	f.writeShapes(t)
 	plan := study.Run(string(text)).Plan
 	must(t, export.Write(t.Context(), export.Request{Dir: f.path("out"), Format: "csv", Outputs: plan.Outputs()}))
+	plan.Steps = append(plan.Steps, scoreGoldenModel(t, study, plan))
 	steps := map[string]goldenStep{}
 	for _, step := range plan.Steps {
 		steps[step.Stage] = goldenStep{step.Recipe, map[string]sketch{}}
@@ -139,10 +154,11 @@ func runGoldenStudy(t *testing.T) (*pipeline.Plan, map[string]goldenStep) {
 			}
 		}
 	}
-	for name, content := range f.exports(t, "out") {
-		stage, _, _ := strings.Cut(name, "/")
-		if !strings.HasPrefix(stage, longTraining) {
-			sketchFile(t, steps[stage].Sketches, f.path("out/"+name), content)
+	for _, out := range []string{"out", "scored"} {
+		for name, content := range f.exports(t, out) {
+			if stage, _, _ := strings.Cut(name, "/"); !strings.HasPrefix(stage, longTraining) {
+				sketchFile(t, steps[stage].Sketches, f.path(out+"/"+name), content)
+			}
 		}
 	}
 	for _, step := range plan.Steps {
@@ -182,7 +198,7 @@ func trains(step *pipeline.Step) bool {
 }
 
 func trained(step *pipeline.Step) bool {
-	return trains(step) || slices.ContainsFunc(step.Inputs(), trained)
+	return trains(step) || step.Kind.Name == "predict" || slices.ContainsFunc(step.Inputs(), trained)
 }
 
 func changedSketches(before, now goldenStep, tolerance float64) (names []string) {

@@ -12,7 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dcid/dcid/export"
 	"github.com/dcid/dcid/internal/testenv"
+	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages"
 )
@@ -84,13 +86,18 @@ func newReadersFolder(t *testing.T) folder {
 	f, ixi := folder(t.TempDir()), testenv.Shared(t, "data", "ixi")
 	for name, target := range map[string]string{
 		"t1": ixi + "/t1", "new": ixi + "/t1_2mm", "participants.csv": ixi + "/participants.csv", "roi_derived.csv": ixi + "/roi_derived.csv",
-		"FOLDER": ixi, "3dshapes.h5": testenv.Shared(t, "data", "hdf5", "shapes_like.h5"),
+		"second": ixi + "/t1", "FOLDER": ixi, "3dshapes.h5": testenv.Shared(t, "data", "hdf5", "shapes_like.h5"),
 	} {
 		must(t, os.Symlink(target, f.path(name)))
 	}
 	volumes, err := os.ReadFile(f.path("roi_derived.csv"))
 	must(t, err)
 	f.write(t, "volumes.tsv", strings.NewReplacer(",", "\t", "Hippocampus", "family").Replace(string(volumes)))
+	people, errPeople := table.ReadFile(f.path("participants.csv"), table.ReadOptions{})
+	derived, errDerived := table.ReadFile(f.path("roi_derived.csv"), table.ReadOptions{})
+	must(t, errPeople, errDerived)
+	second, err := table.Join(people, derived, table.JoinOptions{On: []string{"MRID"}})
+	must(t, err, export.WriteTable(f.path("second.csv"), second))
 	for _, name := range []string{"a.yaml", "b.yaml"} {
 		f.write(t, name, "stages: {scenes: {run: render_shapes, count: 10}}")
 	}

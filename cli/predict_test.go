@@ -39,7 +39,7 @@ func (f folder) takeModel(t *testing.T, head, exports string) *table.Table {
 	must(t, err)
 	rows, err := table.ReadParquet(f.path(f.glob("store/*/*/*/rows.parquet")[0]), "psi1", "psi2", "predicted1", "predicted2")
 	must(t, err, os.RemoveAll(f.path("store")))
-	return z.Without("held_out").With(rows.Columns()...)
+	return z.With(rows.Columns()...)
 }
 
 func (f folder) wantPredictions(t *testing.T, want *table.Table, files ...string) {
@@ -88,7 +88,7 @@ stages:
 	others := testenv.Shared(t, "data", "nifti")
 	p := f.start(t, "predict", "out/z/model.dcid", scans[0], filepath.Join(others, "anatomical.nii")).exits(t, 0)
 	lines := strings.Split(p.stdout.String(), "\n")
-	if !strings.Contains(p.stderr.String(), "anatomical.nii is flagged") || strings.Contains(lines[1], ",,") || !strings.HasSuffix(strings.TrimRight(lines[2], ",\r"), "anatomical.nii") {
+	if !strings.Contains(p.stderr.String(), "anatomical.nii is flagged") || strings.Contains(lines[1], ",,") || !strings.Contains(lines[2], "anatomical.nii,,,") {
 		t.Errorf("a part of a head gave %q and the messages %q", lines, &p.stderr)
 	}
 	if p = f.start(t, "predict", "out/z/model.dcid", "--keep", filepath.Join(others, "anatomical.nii")).exits(t, 0); strings.Contains(p.stdout.String(), ",,") {
@@ -143,7 +143,7 @@ func TestPredictRefusesOtherModels(t *testing.T) {
 	for _, path := range []string{"out", "out/z", "out/z/model.dcid"} {
 		f.wantRefusal(t, 2, "such as "+filepath.FromSlash("out/z/fold=1/model.dcid"), path, "x.npy")
 	}
-	f.wantRefusal(t, 2, "if its shared stage is in `export`", "model.dcid.bak", "x.npy")
+	f.wantRefusal(t, 2, "or shared stage is in `export`", "model.dcid.bak", "x.npy")
 	for description, message := range map[string]string{`{"format": 3, "sides": 1}`: "use a newer dcid", `{"format": 1}`: "trained1.npy"} {
 		file, err := os.Create(f.path("m.dcid"))
 		must(t, err)

@@ -35,6 +35,8 @@ type runOptions struct {
 
 	// shardIndex, counted from 1, and shards are what shard says.
 	shardIndex, shards int
+	// after, if set, is called once all steps have succeeded.
+	after func(*pipeline.Plan) error
 }
 
 func runCommand(kinds []pipeline.Kind) *cobra.Command {
@@ -118,6 +120,9 @@ func (o *runOptions) run(ctx context.Context, name string) error {
 	messages.warn(console.Warnings(plan)...)
 	if ctx.Err() != nil {
 		return err
+	}
+	if err == nil && o.after != nil && plan.Count(pipeline.Failed) == 0 {
+		err = o.after(plan)
 	}
 	result := newOutcome(plan, out, time.Since(started))
 	if err := result.print(o.json); err != nil {

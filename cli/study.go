@@ -22,6 +22,8 @@ type study struct {
 	cache  string
 	sets   []string
 	only   []string
+	// manifest, if set, takes the place of one that is named.
+	manifest *manifest.Manifest
 }
 
 // addFlags makes the command take a manifest and the flags that go with one.
@@ -38,10 +40,12 @@ func addCacheFlag(cmd *cobra.Command, dir *string) {
 	cmd.PersistentFlags().StringVar(dir, "cache", cmp.Or(os.Getenv("DCID_CACHE"), ".dcid"), "the store's `folder`; DCID_CACHE sets the default")
 }
 
-func (s *study) plan(ctx context.Context, name string) (*pipeline.Plan, error) {
-	m, err := loadManifest(name, s.sets)
-	if err != nil {
-		return nil, err
+func (s *study) plan(ctx context.Context, name string) (plan *pipeline.Plan, err error) {
+	m := s.manifest
+	if m == nil {
+		if m, err = loadManifest(name, s.sets); err != nil {
+			return nil, err
+		}
 	}
 	messages.warn(m.Warnings...)
 	if s.engine.Store, err = openStore(s.cache); err != nil {

@@ -40,6 +40,12 @@ func (a *Artifact) read(part string) {
 	}
 }
 
+// Setting is one of the settings of the artifact's step, in canonical form.
+func (a *Artifact) Setting(name string) string {
+	a.read(Everything)
+	return a.step.Record.Settings[name]
+}
+
 // Kind is the name of the kind that made the artifact.
 func (a *Artifact) Kind() string { return a.step.Kind.Name }
 
@@ -116,7 +122,11 @@ func (a *Artifact) Ref(edge string) *Artifact {
 	if !ok {
 		return nil
 	}
-	a.read("ref/" + edge)
+	return a.follow(e)
+}
+
+func (a *Artifact) follow(e edge) *Artifact {
+	a.read("ref/" + e.setting.Name)
 	return &Artifact{step: e.from, job: a.job, via: e}
 }
 

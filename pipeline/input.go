@@ -78,3 +78,18 @@ func (in *Input) Ref(edge string) *Input {
 
 // Everything is the part, for [Input.Reads], that stands for the whole artifact.
 const Everything = "(everything)"
+
+// Refs is [Input.Ref] for an edge of several inputs.
+func (in *Input) Refs(edge string) (refs []*Input) {
+	for _, e := range in.from.edges {
+		if !e.setting.refer || e.setting.Name != edge {
+			continue
+		}
+		ref := &Input{from: e.from}
+		if in.artifact != nil {
+			ref.artifact = in.artifact.follow(e)
+		}
+		refs = append(refs, ref)
+	}
+	return refs
+}

@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -223,11 +224,17 @@ func (j *Job) Note(name, value string) {
 }
 
 // Warnf tells the user something about the result, such as rows that were left
-// out. It is kept with the artifact and shown again when that is reused.
-func (j *Job) Warnf(format string, args ...any) {
+// out. It is kept with the artifact and shown again when that is reused. It reports
+// whether the message is new: the step keeps each once.
+func (j *Job) Warnf(format string, args ...any) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.draft.Record.Warnings = append(j.draft.Record.Warnings, fmt.Sprintf(format, args...))
+	message := fmt.Sprintf(format, args...)
+	if slices.Contains(j.draft.Record.Warnings, message) {
+		return false
+	}
+	j.draft.Record.Warnings = append(j.draft.Record.Warnings, message)
+	return true
 }
 
 // Summarize adds a row to the stage's table in the printed result, from names

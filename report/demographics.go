@@ -23,24 +23,30 @@ const (
 	mostLevels, fewNumbers = 12, 4
 )
 
-// demographics describes the rows that the first split divided: by the columns that the traits
+// demographics describes the rows that the first split divided, or that a model was scored in: by the columns that the traits
 // were made from, and by those with a name such as age or sex.
 func (b *builder) demographics() *grid {
-	at := slices.IndexFunc(b.plan.Steps, func(s *pipeline.Step) bool { return s.Done() && s.Artifact().Is(artifact.SortSplit) })
+	at := slices.IndexFunc(b.plan.Steps, func(s *pipeline.Step) bool {
+		return s.Done() && (s.Artifact().Is(artifact.SortSplit) || s.Artifact().Is(artifact.SortSurrogate))
+	})
 	if at < 0 {
 		return nil
 	}
-	split := b.plan.Steps[at]
-	data := artifact.Table{Input: split.Inputs()[0].Artifact().Input()}
-	parts, err := artifact.Split{Input: split.Artifact().Input()}.Read()
-	if !b.ok(err) || !data.Is(artifact.SortTable) {
+	step := b.plan.Steps[at]
+	data := artifact.Table{Input: step.Inputs()[0].Artifact().Input()}
+	if !data.Is(artifact.SortTable) {
 		return nil
 	}
 	t, err := data.Read(b.characteristics(data.Columns())...)
+	if split, ok := artifact.As[artifact.Split](step.Artifact().Input()); ok && err == nil {
+		var parts *artifact.Partition
+		if parts, err = split.Read(); err == nil {
+			t = t.Take(table.Lookup(parts.IDs, t.IDs()))
+		}
+	}
 	if !b.ok(err) {
 		return nil
 	}
-	t = t.Take(table.Lookup(parts.IDs, t.IDs()))
 	summary := pipeline.Summary{Columns: []string{"characteristic", "mean (SD) or n (%)", "range", "missing"}}
 	summary.Rows = [][]any{{"Participants or images", fmt.Sprint(t.Len()), "", ""}}
 	for _, c := range t.Columns()[1:] {

@@ -118,9 +118,18 @@ func (b *builder) scatterPair(o pipeline.Output, s surrogate) figure {
 // heldOutOnce is each row that has both traits, from the first of a surrogate's
 // fits that held it out. A mean over fits would look tighter than the reported r.
 func (b *builder) heldOutOnce(cell pipeline.Cell) (y1, y2, psi []float64) {
+	fits := view[artifact.Surrogate](cell).Fits()
+	if fits == nil { // In another cohort it is the mean over the model's fits that is at hand.
+		held, err := view[artifact.Surrogate](cell).HeldOut()
+		if !b.ok(err) {
+			return nil, nil, nil
+		}
+		rows := slices.DeleteFunc(seq.UpTo(len(held.IDs)), func(row int) bool { return math.IsNaN(held.Y[0][row] + held.Y[1][row]) })
+		return seq.Pick(held.Y[0], rows), seq.Pick(held.Y[1], rows), seq.Pick(held.Scores[0].Values, rows)
+	}
 	seen := map[string]bool{}
-	for _, input := range b.stepOf(cell).Inputs() {
-		_, fold, err := artifact.Shared{Input: input.Artifact().Input()}.Fold()
+	for _, fit := range fits {
+		_, fold, err := fit.Fold()
 		if !b.ok(err) {
 			break
 		}

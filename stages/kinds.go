@@ -31,7 +31,7 @@ var Kinds = []pipeline.Kind{
 	uses.Compare, uses.TrainIndependent, uses.TrainPair, uses.Pick, uses.Attack, uses.Disentangle, uses.Redraw,
 
 	// Analysis.
-	inference.CCA, inference.Shared, inference.ICM, inference.Surrogate, inference.Saliency, inference.DCor,
+	inference.CCA, inference.Shared, inference.ICM, inference.Surrogate, inference.Predict, inference.Saliency, inference.DCor,
 
 	// A surrogate or a trait against many columns.
 	phenome.Screen, phenome.Associate, phenome.Phenotypes,

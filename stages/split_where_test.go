@@ -2,11 +2,30 @@ package stages
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
 	"github.com/dcid/dcid/pipeline/pipelinetest"
 )
+
+func TestASiteThatIsHeldOutIsAdjustedByItsOwnMean(t *testing.T) {
+	study := pipelinetest.New(t, Kinds)
+	lines := []string{"id,site,y"}
+	for i := range 60 {
+		lines = append(lines, fmt.Sprintf("r%d,%c,%d", i, 'A'+i%3, 100*(i%3)+i%2))
+	}
+	study.Write("rows.csv", strings.Join(lines, "\n")+"\n")
+	y := targetOf(t, study.Run(`stages:
+  rows:  {run: load_table, path: rows.csv}
+  split: {run: split, data: rows, test_where: site == "C", validation: 0}
+  y:     {run: target, data: rows, split: split, value: y, adjust: site}`))
+	for row, value := range y.Values {
+		if math.Abs(math.Abs(value-50.5)-0.5) > 1e-9 || len(y.Values) != 60 {
+			t.Fatalf("%s of %d rows has %v, want 50 or 51", y.IDs[row], len(y.Values), value)
+		}
+	}
+}
 
 func TestSplitHoldsOutWhatAConditionNames(t *testing.T) {
 	study := pipelinetest.New(t, Kinds)

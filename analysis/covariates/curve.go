@@ -24,50 +24,66 @@ const (
 func Curve(name string, x []float64, fitRows []int) []Term { return curve(name, x, fitRows, mostKnots) }
 
 func curve(name string, x []float64, fitRows []int, mostKnots int) []Term {
-	sorted := seq.Pick(x, fitRows)
+	return newSpline(seq.Pick(x, fitRows), mostKnots).terms(name, x)
+}
+
+// A Spline is truncated powers of a number, which was fitted between Low and High.
+type Spline struct {
+	Low    float64 `json:"low"`
+	High   float64 `json:"high"`
+	Powers []Power `json:"powers"`
+}
+
+// A Power is (x − Knot)₊ to the degree, in units of the range, and its tangent beyond the range.
+type Power struct {
+	Knot   float64 `json:"knot"`
+	Degree int     `json:"degree"`
+}
+
+// newSpline sorts the values.
+func newSpline(sorted []float64, mostKnots int) (s Spline) {
 	slices.Sort(sorted)
 	levels := slices.Compact(slices.Clone(sorted))
 	if len(levels) < 2 {
-		return nil
+		return s
 	}
-	b := basis{x: x, low: sorted[0], high: sorted[len(sorted)-1]}
-	terms := []Term{b.power(name, b.low, 1)}
+	s.Low, s.High = sorted[0], sorted[len(sorted)-1]
 	if hasFewLevels(len(levels), len(sorted)) {
-		for _, level := range levels[1 : len(levels)-1] {
-			terms = append(terms, b.power(fmt.Sprintf("%s>%v", name, level), level, 1))
+		for _, level := range levels[:len(levels)-1] {
+			s.Powers = append(s.Powers, Power{level, 1})
 		}
-		return terms
+		return s
 	}
-	terms = append(terms, b.power(name+"^2", b.low, 2), b.power(name+"^3", b.low, 3))
+	s.Powers = []Power{{s.Low, 1}, {s.Low, 2}, {s.Low, 3}}
 	knots := min(mostKnots, int(math.Cbrt(float64(len(sorted)))/2)-1)
 	for k := 1; k <= knots; k++ {
-		terms = append(terms, b.power(fmt.Sprintf("%s knot %d", name, k), sorted[k*len(sorted)/(knots+1)], 3))
+		s.Powers = append(s.Powers, Power{sorted[k*len(sorted)/(knots+1)], 3})
+	}
+	return s
+}
+
+func (s Spline) terms(name string, x []float64) (terms []Term) {
+	for i, p := range s.Powers {
+		terms = append(terms, Term{fmt.Sprint(name, " ", i+1), s.evaluate(p, x)})
 	}
 	return terms
 }
 
 func hasFewLevels(levels, rows int) bool { return levels <= min(mostLevels, rows/rowsPerLevel) }
 
-// A basis makes truncated powers of x, which was fitted between low and high.
-type basis struct {
-	x         []float64
-	low, high float64
-}
-
-// power is (x − knot)₊ to the degree, in units of the range, and its tangent beyond the range.
-func (b basis) power(name string, knot float64, degree int) Term {
-	values := make([]float64, len(b.x))
-	for row, x := range b.x {
-		inside := min(max(x, b.low), b.high)
-		if inside < knot {
+func (s Spline) evaluate(p Power, all []float64) []float64 {
+	values := make([]float64, len(all))
+	for row, x := range all {
+		inside := min(max(x, s.Low), s.High)
+		if inside < p.Knot {
 			continue
 		}
-		u, beyond := (inside-knot)/(b.high-b.low), (x-inside)/(b.high-b.low)
+		u, beyond := (inside-p.Knot)/(s.High-s.Low), (x-inside)/(s.High-s.Low)
 		lower := 1.0 // u to the degree − 1
-		for range degree - 1 {
+		for range p.Degree - 1 {
 			lower *= u
 		}
-		values[row] = lower * (u + float64(degree)*beyond)
+		values[row] = lower * (u + float64(p.Degree)*beyond)
 	}
-	return Term{name, values}
+	return values
 }

@@ -19,6 +19,7 @@ func (v *values) fill(r Request) (notes []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	v.CrossFit = tables[0].Len() < crossFitBelow
 	shared := commonColumns(tables)
 	if found, ok := table.FindName(shared, r.ID); ok {
 		v.ID = found

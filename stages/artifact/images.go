@@ -191,3 +191,6 @@ func (ExportsImages) Locate(a *pipeline.Artifact, file string) string {
 	}
 	return a.Item(*index.Array)
 }
+
+// AreScans reports whether the images were resampled from scans.
+func (set *ImageSet) AreScans() bool { return set.index.Files != nil }

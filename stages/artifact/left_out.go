@@ -24,10 +24,9 @@ const leftOutPrefix = "left out "
 // WarnLeftOut tells the user how many rows were left out and why, with the first
 // ids, and adds them all to the step's [LeftOutFile]. why follows "with".
 func WarnLeftOut(job *pipeline.Job, ids []string, why string) {
-	if len(ids) == 0 {
+	if len(ids) == 0 || !job.Warnf("%s%d with %s: %s", leftOutPrefix, len(ids), why, SomeOf(ids)) {
 		return
 	}
-	job.Warnf("%s%d with %s: %s", leftOutPrefix, len(ids), why, SomeOf(ids))
 	rows := make([]LeftOut, len(ids))
 	for i, id := range ids {
 		rows[i] = LeftOut{id, why}

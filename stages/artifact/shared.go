@@ -16,8 +16,8 @@ import (
 // ZFile holds Ẑ, as [ZTable] gives it, and whether each row was held out.
 const ZFile = "shared.parquet"
 
-// heldOutColumn marks the rows of Ẑ or ψ that nothing behind them has learned from.
-const heldOutColumn = "held_out"
+// HeldOutColumn marks the rows of Ẑ or ψ that nothing behind them has learned from.
+const HeldOutColumn = "held_out"
 
 // withHeldOut marks the rows of a table that are among the test ids.
 func withHeldOut(t *table.Table, test []string) *table.Table {
@@ -25,7 +25,7 @@ func withHeldOut(t *table.Table, test []string) *table.Table {
 	for row, at := range table.Lookup(t.IDs(), test) {
 		flags[row] = at >= 0
 	}
-	return t.With(table.Bool(heldOutColumn, flags))
+	return t.With(table.Bool(HeldOutColumn, flags))
 }
 
 func (p *Partition) testIDs() []string { return seq.Pick(p.IDs, p.RowsIn(Test, p.IDs)) }
@@ -68,11 +68,17 @@ func (s Shared) Traits() [2]Scale { return pipeline.Described[[2]Scale](s.Input)
 type SharedFit struct {
 	Format int `json:"format"`
 	analysis.Fit
-	Traits [2]Scale `json:"traits"`
+	Traits [2]Scale     `json:"traits"`
+	Rules  [2]TraitRule `json:"rules"`
 }
 
 // ZTable has the ids and Ẑ's columns: z1, z2, …. z may be nil.
-func ZTable(ids []string, z *mat.Dense) *table.Table { return table.FromMatrix(ids, "z", z) }
+func ZTable(ids []string, z *mat.Dense) *table.Table { return table.FromMatrix(ids, zPrefix, z) }
+
+// ZName is the name of a column of Ẑ, from 0.
+func ZName(column int) string { return fmt.Sprint(zPrefix, column+1) }
+
+const zPrefix = "z"
 
 // WithOutputs adds the columns of [analysis.Outputs.Columns] or [analysis.Outputs.Results] to a table.
 func WithOutputs(t *table.Table, columns iter.Seq2[string, []float64]) *table.Table {
@@ -156,7 +162,7 @@ func (s Shared) Z() (*table.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return z.Without(heldOutColumn), nil
+	return z.Without(HeldOutColumn), nil
 }
 
 // Verdict gives this fit's own verdict.

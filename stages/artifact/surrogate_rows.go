@@ -2,7 +2,6 @@ package artifact
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -15,14 +14,14 @@ import (
 // pooledTraitsFile has the group and both traits of each row of [SurrogateFile].
 const pooledTraitsFile = "rows.parquet"
 
-// PooledTable has the ids, ψ1, ψ2 and Ẑ's columns.
-func PooledTable(rows analysis.PooledRows) *table.Table {
+// pooledTable has the ids, ψ1, ψ2 and Ẑ's columns.
+func pooledTable(rows analysis.PooledRows) *table.Table {
 	t := table.New(table.Text(table.ID, rows.IDs))
 	for side, values := range rows.Psi {
 		t = t.With(table.Float64(analysis.PsiName(side), values))
 	}
 	for j, values := range rows.Z {
-		t = t.With(table.Float64(fmt.Sprint("z", j+1), values))
+		t = t.With(table.Float64(ZName(j), values))
 	}
 	return t
 }
@@ -31,7 +30,7 @@ func writePooledRows(job *pipeline.Job, rows analysis.PooledRows) error {
 	traits := table.New(table.Text(table.ID, rows.IDs), table.Text(groupColumn, rows.Groups),
 		table.Float64(traitColumns[0], rows.Y[0]), table.Float64(traitColumns[1], rows.Y[1]))
 	return cmp.Or(
-		PooledTable(rows).With(table.Bool(heldOutColumn, rows.HeldOut)).WriteParquet(job.Path(SurrogateFile)),
+		pooledTable(rows).With(table.Bool(HeldOutColumn, rows.HeldOut)).WriteParquet(job.Path(SurrogateFile)),
 		traits.WriteParquet(job.Path(pooledTraitsFile)))
 }
 
@@ -64,13 +63,13 @@ func (s Surrogate) HeldOut() (*HeldOutScores, error) {
 	if err := cmp.Or(errScores, errTraits, errCorrelations); err != nil {
 		return nil, err
 	}
-	flags, err := scores.Column(heldOutColumn)
+	flags, err := scores.Column(HeldOutColumn)
 	if err != nil {
 		return nil, err
 	}
 	columns := traits.Columns()
 	h := &HeldOutScores{IDs: traits.IDs(), Groups: columns[1].Strings(), Y: [2][]float64{columns[2].Numbers(), columns[3].Numbers()}}
-	for i, c := range scores.Without(table.ID, heldOutColumn).Columns() {
+	for i, c := range scores.Without(table.ID, HeldOutColumn).Columns() {
 		score := PooledScore{Name: c.Name(), Of: -1}
 		if values := c.Numbers(); !slices.ContainsFunc(values, math.IsNaN) {
 			score.Values = values
@@ -122,3 +121,11 @@ func (h *HeldOutScores) take(rows []int) *HeldOutScores {
 
 // Verdict gives the pooled verdict.
 func (s Surrogate) Verdict() (Verdict, error) { return VerdictFile.readOne(s.Input) }
+
+// Fits are those that a surrogate stage pooled. It refers to them through the edge shared. A model that was scored in another cohort has none.
+func (s Surrogate) Fits() (fits []Shared) {
+	for _, in := range s.Refs("shared") {
+		fits = append(fits, Shared{in})
+	}
+	return fits
+}

@@ -52,6 +52,7 @@ type TargetRows struct {
 	// one of classes, has the ids and the adjusted indicator of each class.
 	Raw        []float64
 	Indicators *table.Table
+	Rule       TraitRule
 }
 
 // Write stores an artifact of [SortTarget].
@@ -65,7 +66,7 @@ func (r TargetRows) Write(job *pipeline.Job) (err error) {
 			err = errors.Join(err, more.WriteParquet(job.Path(file)))
 		}
 	}
-	return errors.Join(err, job.WriteJSON(scaleFile, r.Scale), writeWithParts(job, TargetFile, t))
+	return errors.Join(err, job.WriteJSON(scaleFile, r.Scale), job.WriteJSON(ruleFile, r.Rule), writeWithParts(job, TargetFile, t))
 }
 
 // A Trait is the content of a [Target].

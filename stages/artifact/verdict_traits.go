@@ -32,6 +32,11 @@ func ReadTestedTraits(targets [2]Target, split *Partition) (TestedTraits, error)
 			return TestedTraits{}, err
 		}
 	}
+	return NewTestedTraits(sides, split)
+}
+
+// NewTestedTraits joins two tables, each with the ids, a trait as it was measured, and its covariates.
+func NewTestedTraits(sides [2]*table.Table, split *Partition) (TestedTraits, error) {
 	ids, err := table.Common(sides[0].IDs(), sides[1].IDs())
 	if err != nil {
 		return TestedTraits{}, pipeline.Errorf("y2", "%w", err)

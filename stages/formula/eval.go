@@ -157,6 +157,12 @@ func (e *evaluation) arithmetic(n *node, args []value) value {
 
 // standardize divides by the population's standard deviation, as scikit-learn does.
 func (e *evaluation) standardize(n *node, arg value) value {
+	mean, sd := e.spread(n, arg)
+	return numberValue(numbers, func(row int) float64 { return (arg.number(row) - mean) / sd })
+}
+
+// spread is that of a z's argument over the fitting rows.
+func (e *evaluation) spread(n *node, arg value) (mean, sd float64) {
 	var present []float64
 	for _, row := range e.fitRows {
 		if v := arg.number(row); !math.IsNaN(v) {
@@ -167,7 +173,7 @@ func (e *evaluation) standardize(n *node, arg value) value {
 	if !ok {
 		e.fail(fmt.Errorf("%v needs values that vary, and the %d that it is fitted on do not", n, len(present)))
 	}
-	return numberValue(numbers, func(row int) float64 { return (arg.number(row) - mean) / sd })
+	return mean, sd
 }
 
 // Spread is the mean and the population standard deviation of some values. It

@@ -53,3 +53,9 @@ func (*saliency) Narrate(done pipeline.Done) (string, error) {
 func (*distanceCorrelation) Narrate(done pipeline.Done) (string, error) {
 	return fmt.Sprintf("Dependence was measured by bias-corrected distance correlation [2] over %s observations, with a %s test.", done.Printed("rows"), done.Printed("test")), nil
 }
+
+func (*predict) Narrate(done pipeline.Done) (string, error) {
+	return fmt.Sprintf("A DCID model [1] from an earlier study (%s fits, averaged) was applied with no refitting: its preprocessing, networks, definitions of the traits "+
+		"and effects of the covariates were those of that study. Images that it had learned from were not scored. The tests were those of the earlier study, "+
+		"at the %g%% level: of the traits' dependence, of each prediction, and of the part of the traits' correlation that the images carry.", done.Note("fits"), 100*analysis.Level), nil
+}

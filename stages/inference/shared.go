@@ -67,6 +67,11 @@ func (s *shared) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	fit.Traits = [2]artifact.Scale{study.traits[0].Scale, study.traits[1].Scale}
+	for side, target := range study.targets {
+		if fit.Rules[side], err = target.Rule(); err != nil {
+			return err
+		}
+	}
 	rows, err := study.apply(ctx, fit)
 	if err != nil {
 		return err

@@ -16,12 +16,26 @@ import (
 // Export writes the model file, if both sides' features were extracted from the same images.
 func (*shared) Export(ctx context.Context, a *pipeline.Artifact, dir string) error {
 	fit := artifact.Shared{Input: a.Input()}
-	features := fit.Pairs().Features()
-	if !features[0].Extracted() || !features[1].Extracted() || features[0].Images().Digest() != features[1].Images().Digest() {
+	if !hasModel(fit) {
 		return nil
 	}
 	m, err := modelOf(ctx, fit)
 	if err != nil {
+		return err
+	}
+	return writeModel(m, imagesOf(fit), dir)
+}
+
+func hasModel(fit artifact.Shared) bool {
+	features := fit.Pairs().Features()
+	return features[0].Extracted() && features[1].Extracted() && features[0].Images().Digest() == features[1].Images().Digest()
+}
+
+// imagesOf are those that a fit with a model read.
+func imagesOf(fit artifact.Shared) artifact.Images { return fit.Pairs().Features()[0].Images() }
+
+func writeModel(m *model.Model, data artifact.Images, dir string) error {
+	if err := describeInput(m, artifact.Cohort(data)); err != nil {
 		return err
 	}
 	file, err := os.Create(filepath.Join(dir, model.File))
@@ -31,6 +45,7 @@ func (*shared) Export(ctx context.Context, a *pipeline.Artifact, dir string) err
 	return errors.Join(m.Write(file), file.Close())
 }
 
+// modelOf is one fit's model, without what it takes as input.
 func modelOf(ctx context.Context, shared artifact.Shared) (*model.Model, error) {
 	fit, err := shared.Read()
 	if err != nil {
@@ -60,7 +75,8 @@ func modelOf(ctx context.Context, shared artifact.Shared) (*model.Model, error) 
 		}
 		m.Sides[i].Classes, m.Sides[i].Scores = learned.Classes, fit.Traits[i].Scores
 	}
-	return m, describeInput(m, artifact.Cohort(features[0].Images()))
+	m.Study, err = studyOf(ctx, shared)
+	return m, err
 }
 
 // describeInput follows the images back through their downsample stages, to scans or arrays.

@@ -6,19 +6,23 @@ import (
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
+	"github.com/dcid/dcid/stages/model"
 )
 
 // Surrogate is the kind surrogate.
 var Surrogate = pipeline.Kind{
 	Name: "surrogate", Version: 2, Settings: &surrogate{}, Headings: artifact.VerdictHeadings,
 	Help: "Reports ψ1 and ψ2, the parts of two traits that come from their shared signal, and how each correlates with the other trait on held-out rows. " +
-		"With `over` it pools folds and seeds into one verdict. A surrogate that cannot be trusted is withheld, with the reason.",
+		"With `over` it pools folds and seeds into one verdict, one Ẑ and one model. A surrogate that cannot be trusted is withheld, with the reason.",
 	Makes:   []string{artifact.SortSurrogate},
-	Exports: []string{artifact.SurrogateFile, artifact.CorrelationsFile.Name, artifact.VarianceFile.Name, artifact.VerdictFile.Name},
+	Exports: []string{artifact.SurrogateFile, artifact.CorrelationsFile.Name, artifact.VarianceFile.Name, artifact.VerdictFile.Name, model.File},
 }
 
+// defaultTolerance is the setting's default, for a model that no surrogate stage pooled.
+const defaultTolerance = 0.25
+
 type surrogate struct {
-	Shared    []artifact.Shared `yaml:"shared" help:"the fit, or under over the fits of all folds and seeds"`
+	Shared    []artifact.Shared `yaml:"shared" refer:"true" help:"the fit, or under over the fits of all folds and seeds"`
 	Tolerance float64           `yaml:"tolerance" default:"0.25" min:"0" max:"1" help:"the share of cov(Y1, Y2) by which cov(ψ1, Y2) may surely differ from it before ψ1 is withheld"`
 	artifact.AdjustsVerdicts
 }
@@ -32,8 +36,11 @@ func (s *surrogate) Run(_ context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	psi := pool.folds.Surrogates(verdict, s.Tolerance)
-	row := artifact.NewVerdict(verdict, pool.fits[0].Traits).Withholding(psi.Scores)
+	return writeSurrogates(job, pool.folds.Surrogates(verdict, s.Tolerance), verdict, pool.fits[0].Traits)
+}
+
+func writeSurrogates(job *pipeline.Job, psi analysis.Surrogates, verdict analysis.Verdict, traits [2]artifact.Scale) error {
+	row := artifact.NewVerdict(verdict, traits).Withholding(psi.Scores)
 	job.Summarize(surrogateSummary(psi.Scores[0], row)...)
 	return artifact.WriteSurrogate(job, psi, row)
 }

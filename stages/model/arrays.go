@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/arrayfile"
 	"github.com/dcid/dcid/io/table"
@@ -66,7 +67,26 @@ func (m *Model) PredictArray(ctx context.Context, device *trainer.Device, path, 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return result, nil
+	return Applied{result, m}.Table(nil), nil
+}
+
+// ApplyImages gives a row for each image of a set that is like the study's, before any resizing.
+func (m *Model) ApplyImages(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (Applied, error) {
+	if !slices.Equal(set.Shape(), m.Arrays.Shape) {
+		return Applied{}, fmt.Errorf("the images have the shape %s with their channels, and the model takes %s", array.FormatShape(set.Shape()), array.FormatShape(m.Arrays.Shape))
+	}
+	if err := m.Arrays.checkType(set.Type().Element(), set.Type() == images.Uint8); err != nil {
+		return Applied{}, fmt.Errorf("the array does not fit the model: %w", err)
+	}
+	var results []*table.Table
+	for rows := range slices.Chunk(seq.UpTo(set.Len()), chunkImages(set.Shape())) {
+		result, err := m.predict(ctx, device, images.Take(set, rows), seq.Pick(ids, rows))
+		if err != nil {
+			return Applied{}, err
+		}
+		results = append(results, result)
+	}
+	return Applied{table.Stack(results...), m}, nil
 }
 
 func (m *Model) predictStored(ctx context.Context, device *trainer.Device, path string, stored *array.Array, threads int) (*table.Table, error) {

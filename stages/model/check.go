@@ -29,6 +29,39 @@ func (m *Model) check() error {
 		}
 		shape = r.To
 	}
+	for _, fit := range m.Fits() {
+		if err := fit.checkFit(shape); err != nil {
+			return err
+		}
+		if len(m.Others) > 0 && (fit.Study == nil || fit.Study.Align == nil) || !fit.Study.fits(fit, m.dimensions()) {
+			return errInconsistent
+		}
+	}
+	return nil
+}
+
+// fits reports whether a fit's study is whole, in a pool whose Ẑ has so many columns.
+func (s *Study) fits(fit *Model, dimensions int) bool {
+	if s == nil {
+		return true
+	}
+	if s.Align != nil && s.Align.Outputs() > 0 && (fit.Sides[0].Z.Outputs() == 0 || !fits(*s.Align, fit.Sides[0].Z.Outputs(), dimensions)) {
+		return false
+	}
+	for side, psi := range []analysis.Surrogate{s.Fit.Psi1, s.Fit.Psi2} {
+		rule := s.Fit.Rules[side]
+		if s.Fit.Psi1.Twin.Outputs() > 0 && !fits(psi.Twin, fit.Sides[1-side].Psi.Inputs(), 1) || len(rule.Adjust) != len(s.Fit.Traits[side].Adjust) {
+			return false
+		}
+		if (rule.Adjustment != nil) != (len(rule.Adjust) > 0) || rule.Adjustment != nil && !rule.Adjustment.Fits(len(rule.Adjust), max(1, len(rule.Classes))) {
+			return false
+		}
+	}
+	return true
+}
+
+// checkFit is for images of that shape, as the networks see them.
+func (m *Model) checkFit(shape []int) error {
 	for _, side := range m.Sides {
 		if !plausible(shape) || !slices.Equal(shape, side.Network.Spec.Input) {
 			return errInconsistent

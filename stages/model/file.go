@@ -43,11 +43,14 @@ type vector struct {
 }
 
 func (m *Model) vectors() (all []vector) {
-	for i := range m.Sides {
-		w := &m.Sides[i].Network.Weights
-		all = append(all,
-			vector{fmt.Sprintf("trained%d.npy", i+1), w.Trained.Size(), &w.Trained.Values},
-			vector{fmt.Sprintf("running%d.npy", i+1), w.Running.Size(), &w.Running.Values})
+	for k, fit := range m.Fits() {
+		for i := range fit.Sides {
+			// The networks are numbered from 1, through all fits.
+			w, number := &fit.Sides[i].Network.Weights, k*len(fit.Sides)+i+1
+			all = append(all,
+				vector{fmt.Sprintf("trained%d.npy", number), w.Trained.Size(), &w.Trained.Values},
+				vector{fmt.Sprintf("running%d.npy", number), w.Running.Size(), &w.Running.Values})
+		}
 	}
 	if m.Scans != nil && m.Scans.Recipe != nil {
 		for _, part := range m.Scans.Parts() {
@@ -105,7 +108,7 @@ func noModel(path string) error {
 			return fmt.Errorf("%s is not a model's file; name one, such as %s", path, filepath.Join(dir, found[0]))
 		}
 	}
-	return fmt.Errorf("there is no model at %s; a study writes %s if its shared stage is in `export`", path, File)
+	return fmt.Errorf("there is no model at %s; a study writes %s if its surrogate or shared stage is in `export`", path, File)
 }
 
 func decode(archive *zip.Reader) (*Model, error) {
@@ -121,6 +124,9 @@ func decode(archive *zip.Reader) (*Model, error) {
 		return nil, fmt.Errorf("it has format %d, and this dcid reads format %d; use a newer dcid", d.Format, Format)
 	} else if err != nil {
 		return nil, err
+	}
+	if slices.Contains(d.Others, nil) {
+		return nil, errInconsistent
 	}
 	for _, v := range d.vectors() {
 		if err := v.read(archive); err != nil {

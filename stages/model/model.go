@@ -17,12 +17,11 @@ import (
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/table"
-	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/trainer"
 	"github.com/dcid/dcid/trainer/arch"
 )
 
-// A Model holds nothing of any one subject.
+// A Model holds no subject's id, image or traits.
 type Model struct {
 	// One of Scans and Arrays says what the model takes. Resizings then follow, in order.
 	Scans     *Scans            `json:"scans,omitempty"`
@@ -32,6 +31,12 @@ type Model struct {
 	// Found and Reason are the study's verdict.
 	Found  bool   `json:"found"`
 	Reason string `json:"reason"`
+	// Study is nil in a file of format 1.
+	Study *Study `json:"study,omitempty"`
+	// Others are the further fits of a pooled model. They take this one's images, and its verdict stands for all.
+	Others []*Model `json:"others,omitempty"`
+	// Tolerance is that of the surrogate stage which pooled the fits.
+	Tolerance *float64 `json:"tolerance,omitempty"`
 }
 
 // A Side is one trait's network, and the maps of its features.
@@ -54,7 +59,7 @@ func chunkImages(shape []int) int {
 	return max(1, values/array.Len(shape))
 }
 
-// predict gives a row for each image of the set, which is as it was before the resizings.
+// predict gives the columns of an [Applied], with a row for each image of the set, which is as it was before the resizings.
 func (m *Model) predict(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (*table.Table, error) {
 	var err error
 	for _, r := range m.Resizings {
@@ -66,17 +71,25 @@ func (m *Model) predict(ctx context.Context, device *trainer.Device, set images.
 	if err != nil {
 		return nil, err
 	}
+	return m.applyFits(ctx, device, ready, ids)
+}
+
+// outputs are this one fit's, for images as its networks see them.
+func (m *Model) outputs(ctx context.Context, device *trainer.Device, ready images.Set, ids []string) (o analysis.Outputs, err error) {
 	var features [2]*mat.Dense
 	for i := range m.Sides {
 		if features[i], err = m.Sides[i].features(ctx, device, ready, ids); err != nil {
-			return nil, err
+			return o, err
 		}
 	}
+	var fit analysis.Fit
+	if m.Study != nil {
+		fit = m.Study.Fit.Fit
+	}
 	first, second := &m.Sides[0], &m.Sides[1]
-	fit := analysis.Fit{Readout1: first.Readout, Readout2: second.Readout}
+	fit.Readout1, fit.Readout2 = first.Readout, second.Readout
 	fit.FromA, fit.FromB, fit.Psi1.Map, fit.Psi2.Map = first.Z, second.Z, first.Psi, second.Psi
-	outputs := fit.Apply(features[0], features[1])
-	return m.withClasses(ctx, device, ready, artifact.WithOutputs(artifact.ZTable(ids, outputs.Z), outputs.Results()))
+	return fit.Apply(features[0], features[1]), nil
 }
 
 func (s *Side) features(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (*mat.Dense, error) {

@@ -65,13 +65,14 @@ func formatMM(mm [3]float64) string {
 
 // A Subject is the files of one row of a prediction.
 type Subject struct {
-	// Scans has a path for each channel. The first is the row's id.
+	ID string
+	// Scans has a path for each channel.
 	Scans []string
 	// Mask is the subject's own, if the study's had them.
 	Mask string
 }
 
-// Subjects groups files: each subject's scans follow each other, in the order of the
+// Subjects groups files, and names each subject by its first: each subject's scans follow each other, in the order of the
 // study's channels. masks has a path for each subject if the study's had their own.
 func (s *Scans) Subjects(paths, masks []string) ([]Subject, error) {
 	count := len(paths) / s.Channels()
@@ -87,7 +88,7 @@ func (s *Scans) Subjects(paths, masks []string) ([]Subject, error) {
 	}
 	subjects := make([]Subject, count)
 	for i := range subjects {
-		subjects[i] = Subject{paths[i*s.Channels():][:s.Channels()], masks[i]}
+		subjects[i] = Subject{paths[i*s.Channels()], paths[i*s.Channels():][:s.Channels()], masks[i]}
 	}
 	return subjects, nil
 }
@@ -129,10 +130,12 @@ type ScanOptions struct {
 	Threads int
 	// KeepFlagged gives values to flagged scans too.
 	KeepFlagged bool
+	// Progress, if not nil, is told of subjects that are done.
+	Progress func(subjects int64)
 }
 
 // PredictScans gives a row for each subject. A flagged one's values are missing. The error names all files that cannot be read.
-func (m *Model) PredictScans(ctx context.Context, device *trainer.Device, subjects []Subject, o ScanOptions) (*table.Table, []Flag, error) {
+func (m *Model) PredictScans(ctx context.Context, device *trainer.Device, subjects []Subject, o ScanOptions) (Applied, []Flag, error) {
 	var results []*table.Table
 	var failures []error
 	var flags []Flag
@@ -140,7 +143,7 @@ func (m *Model) PredictScans(ctx context.Context, device *trainer.Device, subjec
 	for chunk := range slices.Chunk(subjects, max(o.Threads, chunkImages(m.Scans.Shape()))) {
 		set, faults, err := m.Scans.readAll(ctx, chunk, o.Threads)
 		if ctx.Err() != nil {
-			return nil, nil, ctx.Err()
+			return Applied{}, nil, ctx.Err()
 		}
 		if err != nil {
 			failures = append(failures, err)
@@ -150,7 +153,7 @@ func (m *Model) PredictScans(ctx context.Context, device *trainer.Device, subjec
 		}
 		ids, rows := make([]string, len(chunk)), seq.UpTo(len(chunk))
 		for i, subject := range chunk {
-			if ids[i] = subject.Scans[0]; faults[i] != "" {
+			if ids[i] = subject.ID; faults[i] != "" {
 				flags = append(flags, Flag{ids[i], faults[i]})
 			}
 			if faults[i] != "" && !o.KeepFlagged {
@@ -160,14 +163,17 @@ func (m *Model) PredictScans(ctx context.Context, device *trainer.Device, subjec
 		}
 		result, err := m.predict(ctx, device, set, ids)
 		if err != nil {
-			return nil, nil, err
+			return Applied{}, nil, err
 		}
 		results = append(results, result.Take(rows).With(table.Text(table.ID, ids)))
+		if o.Progress != nil {
+			o.Progress(int64(len(chunk)))
+		}
 	}
 	if len(failures) > 0 {
-		return nil, nil, errors.Join(failures...)
+		return Applied{}, nil, errors.Join(failures...)
 	}
-	return table.Stack(results...), flags, nil
+	return Applied{table.Stack(results...), m}, flags, nil
 }
 
 // readAll prepares subjects side by side. Its error has that of each.

@@ -45,8 +45,9 @@ type split struct {
 	TestWhere       string `yaml:"test_where" optional:"true" help:"a condition that names the test rows, such as a site's, in place of a random share; validation is then a share of the others"`
 	ValidationWhere string `yaml:"validation_where" optional:"true" help:"a condition that names the validation rows, in place of a random share"`
 
-	strata []*formula.Formula
-	named  []namedPart
+	strata   []*formula.Formula
+	named    []namedPart
+	grouping *Grouping
 }
 
 func (s *split) Check(c *pipeline.Check) (err error) {
@@ -59,13 +60,10 @@ func (s *split) Check(c *pipeline.Check) (err error) {
 	artifact.DescribeSplit(c, artifact.Division{
 		Validation: s.Validation, Test: s.testShare(), Fold: *cmp.Or(s.Fold, new(0)), Seed: s.Seed, TestWhere: s.TestWhere, ValidationWhere: s.ValidationWhere,
 	})
-	if err := s.checkGroup(); err != nil {
+	if s.grouping, err = CheckGrouping(s.Data, &s.Group); err != nil {
 		return err
 	}
 	s.strata, err = expression.CheckAll("stratify", s.Stratify, s.Data)
-	if !s.ungrouped() {
-		s.Data.UseAll()
-	}
 	return err
 }
 
@@ -98,7 +96,7 @@ func (s *split) testShare() float64 {
 }
 
 func (s *split) Run(ctx context.Context, job *pipeline.Job) error {
-	t, groups, err := s.readGroups(ctx, job)
+	t, groups, err := s.grouping.Read(ctx, job)
 	if err != nil {
 		return err
 	}
@@ -130,7 +128,7 @@ func (s *split) Run(ctx context.Context, job *pipeline.Job) error {
 	}
 	kept := slices.DeleteFunc(seq.UpTo(len(ids)), func(row int) bool { return parts[row] == noPart })
 	job.Summarize(artifact.Train, counts[artifact.Train], artifact.Validation, counts[artifact.Validation], artifact.Test, counts[artifact.Test])
-	return (&artifact.Partition{IDs: seq.Pick(ids, kept), Parts: seq.Pick(parts, kept), Groups: seq.Pick(groups, kept), Ungrouped: s.ungrouped()}).Write(job)
+	return (&artifact.Partition{IDs: seq.Pick(ids, kept), Parts: seq.Pick(parts, kept), Groups: seq.Pick(groups, kept), Ungrouped: s.grouping.ungrouped()}).Write(job)
 }
 
 // readStrata labels each row with its combination of strata, or gives nil.

@@ -2,7 +2,6 @@ package traits
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -68,7 +67,7 @@ func (s *target) Run(_ context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	fit := &artifact.TargetRows{Label: s.value.Name(), SD: 1, IDs: rows.ids, Value: rows.columns[0]}
+	fit := &artifact.TargetRows{Label: s.value.Name(), SD: 1, IDs: rows.ids, Value: rows.columns[0], Rule: rows.rule}
 	if fit.Value.Kind() == table.KindText {
 		err = s.fitClasses(rows, fit)
 	} else {
@@ -89,6 +88,7 @@ type targetRows struct {
 	leftOut  int
 	// classes counts those of a trait of classes, also in the rows that no training row has the class of.
 	classes int
+	rule    artifact.TraitRule
 }
 
 func (s *target) evaluate(job *pipeline.Job) (*targetRows, error) {
@@ -106,11 +106,20 @@ func (s *target) evaluate(job *pipeline.Job) (*targetRows, error) {
 		return nil, err
 	}
 	r, ids := &targetRows{}, t.IDs()
+	if s.filter != nil {
+		if r.rule.Where, err = s.filter.Frozen(t, parts.RowsIn(artifact.Train, ids)); err != nil {
+			return nil, expression.Blame("where", err)
+		}
+	}
+	frozen := make([]string, len(formulas))
 	settings := append([]string{"value"}, slices.Repeat([]string{"adjust"}, len(s.adjust))...)
 	for i, f := range formulas {
 		c, err := f.EvalRows(t, kept, training)
 		if err == nil {
 			err = expression.CheckCodes(s.Data, f, t, kept)
+		}
+		if err == nil {
+			frozen[i], err = f.Frozen(t, training)
 		}
 		if err != nil {
 			return nil, expression.Blame(settings[i], err)
@@ -122,14 +131,20 @@ func (s *target) evaluate(job *pipeline.Job) (*targetRows, error) {
 		kept = expression.LeaveOut(job, ids, kept, c.IsNull, "no value of "+c.Name())
 		r.columns = append(r.columns, c.Renamed(expression.TermName(f)))
 	}
+	r.rule.Value, r.rule.Adjust = frozen[0], frozen[1:]
 	if value := r.columns[0]; value.Kind() == table.KindText {
 		r.classes = len(value.Classes(kept))
 	}
 	// Only now are the training rows settled, and with them the classes that they have.
 	for i, c := range r.columns {
-		if kept, err = leaveOutUnseenClasses(job, ids, kept, c, training); err != nil {
+		if c.Kind() != table.KindText {
+			continue
+		}
+		classes, err := expression.Classes(c, training)
+		if err != nil {
 			return nil, expression.Blame(settings[i], err)
 		}
+		kept = leaveOutUnseen(job, ids, kept, c, classes, i > 0)
 	}
 	for i, c := range r.columns {
 		r.columns[i] = c.Take(kept)
@@ -158,19 +173,6 @@ func (s *target) selectRows(job *pipeline.Job, t *table.Table, parts *artifact.P
 	}), err
 }
 
-// leaveOutUnseenClasses removes the rows with a class in c that no training row has.
-func leaveOutUnseenClasses(job *pipeline.Job, ids []string, rows []int, c table.Column, training []int) ([]int, error) {
-	if c.Kind() != table.KindText {
-		return rows, nil
-	}
-	classes, err := expression.Classes(c, training)
-	if err != nil {
-		return nil, err
-	}
-	class := table.Lookup(c.Strings(), classes)
-	return expression.LeaveOut(job, ids, rows, func(row int) bool { return class[row] < 0 }, fmt.Sprintf("a class of %s that no training row has", c.Name())), nil
-}
-
 // fitClasses makes two classes that have covariates a number, 0 or 1, so that a network
 // learns what the covariates leave. More classes are learned as they are, and their scores adjusted.
 func (s *target) fitClasses(rows *targetRows, fit *artifact.TargetRows) error {
@@ -187,14 +189,15 @@ func (s *target) fitClasses(rows *targetRows, fit *artifact.TargetRows) error {
 	if fit.Classes = classes; len(s.adjust) == 0 {
 		return nil
 	}
-	design, err := s.design(rows, fit)
+	indicators := fit.Value.Indicators(classes)
+	all, err := s.regressOut(rows, fit, indicators...)
 	if err != nil {
 		return err
 	}
-	fit.Indicators = table.New(table.Text(table.ID, rows.ids))
+	fit.Indicators, fit.Rule.Classes = table.New(table.Text(table.ID, rows.ids)), classes
 	left := false
-	for _, indicator := range fit.Value.Indicators(classes) {
-		adjusted := design.Adjust(indicator.Numbers())
+	for k, indicator := range indicators {
+		adjusted := all[k]
 		mean, sd, _ := formula.Spread(seq.Pick(adjusted, rows.training))
 		if sd < negligible {
 			adjusted = slices.Repeat([]float64{mean}, len(adjusted))
@@ -225,11 +228,11 @@ func (s *target) fitNumbers(rows *targetRows, fit *artifact.TargetRows) error {
 	if len(s.adjust) == 0 {
 		return nil
 	}
-	design, err := s.design(rows, fit)
+	all, err := s.regressOut(rows, fit, fit.Value)
 	if err != nil {
 		return err
 	}
-	adjusted, rawSD := design.Adjust(raw), fit.SD
+	adjusted, rawSD := all[0], fit.SD
 	if fit.Mean, fit.SD, _ = formula.Spread(seq.Pick(adjusted, rows.training)); fit.SD < negligible*rawSD {
 		return nothingLeft(fit.Label)
 	}
@@ -237,27 +240,23 @@ func (s *target) fitNumbers(rows *targetRows, fit *artifact.TargetRows) error {
 	return nil
 }
 
-// design records the covariates in the fit, and gives their terms.
-func (s *target) design(rows *targetRows, fit *artifact.TargetRows) (*covariates.Design, error) {
+// regressOut records the covariates and their effects in the fit, and gives the responses less those.
+func (s *target) regressOut(rows *targetRows, fit *artifact.TargetRows, responses ...table.Column) (adjusted [][]float64, err error) {
 	fit.Adjust, fit.Covariates = s.covariateNames(), table.New(table.Text(table.ID, rows.ids))
 	for i, c := range rows.columns[1:] {
-		fit.Covariates = fit.Covariates.With(c.Renamed(fmt.Sprint("covariate", i+1)))
+		fit.Covariates = fit.Covariates.With(c.Renamed(covariateName(i)))
 	}
-	var terms []covariates.Term
-	for _, c := range rows.columns[1:] {
-		if c.Kind() != table.KindText {
-			terms = append(terms, covariates.Curve(c.Name(), c.Numbers(), rows.training)...)
-			continue
-		}
-		for _, indicator := range c.Indicators(c.Classes(rows.training))[1:] {
-			terms = append(terms, covariates.Term{Name: indicator.Name(), Values: indicator.Numbers()})
-		}
+	for _, y := range responses {
+		adjusted = append(adjusted, y.Numbers())
 	}
-	if 2*len(terms) > len(rows.training) {
-		return nil, pipeline.Errorf("adjust", "%d terms are too many to fit on %d training rows; use fewer covariates, or ones with fewer classes",
-			len(terms), len(rows.training))
+	columns := artifact.AdjustmentColumns(rows.columns[1:])
+	if fit.Rule.Adjustment, err = covariates.Fit(columns, rows.training, adjusted...); err != nil {
+		return nil, pipeline.Errorf("adjust", "%w", err)
 	}
-	return covariates.NewDesign(terms, rows.training), nil
+	for k, y := range adjusted {
+		adjusted[k] = fit.Rule.Adjustment.Apply(k, y, columns)
+	}
+	return adjusted, nil
 }
 
 func (s *target) constant(trainingRows int) error {

@@ -2,6 +2,7 @@
 # `dcid run` runs this file, and `dcid stages KIND` lists a stage's settings.
 # Paths are relative to this file.
 {{template "traits" .}}
+{{- template "matrix" .}}
 
 stages:
   cohort:
@@ -16,9 +17,10 @@ stages:
 
   # Use only rows that those networks were not trained on: on the others they
   # repeat the traits from memory.
-  split: {run: split, data: cohort, test: 0.3, validation: 0}
+  split: {run: split, data: cohort, {{template "shares" .}}}
 {{- template "targets" "cohort"}}
 {{- template "shared"}}
-  psi: {run: surrogate, shared: z}
+  psi: {run: surrogate, shared: z, over: {{template "over" .}}}
+{{- template "further"}}
 
 export: [pairs, z, psi]

@@ -2,14 +2,7 @@
 # `dcid run` runs this file, and `dcid stages KIND` lists a stage's settings.
 # Paths are relative to this file.
 {{template "traits" .}}
-
-matrix:
-  # Before publishing, use [1, 2, 3]: the intervals then take in retraining.
-  seed: [1]
-{{- if .CrossFit}}
-  # Each subject is held out in one of five folds.
-  fold: [1, 2, 3, 4, 5]
-{{- end}}
+{{- template "matrix" .}}
 
 stages:
   cohort:
@@ -29,19 +22,17 @@ stages:
   scans: {run: downsample, data: cohort, shape: [32, 32, 32]}
 
   # A subject's scans stay in one part. Add `group: COLUMN` for families.
-{{- if .CrossFit}}
-  split: {run: split, data: scans, folds: 5, fold: $fold, validation: 0, seed: $seed}
-{{- else}}
-  split: {run: split, data: scans, test: 0.3, validation: 0.1, seed: $seed}
-{{- end}}
+  # To hold out a site in its place, write: {run: split, data: scans, test_where: site == "A", seed: $seed}
+  split: {run: split, data: scans, {{template "shares" .}}}
 {{- template "targets" "scans"}}
 {{- template "networks" "scans"}}
 {{- template "shared"}}
-  psi: {run: surrogate, shared: z, over: [seed{{if .CrossFit}}, fold{{end}}]}
+  psi: {run: surrogate, shared: z, over: {{template "over" .}}}
+{{- template "further"}}
+  # Which other columns share a signal with the first trait:
+  # screen: {run: screen, data: scans, split: split, value: $y1, columns: "*", adjust: $adjust, over: {{template "over" .}}}
+  # Where in the scans ψ1 is read; add `atlas` and `names` to rank the regions:
+  # maps: {run: saliency, shared: z, data: scans, over: {{template "over" .}}}
 
-  # To see where in the scans ψ1 is read, take away the next # and export maps.
-  # Add `atlas` and `names` to rank the regions.
-  # maps: {run: saliency, shared: z, data: scans, over: [seed{{if .CrossFit}}, fold{{end}}]}
-
-# z has Ẑ, and the model for `dcid predict`.
+# psi has ψ1, ψ2 and Ẑ, and the model for `dcid predict`.
 export: [cohort, {{if .CrossFit}}scans, {{end}}z, psi]

@@ -15,38 +15,47 @@ import (
 	"github.com/dcid/dcid/stages/subjects"
 )
 
-// checkGroup adds the subject to the columns that tie rows together. Unless the
-// user overrules it, the step looks for related rows in all of its data.
-func (s *split) checkGroup() error {
-	columns := s.Data.Columns()
-	for i, name := range s.Group {
-		found, ok := table.FindName(columns, name)
-		if !ok {
-			return pipeline.Unknown("group", "column", name, columns)
-		}
-		s.Group[i] = found
-	}
-	if subject, ok := subjects.FindColumn(columns); ok && !slices.Contains(s.Group, subject) && !s.ungrouped() {
-		s.Group = append(s.Group, subject)
-	}
-	s.Data.Use(s.Group...)
-	return nil
+// A Grouping finds the rows that are one subject's, or otherwise related.
+type Grouping struct {
+	data    artifact.Table
+	columns []string
 }
 
-func (s *split) ungrouped() bool { return slices.Contains(s.Group, table.ID) }
+// CheckGrouping adds the subject to the setting `group`, the columns that tie rows together. Unless the
+// user overrules it, the step looks for related rows in all of its data.
+func CheckGrouping(data artifact.Table, group *[]string) (*Grouping, error) {
+	s, columns := &Grouping{data, *group}, data.Columns()
+	for i, name := range s.columns {
+		found, ok := table.FindName(columns, name)
+		if !ok {
+			return nil, pipeline.Unknown("group", "column", name, columns)
+		}
+		s.columns[i] = found
+	}
+	if subject, ok := subjects.FindColumn(columns); ok && !slices.Contains(s.columns, subject) && !s.ungrouped() {
+		s.columns = append(s.columns, subject)
+	}
+	if s.data.Use(s.columns...); !s.ungrouped() {
+		s.data.UseAll()
+	}
+	*group = s.columns
+	return s, nil
+}
 
-// readGroups gives the rows, and the name of each one's group.
-func (s *split) readGroups(ctx context.Context, job *pipeline.Job) (t *table.Table, groups []string, err error) {
-	if s.ungrouped() || !s.Data.Is(artifact.SortTable) {
-		t, err = s.Data.Read(s.Group...)
+func (s *Grouping) ungrouped() bool { return slices.Contains(s.columns, table.ID) }
+
+// Read gives the rows, and the name of each one's group.
+func (s *Grouping) Read(ctx context.Context, job *pipeline.Job) (t *table.Table, groups []string, err error) {
+	if s.ungrouped() || !s.data.Is(artifact.SortTable) {
+		t, err = s.data.Read(s.columns...)
 	} else {
-		t, err = s.Data.ReadAll()
+		t, err = s.data.ReadAll()
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	labels := make([][]string, len(s.Group))
-	for i, name := range s.Group {
+	labels := make([][]string, len(s.columns))
+	for i, name := range s.columns {
 		if labels[i], err = t.Strings(name); err != nil {
 			return nil, nil, err
 		}
@@ -55,7 +64,7 @@ func (s *split) readGroups(ctx context.Context, job *pipeline.Job) (t *table.Tab
 		return t, partition.Link(t.IDs(), labels...), nil
 	}
 	found := subjects.InIDs(t)
-	if cohort, ok := artifact.As[artifact.Cohort](s.Data.Input); ok {
+	if cohort, ok := artifact.As[artifact.Cohort](s.data.Input); ok {
 		copies, err := cohort.Copies(ctx, job)
 		if err != nil {
 			return nil, nil, err
@@ -78,7 +87,7 @@ func warnGrouped(job *pipeline.Job, ids, asked []string, found [][]string) {
 }
 
 // checkSuspects refuses groups that divide rows which a column shows to be related.
-func (s *split) checkSuspects(job *pipeline.Job, t *table.Table, groups []string) error {
+func (s *Grouping) checkSuspects(job *pipeline.Job, t *table.Table, groups []string) error {
 	suspects, err := s.suspects(job, t)
 	if err != nil {
 		return err
@@ -87,8 +96,8 @@ func (s *split) checkSuspects(job *pipeline.Job, t *table.Table, groups []string
 		labels, _ := t.Strings(name)
 		if a, b, ok := subjects.Divided(labels, groups); ok {
 			ids, group := t.IDs(), name
-			if len(s.Group) > 0 {
-				group = "[" + strings.Join(append(slices.Clone(s.Group), name), ", ") + "]"
+			if len(s.columns) > 0 {
+				group = "[" + strings.Join(append(slices.Clone(s.columns), name), ", ") + "]"
 			}
 			return pipeline.Errorf("group", "rows such as %q and %q have the same %s, as a subject's or a family's do, and a network could learn from one and be tested on the other; "+
 				"write `group: %s`, or `group: id` if the rows are independent", ids[a], ids[b], name, group)
@@ -98,11 +107,11 @@ func (s *split) checkSuspects(job *pipeline.Job, t *table.Table, groups []string
 }
 
 // suspects searches a table once for all its folds and seeds.
-func (s *split) suspects(job *pipeline.Job, t *table.Table) (names []string, err error) {
-	if !s.Data.Is(artifact.SortTable) {
+func (s *Grouping) suspects(job *pipeline.Job, t *table.Table) (names []string, err error) {
+	if !s.data.Is(artifact.SortTable) {
 		return subjects.Suspects(t), nil
 	}
-	item, err := job.Item("suspects "+s.Data.Artifact().Digest().String(), func(w io.Writer) error { return json.NewEncoder(w).Encode(subjects.Suspects(t)) })
+	item, err := job.Item("suspects "+s.data.Artifact().Digest().String(), func(w io.Writer) error { return json.NewEncoder(w).Encode(subjects.Suspects(t)) })
 	if err != nil {
 		return nil, err
 	}
