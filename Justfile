@@ -33,7 +33,7 @@ bench *areas:
 gpu-check python="python3":
     {{ python }} bench/gpu_check.py ./dcid
 
-# Build release archives into dist/: for all targets, or those named, such as linux/amd64.
+# Build release archives and Python wheels into dist/: for all targets, or those named, such as linux/amd64.
 release *targets:
     @scripts/release {{ targets }}
 
