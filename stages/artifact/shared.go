@@ -83,7 +83,9 @@ const zPrefix = "z"
 // WithOutputs adds the columns of [analysis.Outputs.Columns] or [analysis.Outputs.Results] to a table.
 func WithOutputs(t *table.Table, columns iter.Seq2[string, []float64]) *table.Table {
 	for name, values := range columns {
-		t = t.With(table.Float64(name, values))
+		if values != nil {
+			t = t.With(table.Float64(name, values))
+		}
 	}
 	return t
 }
