@@ -13,6 +13,7 @@ var imageInputs string
 
 func init() {
 	benchmarks["nifti"] = niftiSpeed
+	benchmarks["photos"] = photoSpeed
 	benchmarks["hdf5"] = hdf5Speed
 	benchmarks["cohort-memory"] = cohortMemory
 	benchmarks["cohort-cached"] = cohortCached
@@ -60,6 +61,21 @@ func niftiSpeed(s *session) {
 		}
 		rate("1 mm to 96³, "+c.job, "files/s", count/ours, count/theirs, c.goal)
 	}
+}
+
+func photoSpeed(s *session) {
+	const count = 1000
+	s.input("mosaics", func() {
+		s.python("-c", imageInputs, "photos", "mosaics", strconv.Itoa(count), shared("data", "photos"))
+	})
+	theirs := s.python("-c", imageInputs, "pillow", "mosaics").figures()["seconds"]
+	s.emptyStore()
+	ours := s.dcid(`
+export: [cohort]
+stages:
+  cohort: {run: load_images, images: "mosaics/{id}.jpg"}
+  small: {run: downsample, data: cohort, shape: [224, 224]}`).seconds
+	rate("JPEG files of 500×375 to 224², against Pillow", "files/s", count/ours, count/theirs, "1×")
 }
 
 func hdf5Speed(s *session) {

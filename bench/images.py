@@ -1,7 +1,9 @@
 """Writes the inputs of the image benchmarks."""
 import glob
+import json
 import os
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -39,6 +41,30 @@ def cohort(folder, kind, count, ixi):
     os.sync()
 
 
+def photos(folder, count, source):
+    """JPEG files of about ImageNet's size, each a mosaic of real pictures at twice their size."""
+    from PIL import Image
+
+    tiles = np.stack([Image.open(path).resize((64, 64), Image.BICUBIC) for path in sorted(glob.glob(source + "/*/*.jpg"))])
+    random = np.random.default_rng(0)
+    os.mkdir(folder)
+    for k in range(int(count)):
+        mosaic = random.choice(tiles, (7, 8)).swapaxes(1, 2).reshape(448, 512, 3)
+        Image.fromarray(mosaic[: random.integers(333, 418), :500]).save(f"{folder}/{k}.jpg", quality=90)
+
+
+def pillow(folder):
+    from PIL import Image, ImageOps
+
+    def read(path):
+        return np.array(ImageOps.exif_transpose(Image.open(path)).convert("RGB").resize((224, 224), Image.BILINEAR))
+
+    start = time.perf_counter()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        np.stack(list(pool.map(read, glob.glob(folder + "/*.jpg"))))
+    print(json.dumps({"seconds": time.perf_counter() - start}))
+
+
 def change(path):
     with open(path, "r+b") as scan:
         scan.seek(-8, os.SEEK_END)
@@ -58,4 +84,4 @@ def shapes(path, export):
         file["labels"] = pandas.read_parquet(export + "/table.parquet").drop(columns="id").to_numpy()
 
 
-{"cohort": cohort, "change": change, "shapes": shapes}[sys.argv[1]](*sys.argv[2:])
+{"cohort": cohort, "photos": photos, "pillow": pillow, "change": change, "shapes": shapes}[sys.argv[1]](*sys.argv[2:])

@@ -34,6 +34,15 @@ def pictures(table):
     np.save("pictures", np.concatenate([(128 + 25 * block).clip(0, 255).astype("u1") for block in blocks]))
 
 
+def photos(table):
+    from PIL import Image
+
+    os.mkdir("photos")
+    pictures = (picture for block in mixed(table[["z", "p1", "p2"]], [48, 64, 3]) for picture in block)
+    for row, picture in enumerate(pictures):
+        Image.fromarray((128 + 25 * picture[: 40 + row % 9]).clip(0, 255).astype("u1")).save(f"photos/{row}.jpg")
+
+
 def shapes(table):
     import h5py
 
@@ -58,5 +67,5 @@ def scans(table):
 family, folder, rows = sys.argv[1:]
 os.mkdir(folder)
 os.chdir(folder)
-{"features": features, "pictures": pictures, "shapes": shapes, "scans": scans}[family](people(int(rows)))
+{"features": features, "pictures": pictures, "photos": photos, "shapes": shapes, "scans": scans}[family](people(int(rows)))
 os.sync()

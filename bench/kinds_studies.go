@@ -78,6 +78,10 @@ var families = []family{
   where:  {run: saliency, shared: z, data: small, count: $count}`,
 		verbs: []verb{{"predict", "predict results/z/model.dcid FOLDER/pictures.npy --out predicted.parquet"}}},
 
+	{name: "photos", small: 300, usual: 10_000, export: "[small]", stages: `
+  photos: {run: load_images, images: "photos/{id}.jpg", tables: people.csv}
+  small:  {run: downsample, data: photos, shape: [20, 20], aspect: crop}`},
+
 	{name: "scans", small: 40, usual: 600, header: sampling(10), export: "[scans, z, where]", stages: `
   cohort: {run: load_nifti, images: "scans/sub-{id}_T1w.nii", tables: people.csv}
   scans:  {run: downsample, data: cohort, shape: [20, 24, 20]}

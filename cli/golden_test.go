@@ -140,6 +140,9 @@ func runGoldenStudy(t *testing.T) (*pipeline.Plan, map[string]goldenStep) {
 	text, err := os.ReadFile("testdata/golden.yaml")
 	must(t, err)
 	f.writeShapes(t)
+	for _, s := range newCohort(4) {
+		f.writePicture(t, s, true)
+	}
 	plan := study.Run(string(text)).Plan
 	must(t, export.Write(t.Context(), export.Request{Dir: f.path("out"), Format: "csv", Outputs: plan.Outputs()}))
 	plan.Steps = append(plan.Steps, scoreGoldenModel(t, study, plan))

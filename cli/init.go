@@ -19,7 +19,7 @@ func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [TEMPLATE]",
 		Short: "Write a commented manifest to start from",
-		Long: "Write a commented manifest to start from. Given a folder of scans and a table, it fills in the pattern and the columns.\n\n" +
+		Long: "Write a commented manifest to start from. Given a folder of scans or pictures and a table, it fills in the pattern and the columns.\n\n" +
 			"TEMPLATE is one of: " + strings.Join(starter.Templates, ", ") + ". The default is scans if files are given, and else scenes.",
 		Example:   "  dcid init --scans t1 --table participants.csv --trait Age --trait GM",
 		Args:      cobra.MaximumNArgs(1),
@@ -32,6 +32,7 @@ func initCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&request.Scans, "scans", "", "the `folder` of NIfTI scans, which may be BIDS")
+	flags.StringVar(&request.Pictures, "images", "", "the `folder` of PNG, JPEG, TIFF or WebP pictures")
 	flags.StringArrayVar(&request.Tables, "table", nil, "a `file` of traits; repeat it to join several")
 	flags.StringVar(&request.ID, "id", "", "the `column` of ids (default the one that is in the scans' paths)")
 	flags.StringVar(&request.Sheet, "sheet", "", "the `name` of the sheet, in a workbook that has several")

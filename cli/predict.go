@@ -33,8 +33,8 @@ func predictCommand(kinds []pipeline.Kind) *cobra.Command {
 	o := &predictOptions{study: runOptions{engine: pipeline.Engine{Kinds: kinds}, format: export.Formats[0], executor: executors[0]}}
 	cmd := &cobra.Command{
 		Use:     "predict MODEL FILE…",
-		Short:   "Give Ẑ, ψ1, ψ2 and both traits for new scans or arrays",
-		Long:    "Give Ẑ, ψ1, ψ2 and both traits for new scans or arrays.\n\nMODEL is the model.dcid that a study writes when it exports its surrogate stage, which pools its folds, or its shared stage.\nWith --table, it scores the cohort as the study was scored, and writes a report.\nIf the study had several modalities, give each subject's files in a row, in the study's order.",
+		Short:   "Give Ẑ, ψ1, ψ2 and both traits for new scans, pictures or arrays",
+		Long:    "Give Ẑ, ψ1, ψ2 and both traits for new scans, pictures or arrays.\n\nMODEL is the model.dcid that a study writes when it exports its surrogate stage, which pools its folds, or its shared stage.\nWith --table, it scores the cohort as the study was scored, and writes a report.\nIf the study had several modalities, give each subject's files in a row, in the study's order.",
 		Example: "  dcid predict results/study/psi/model.dcid new/*.nii.gz --out new.parquet\n  dcid predict results/study/psi/model.dcid new/*.nii.gz --table participants.csv",
 		Args:    cobra.MinimumNArgs(2),
 		RunE:    func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0], args[1:]) },
@@ -107,7 +107,14 @@ func (o *predictOptions) predict(ctx context.Context, m *model.Model, files []st
 		return o.predictScans(ctx, m, device, files, cores)
 	}
 	if len(o.masks) > 0 {
-		return nil, wrongCall("--mask is for scans, and this model takes arrays")
+		return nil, wrongCall("--mask is for scans, and this model takes none")
+	}
+	if m.TakesPictures() {
+		applied, err := m.ApplyPictures(ctx, device, files, files, cores)
+		if err != nil {
+			return nil, err
+		}
+		return applied.Table(nil), nil
 	}
 	results := make([]*table.Table, len(files))
 	for i, file := range files {

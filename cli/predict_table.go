@@ -64,7 +64,12 @@ func (o *predictOptions) score(ctx context.Context, m *model.Model, modelPath st
 	return o.study.run(ctx, "")
 }
 
-func (o *predictOptions) describeImages(m *model.Model, files []string, cohort, scored settings) error {
+func (o *predictOptions) describeImages(m *model.Model, files []string, cohort, scored settings) (err error) {
+	if m.TakesPictures() && len(o.masks) == 0 {
+		cohort["run"] = "load_images"
+		cohort["paths"], err = o.listFiles([][]string{files})
+		return err
+	}
 	if m.Scans == nil {
 		if len(files) > 1 || len(o.masks) > 0 {
 			return wrongCall("with --table, a model of arrays takes one file, and no --mask")
@@ -82,23 +87,29 @@ func (o *predictOptions) describeImages(m *model.Model, files []string, cohort, 
 	paths := make([][]string, m.Scans.Channels())
 	for _, subject := range subjects {
 		for channel, path := range subject.Scans {
-			absolute, err := filepath.Abs(path)
-			if err != nil {
-				return err
-			}
-			paths[channel] = append(paths[channel], absolute)
+			paths[channel] = append(paths[channel], path)
 		}
 		if subject.Mask != "" {
 			masks = append(masks, settings{"scan": subject.Scans[0], "mask": subject.Mask})
 		}
 	}
 	cohort["run"], scored["masks"] = "load_nifti", masks
-	cohort["paths"], err = o.listScans(paths)
+	cohort["paths"], err = o.listFiles(paths)
 	return err
 }
 
-// listScans writes the table of paths that the exported manifest names, in the export folder.
-func (o *predictOptions) listScans(paths [][]string) (string, error) {
+// listFiles writes the table of each channel's paths that the exported manifest names, in the export folder.
+func (o *predictOptions) listFiles(given [][]string) (string, error) {
+	paths := make([][]string, len(given))
+	for channel, own := range given {
+		for _, path := range own {
+			absolute, err := filepath.Abs(path)
+			if err != nil {
+				return "", err
+			}
+			paths[channel] = append(paths[channel], absolute)
+		}
+	}
 	list, hash := table.New(table.Text("path", paths[0])), store.NewHash().Add(slices.Concat(paths...)...)
 	for i, own := range paths[1:] {
 		list = list.With(table.Text(fmt.Sprint("path", i+2), own))

@@ -19,7 +19,7 @@ import (
 // Kinds lists every kind of stage, in the order of the reference.
 var Kinds = []pipeline.Kind{
 	// Images and scans.
-	load.RenderShapes, load.Shapes3D, load.NIfTI, load.Arrays, load.Downsample,
+	load.RenderShapes, load.Shapes3D, load.NIfTI, load.Pictures, load.Arrays, load.Downsample,
 
 	// Tables.
 	load.Table, load.Features, traits.Split, traits.Target,

@@ -31,6 +31,11 @@ func (v *values) fill(r Request) (notes []string, err error) {
 		if keys, notes, err = v.fillScans(r, tables, shared); err != nil {
 			return nil, err
 		}
+	} else if r.Pictures != "" {
+		own := slices.DeleteFunc(tables[0].Names(), func(name string) bool { return slices.Contains(shared, name) })
+		if keys, notes, err = v.fillPictures(r, tables[0].Without(own...)); err != nil {
+			return nil, err
+		}
 	} else if v.ID = cmp.Or(v.ID, likeliestID(tables[0], shared)); v.ID != "" {
 		v.Visit, _ = visitsOf(tables, v.ID)
 	}

@@ -21,14 +21,14 @@ import (
 var templateFiles embed.FS
 
 // Templates lists the kinds of study.
-var Templates = []string{"scenes", "scans", "arrays", "features", "dcor"}
+var Templates = []string{"scenes", "scans", "pictures", "arrays", "features", "dcor"}
 
 // A Request says what to start from. Any field may be empty.
 type Request struct {
 	// Template is one of [Templates]. By default it follows from the files.
 	Template string
-	// Scans is a folder of NIfTI files.
-	Scans string
+	// Scans is a folder of NIfTI files, and Pictures one of picture files.
+	Scans, Pictures string
 	// Tables hold the traits.
 	Tables []string
 	// ID is the tables' column of ids, and Traits are two columns or expressions.
@@ -57,6 +57,8 @@ type values struct {
 	Tables              []string
 	Traits              []string
 	Others              string // further columns of numbers
+	// TestWhere names the test rows, where the folders do.
+	TestWhere string
 	// CrossFit is set for a cohort too small to spare one test set.
 	CrossFit bool
 }
@@ -67,25 +69,34 @@ const (
 	searchedColumns = 300
 )
 
+var examplePatterns = map[string]string{"scans": "t1/{%s}_T1w.nii.gz", "pictures": "pictures/{%s}.jpg"}
+
 // New makes the manifest.
 func New(r Request) (*Study, error) {
+	if r.holdsOnlyPictures() {
+		r.Scans, r.Pictures = "", r.Scans
+	}
 	name, err := r.template()
 	if err != nil {
 		return nil, err
 	}
 	v := values{ID: r.ID, Sheet: r.Sheet, Tables: []string{"participants.csv"}, Traits: []string{"weight", "hippocampus"}, CrossFit: true}
-	study := &Study{Complete: name == "scenes" || r.Scans != ""}
+	study := &Study{Complete: name == "scenes" || r.Scans != "" || r.Pictures != ""}
 	if len(r.Tables) > 0 {
-		if study.Notes, err = v.fill(r); err != nil {
-			return nil, err
-		}
+		study.Notes, err = v.fill(r)
+	} else if r.Pictures != "" {
+		v.Tables = nil
+		_, study.Notes, err = v.fillPictures(r, nil)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if r.Traits != nil {
 		v.Traits = r.Traits
 	}
-	if name == "scans" && r.Scans == "" {
+	if example, ok := examplePatterns[name]; ok && v.Images == "" {
 		v.ID = cmp.Or(v.ID, "participant_id")
-		v.Images = "t1/{" + v.ID + "}_T1w.nii.gz"
+		v.Images = fmt.Sprintf(example, v.ID)
 	}
 	var text bytes.Buffer
 	templates := template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(templateFiles, "templates/*"))
@@ -94,9 +105,23 @@ func New(r Request) (*Study, error) {
 	return study, err
 }
 
+// holdsOnlyPictures reports whether the folder of scans has none, and has pictures.
+func (r Request) holdsOnlyPictures() bool {
+	if r.Scans == "" || r.Pictures != "" {
+		return false
+	}
+	if _, err := listScans(r.Scans); err == nil {
+		return false
+	}
+	_, err := listPictures(r.Scans)
+	return err == nil
+}
+
 func (r Request) template() (string, error) {
 	name := cmp.Or(r.Template, "scenes")
-	if r.Template == "" && (r.Scans != "" || len(r.Tables) > 0) {
+	if r.Template == "" && r.Pictures != "" {
+		name = "pictures"
+	} else if r.Template == "" && (r.Scans != "" || len(r.Tables) > 0) {
 		name = "scans"
 	}
 	switch {
@@ -106,6 +131,10 @@ func (r Request) template() (string, error) {
 		return "", fmt.Errorf("a study has two traits, not %d; name each by itself", len(r.Traits))
 	case r.Scans != "" && name != "scans":
 		return "", fmt.Errorf("the template %s takes no folder of scans", name)
+	case r.Pictures != "" && name != "pictures":
+		return "", fmt.Errorf("the template %s takes no folder of pictures", name)
+	case r.Pictures != "" && len(r.Tables) == 0 && r.Traits != nil:
+		return "", errors.New("the traits need a table that holds them")
 	case name == "scenes" && (len(r.Tables) > 0 || r.Traits != nil):
 		return "", errors.New("the template scenes has its own table and traits; choose another")
 	case r.Scans != "" && len(r.Tables) == 0:

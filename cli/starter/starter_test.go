@@ -156,6 +156,7 @@ func TestEveryTemplatePlans(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	study.Write("pictures/x.jpg", "")
 	var images strings.Builder
 	if err := npy.Write(&images, array.Uint8, []int{3, 64, 64}, make([]byte, 3*64*64)); err != nil {
 		t.Fatal(err)

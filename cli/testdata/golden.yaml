@@ -7,6 +7,8 @@ stages:
   cohort:   {run: load_nifti, images: "scans/{id}.nii", tables: people.csv}
   small:    {run: downsample, data: cohort, shape: [6, 6, 6]}
   resized:  {run: downsample, data: arrays, shape: [4, 4, 4]}
+  photos:   {run: load_images, images: "pictures/{id}.png"}
+  framed:   {run: downsample, data: photos, shape: [6, 6], aspect: pad}
   people:   {run: load_table, path: people.csv}
   split:    {run: split, data: people, test: 0.3}
   y1:       {run: target, data: people, split: split, value: y1}

@@ -32,14 +32,19 @@ func Resized(set Set, r volume.Resizing) *Stack {
 		}
 		array.Decode(z.in, z.image, set.Type().Element())
 		z.resize(z.out, z.in)
-		if stack.Type == array.Float32 {
-			copy(dst, array.AsBytes(z.out))
-			return nil
-		}
-		for i, v := range z.out {
-			dst[i] = uint8(v + 0.5)
-		}
+		store(dst, z.out, stack.Type)
 		return nil
 	}
 	return stack
+}
+
+// store writes values as float32, or rounded to bytes.
+func store(dst []byte, values []float32, t array.Type) {
+	if t == array.Float32 {
+		copy(dst, array.AsBytes(values))
+		return
+	}
+	for i, v := range values {
+		dst[i] = uint8(v + 0.5)
+	}
 }

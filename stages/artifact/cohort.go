@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/imaging/prepare"
 	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/pipeline"
@@ -23,16 +24,17 @@ func (c Cohort) Images() Images { return Images(c) }
 // Table has a row for each image.
 func (c Cohort) Table() Table { return Table(c) }
 
-// Preprocessing is what treats a new image as the cohort's were. At most one of its two is set.
+// Preprocessing is what treats a new image as the cohort's were. At most one of its fields is set.
 type Preprocessing struct {
-	Scans  *prepare.Recipe  `json:"scans,omitempty"`
-	Arrays *volume.Resizing `json:"arrays,omitempty"`
+	Scans    *prepare.Recipe  `json:"scans,omitempty"`
+	Arrays   *volume.Resizing `json:"arrays,omitempty"`
+	Pictures *images.Pictures `json:"pictures,omitempty"`
 }
 
 // Write stores the preprocessing beside the step's images.
 func (p Preprocessing) Write(job *pipeline.Job) error { return job.WriteJSON(PreprocessingFile, p) }
 
-// Preprocessing says how the images were made from [Cohort.Source]. It is empty for images that were loaded.
+// Preprocessing says how the images were made from [Cohort.Source]. It is empty for arrays and scans that were only loaded.
 func (c Cohort) Preprocessing() (p Preprocessing, err error) {
 	if c.Artifact().Has(PreprocessingFile) {
 		err = c.Artifact().ReadJSON(PreprocessingFile, &p)

@@ -1,7 +1,6 @@
 package artifact
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -13,10 +12,13 @@ import (
 )
 
 // Copies labels each row with an id, which rows share if their images are the
-// same or nearly so. Scans that are not yet on one grid must have the same bytes.
+// same or nearly so. Files that are not yet of one shape must have the same bytes.
 func (c Cohort) Copies(ctx context.Context, job *pipeline.Job) ([]string, error) {
-	scans, ok := As[Scans](c.Input)
-	if !ok {
+	digests, err := c.unresized()
+	if err != nil {
+		return nil, err
+	}
+	if digests == nil {
 		set, err := c.Images().Open()
 		if err != nil {
 			return nil, err
@@ -24,16 +26,32 @@ func (c Cohort) Copies(ctx context.Context, job *pipeline.Job) ([]string, error)
 		defer set.Close()
 		return set.copies(ctx, job)
 	}
-	all, errScans := scans.Read()
-	rows, errRows := c.Table().Read()
-	if err := cmp.Or(errScans, errRows); err != nil {
+	rows, err := c.Table().Read()
+	if err != nil {
 		return nil, err
 	}
-	digests := make([]string, len(all))
-	for row, scan := range all {
-		digests[row] = scan.Voxels.String()
-	}
 	return labelCopies(rows.IDs(), duplicates.Equal(digests)), nil
+}
+
+// unresized has the digest of each row's file, or is nil if the images can be opened.
+func (c Cohort) unresized() (digests []string, err error) {
+	if scans, ok := As[Scans](c.Input); ok {
+		all, err := scans.Read()
+		for _, scan := range all {
+			digests = append(digests, scan.Voxels.String())
+		}
+		return digests, err
+	}
+	if pictures, ok := As[Pictures](c.Input); ok {
+		files, err := pictures.Read()
+		if err != nil || files.Unusable == "" {
+			return nil, err
+		}
+		for _, digest := range files.Sources {
+			digests = append(digests, digest.String())
+		}
+	}
+	return digests, nil
 }
 
 func (set *ImageSet) copies(ctx context.Context, job *pipeline.Job) ([]string, error) {

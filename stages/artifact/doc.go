@@ -31,6 +31,7 @@ const (
 	SortFeatures     = "features"
 	SortImages       = "images"
 	SortScans        = "scans"
+	SortPictures     = "pictures"
 	SortSplit        = "split"
 	SortTarget       = "target"
 	SortNetwork      = "network"

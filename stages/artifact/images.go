@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -68,6 +69,8 @@ type ImageIndex struct {
 	images.Layout
 	Array *pipeline.Digest  `json:"array,omitempty"`
 	Files []pipeline.Digest `json:"files,omitempty"`
+	// Pictures is set by the step that loads picture files, which may have no array.
+	Pictures *PictureFiles `json:"pictures,omitempty"`
 	// Rows picks from the array or the scenes. It is nil for all of them in order.
 	Rows []int `json:"rows,omitempty"`
 }
@@ -100,6 +103,8 @@ func (im Images) openStack() (stack *images.Stack, index ImageIndex, err error) 
 	case index.Files != nil:
 		stack, err = images.StackFiles(itemPaths(a, index.Files))
 		index.Finite = true // They are resampled scans.
+	case index.Pictures != nil:
+		err = fmt.Errorf("%s; %w", index.Pictures.Unusable, ErrNotResized)
 	default:
 		all := scenes.Set(seq.UpTo(scenes.Total))
 		stack = &images.Stack{Len: all.Len(), Shape: all.Shape(), Type: array.Uint8, Read: all.Read}
@@ -172,7 +177,9 @@ type ExportsImages struct{}
 // Export implements [pipeline.Exporter].
 func (ExportsImages) Export(ctx context.Context, a *pipeline.Artifact, dir string) error {
 	stack, _, err := Images{a.Input()}.openStack()
-	if err != nil {
+	if errors.Is(err, ErrNotResized) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer stack.Close()

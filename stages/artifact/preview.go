@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"errors"
 	"image"
 
 	"github.com/dcid/dcid/imaging/images"
@@ -26,10 +27,12 @@ type Preview struct {
 
 const volumeRank = 4
 
-// Preview samples the images evenly.
+// Preview samples the images evenly. It has none of pictures that are yet to be resized.
 func (im Images) Preview() (Preview, error) {
 	set, err := im.Open()
-	if err != nil {
+	if errors.Is(err, ErrNotResized) {
+		return Preview{}, nil
+	} else if err != nil {
 		return Preview{}, err
 	}
 	defer set.Close()

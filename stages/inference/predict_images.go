@@ -23,6 +23,8 @@ func (s *predict) checkImages() error {
 		return pipeline.Errorf("data", "the model takes scans as they are, and resamples them itself; name the load_nifti stage")
 	case m.Scans != nil && scans.Channels() != m.Scans.Channels():
 		return pipeline.Errorf("data", "the model takes %d scans of each subject, and these have %d", m.Scans.Channels(), scans.Channels())
+	case m.TakesPictures() && !s.Data.Is(artifact.SortPictures):
+		return pipeline.Errorf("data", "the model takes picture files as they are, and resizes them itself; name the load_images stage")
 	case m.Scans == nil && areScans:
 		return pipeline.Errorf("data", "the model takes arrays, and these are scans")
 	case (m.Scans != nil && m.Scans.Mask == volume.OwnMask) != (s.Masks != nil):
@@ -38,6 +40,13 @@ func (s *predict) apply(ctx context.Context, job *pipeline.Job, ids []string) (m
 		return model.Applied{}, err
 	}
 	defer device.Close()
+	if s.model.TakesPictures() {
+		_, paths, err := artifact.Pictures(s.Data).Locate()
+		if err != nil {
+			return model.Applied{}, err
+		}
+		return s.model.ApplyPictures(ctx, device, paths, ids, job.Threads())
+	}
 	if s.model.Scans == nil {
 		set, err := s.Data.Images().Open()
 		if err != nil {

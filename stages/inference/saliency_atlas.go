@@ -32,14 +32,14 @@ func (s *saliency) checkAtlas(c *pipeline.Check) (err error) {
 			return pipeline.Errorf("names", "%w", err)
 		}
 	}
-	if _, err := s.readAtlas(context.Background(), s.atlases.First()); err != nil {
+	if _, err := readAtlas(context.Background(), s.atlases.First(), s.plannedShapes()); err != nil {
 		return pipeline.Errorf("atlas", "%w", err)
 	}
 	return nil
 }
 
-// arrayShapes lists the images' spatial shape and those that they were resized from. It is nil for scans.
-func (s *saliency) arrayShapes() (shapes [][]int) {
+// plannedShapes lists the images' spatial shape and those that they were resized from. It is nil for scans.
+func (s *saliency) plannedShapes() (shapes [][]int) {
 	for data := s.Data; data.Given(); data = data.Source() {
 		shape := data.Images().Shape()
 		if data.Is(artifact.SortScans) {
@@ -50,9 +50,21 @@ func (s *saliency) arrayShapes() (shapes [][]int) {
 	return shapes
 }
 
-// readAtlas gives the labels in the scans' world, or for arrays on the unit cube.
-func (s *saliency) readAtlas(ctx context.Context, files nifti.Files) (labels *volume.Volume, err error) {
-	if shapes := s.arrayShapes(); shapes != nil {
+// stretchedShapes lists the images' spatial shape, and those that they were stretched from whole.
+func (s *saliency) stretchedShapes(own []int) ([][]int, error) {
+	shapes := [][]int{own}
+	for data := s.Data; ; data = data.Source() {
+		p, err := data.Preprocessing()
+		if err != nil || p.Arrays == nil || p.Arrays.Aspect != "" {
+			return shapes, err
+		}
+		shapes = append(shapes, p.Arrays.From[:len(own)])
+	}
+}
+
+// readAtlas gives the labels in the scans' world. An array's must have one of the shapes, and lie on the unit cube.
+func readAtlas(ctx context.Context, files nifti.Files, shapes [][]int) (labels *volume.Volume, err error) {
+	if shapes != nil {
 		labels, err = readLabelArray(ctx, files, shapes)
 	} else if labels, err = new(nifti.Reader).Volume(files); err == nil {
 		labels.Lattice = labels.Flattened()
@@ -69,7 +81,7 @@ func (s *saliency) readAtlas(ctx context.Context, files nifti.Files) (labels *vo
 // readLabelArray takes a NIfTI file's voxels by their indices, as nibabel gives them.
 func readLabelArray(ctx context.Context, files nifti.Files, shapes [][]int) (*volume.Volume, error) {
 	fits := func(shape []int) bool {
-		return slices.ContainsFunc(shapes, func(s []int) bool { return slices.Equal(s, shape) })
+		return slices.ContainsFunc(shapes, func(s []int) bool { return slices.Equal(s, shape) || len(s) == len(shape) && s[0] == 0 })
 	}
 	misfit := func(shape []int) error {
 		return fmt.Errorf("%s has the shape %s, and the images %s; give a label for each of their pixels", files.Voxels, array.FormatShape(shape), array.FormatShape(shapes[0]))
@@ -117,9 +129,12 @@ func (s *saliency) openAtlas(ctx context.Context, m *saliencyMaps) (o *atlasOver
 	if s.atlases == nil {
 		return nil, nil, nil
 	}
-	o = &atlasOverlay{grid: atlas.UnitCube(m.shape()), read: func(files nifti.Files) (*volume.Volume, error) { return s.readAtlas(ctx, files) }}
+	var shapes [][]int
+	o = &atlasOverlay{grid: atlas.UnitCube(m.shape()), read: func(files nifti.Files) (*volume.Volume, error) { return readAtlas(ctx, files, shapes) }}
 	if m.scans != nil {
 		o.grid = m.scans.Grid.Lattice()
+	} else if shapes, err = s.stretchedShapes(m.shape()); err != nil {
+		return nil, nil, err
 	}
 	t, err := s.Data.Table().ReadAll()
 	if err != nil {

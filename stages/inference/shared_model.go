@@ -79,7 +79,7 @@ func modelOf(ctx context.Context, shared artifact.Shared) (*model.Model, error) 
 	return m, err
 }
 
-// describeInput follows the images back through their downsample stages, to scans or arrays.
+// describeInput follows the images back through their downsample stages, to scans, picture files or arrays.
 func describeInput(m *model.Model, data artifact.Cohort) error {
 	p, err := data.Preprocessing()
 	switch {
@@ -99,6 +99,6 @@ func describeInput(m *model.Model, data artifact.Cohort) error {
 	if err != nil {
 		return err
 	}
-	m.Arrays = &model.Arrays{Layout: set.Layout, Shape: set.Shape(), Pixels: set.Type() == images.Uint8}
+	m.Arrays = &model.Arrays{Layout: set.Layout, Shape: set.Shape(), Pixels: set.Type() == images.Uint8, Pictures: p.Pictures}
 	return set.Close()
 }

@@ -18,16 +18,17 @@ import (
 var Downsample = pipeline.Kind{
 	Name: "downsample", Version: 2, Settings: &downsample{},
 	Help: "Puts every scan on one grid, in RAS order, normalises its brightness, and leaves out those that fail a check against the cohort. " +
-		"Scans in a common space keep it, and others are registered. Pictures and arrays are resized whole.",
+		"Scans in a common space keep it, and others are registered. Pictures and arrays are resized.",
 	Makes:   []string{artifact.SortTable, artifact.SortImages},
 	Exports: []string{artifact.TableFile, artifact.ImagesExport, artifact.PreprocessingFile, artifact.QualityFile.Name, artifact.TransformsFile, artifact.TemplateFiles, artifact.LeftOutFile.Name},
 }
 
 type downsample struct {
 	Data      artifact.Cohort  `yaml:"data" refer:"true" help:"the scans, pictures or arrays"`
-	Shape     []int            `yaml:"shape" optional:"true" length:"2-3" min:"1" max:"4096" help:"the voxels along x, y and z, or two numbers for 2D; by default what covers the scans at the voxel size, or else 64 each"`
+	Shape     []int            `yaml:"shape" optional:"true" length:"2-3" min:"1" max:"4096" help:"the voxels along x, y and z, or two numbers for 2D, which for pictures are the height and the width; by default what covers the scans at the voxel size, or else 64 each"`
 	Voxel     []float64        `yaml:"voxel" optional:"true" length:"1-3" min:"0.0001" max:"1000" help:"the voxel size in mm, or one each for x, y and z; by default such that the shape covers the scans"`
-	Normalize string           `yaml:"normalize" optional:"true" enum:"zscore,minmax,none" help:"how each image's brightness is set, from that image alone; by default zscore, and none for labels"`
+	Normalize string           `yaml:"normalize" optional:"true" enum:"zscore,minmax,none" help:"how each image's brightness is set, from that image alone; by default zscore, and none for labels and for picture files of 8 bits"`
+	Aspect    string           `yaml:"aspect" default:"stretch" enum:"stretch,crop,pad" help:"for pictures and arrays of another aspect ratio than the shape: stretch them, or keep the ratio and crop their middle or pad them with 0"`
 	Labels    bool             `yaml:"labels" default:"false" help:"take the nearest voxel's value, for label maps, in place of an anti-aliased mean"`
 	Mask      pipeline.Pattern `yaml:"mask" optional:"true" help:"a mask for all scans, in their common space or the template's, or a pattern with {column} for one each; what is outside becomes 0"`
 	Slice     string           `yaml:"slice" optional:"true" enum:"axial,coronal,sagittal" help:"keep the middle slice in this plane; axial when the shape has two numbers"`
@@ -44,7 +45,9 @@ func (s *downsample) Check(c *pipeline.Check) (err error) {
 	if s.Normalize == "" && s.Labels {
 		s.Normalize = string(volume.None)
 	}
-	s.Normalize = cmp.Or(s.Normalize, string(volume.ZScore))
+	if !s.Data.Is(artifact.SortPictures) { // Theirs depends on their depth.
+		s.Normalize = cmp.Or(s.Normalize, string(volume.ZScore))
+	}
 	var shape []int
 	if scans, ok := artifact.As[artifact.Scans](s.Data.Input); ok {
 		shape, err = s.checkScans(c, scans)
@@ -87,7 +90,12 @@ func (s *downsample) Run(ctx context.Context, job *pipeline.Job) error {
 	if scans, ok := artifact.As[artifact.Scans](s.Data.Input); ok {
 		return s.runScans(ctx, job, scans, t)
 	}
-	index, err := s.resizeArrays(ctx, job)
+	var index *artifact.ImageIndex
+	if pictures, ok := artifact.As[artifact.Pictures](s.Data.Input); ok {
+		index, err = s.resizePictures(ctx, job, pictures)
+	} else {
+		index, err = s.resizeArrays(ctx, job)
+	}
 	if err != nil {
 		return err
 	}

@@ -21,18 +21,37 @@ func (s *downsample) resizeArrays(ctx context.Context, job *pipeline.Job) (*arti
 		return nil, err
 	}
 	defer set.Close()
-	r := volume.Resizing{From: set.Shape(), To: slices.Clone(set.Shape()), Labels: s.Labels, Normalize: volume.Normalization(s.Normalize)}
-	copy(r.To, s.Shape)
-
-	index := &artifact.ImageIndex{Channels: images.ChannelsLast}
-	shape := r.To
-	if last := len(shape) - 1; shape[last] == 1 {
-		index.Channels, shape = images.NoChannels, shape[:last]
-	}
-	resized := images.Resized(set, r)
-	resized.Shape = shape
-	item, err := job.Item(fmt.Sprint("resized ", s.Data.Images().Digest(), r), func(w io.Writer) error { return artifact.WriteStack(ctx, job, w, resized) })
-	index.Array = &item.Digest
-	job.Summarize("images", set.Len(), "shape", array.FormatShape(shape))
+	r := s.resizing(set.Shape())
+	r.From = set.Shape()
+	index, err := storeStack(ctx, job, fmt.Sprint("resized ", s.Data.Images().Digest(), r), *images.Resized(set, r))
+	job.Summarize("images", set.Len(), "shape", array.FormatShape(storedShape(r.To)))
 	return index, errors.Join(err, artifact.Preprocessing{Arrays: &r}.Write(job))
+}
+
+// resizing goes to the user's shape, or else to this one, with its channels.
+func (s *downsample) resizing(shape []int) volume.Resizing {
+	r := volume.Resizing{To: slices.Clone(shape), Labels: s.Labels, Normalize: volume.Normalization(s.Normalize)}
+	if copy(r.To, s.Shape); s.Aspect != volume.Stretch {
+		r.Aspect = s.Aspect
+	}
+	return r
+}
+
+// storedShape leaves out a single channel.
+func storedShape(shape []int) []int {
+	if last := len(shape) - 1; shape[last] == 1 {
+		return shape[:last]
+	}
+	return shape
+}
+
+// storeStack stores images that have their channels last as one array, unless the store has the key.
+func storeStack(ctx context.Context, job *pipeline.Job, key string, stack images.Stack) (*artifact.ImageIndex, error) {
+	index := &artifact.ImageIndex{Channels: images.ChannelsLast}
+	if shape := storedShape(stack.Shape); len(shape) < len(stack.Shape) {
+		index.Channels, stack.Shape = images.NoChannels, shape
+	}
+	item, err := job.Item(key, func(w io.Writer) error { return artifact.WriteStack(ctx, job, w, &stack) })
+	index.Array = &item.Digest
+	return index, err
 }

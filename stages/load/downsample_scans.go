@@ -18,6 +18,9 @@ import (
 
 // checkScans returns the images' shape.
 func (s *downsample) checkScans(c *pipeline.Check, scans artifact.Scans) (shape []int, err error) {
+	if s.Aspect != volume.Stretch {
+		return nil, pipeline.Errorf("aspect", "is for pictures and arrays; scans keep their proportions in mm, and `voxel` with `shape` crops or pads them")
+	}
 	if len(s.Voxel) == 2 {
 		return nil, pipeline.Errorf("voxel", "give one size, or three for x, y and z")
 	}

@@ -21,6 +21,10 @@ func (*loadArrays) Narrate(done pipeline.Done) (string, error) {
 	return fmt.Sprintf("We analysed %s images of shape %s.", done.Printed("images"), done.Printed("shape")), nil
 }
 
+func (*loadImages) Narrate(done pipeline.Done) (string, error) {
+	return fmt.Sprintf("We analysed %s pictures.", done.Printed("images")), nil
+}
+
 func (*renderShapes) Narrate(done pipeline.Done) (string, error) {
 	return fmt.Sprintf("We analysed %s synthetic scenes, which dcid rendered.", done.Printed("images")), nil
 }
@@ -45,16 +49,25 @@ func (*downsample) Narrate(done pipeline.Done) (string, error) {
 			return "", err
 		}
 		var sentence string
-		if p.Scans != nil {
+		switch {
+		case p.Scans != nil:
 			sentence = narrateRecipe(p.Scans)
-		} else if p.Arrays != nil {
-			sentence = fmt.Sprintf("Images were resampled to %s%s.", product(p.Arrays.To[:len(p.Arrays.To)-1]), normalizations[p.Arrays.Normalize])
+		case p.Arrays != nil:
+			sentence = narrateResizing(*p.Arrays)
+		case p.Pictures != nil:
+			sentence = narrateResizing(p.Pictures.Resizing)
 		}
 		if !slices.Contains(sentences, sentence) {
 			sentences = append(sentences, sentence)
 		}
 	}
 	return strings.Join(sentences, " "), nil
+}
+
+var aspects = map[string]string{volume.Crop: "cropped about their middle and ", volume.Pad: "padded and "}
+
+func narrateResizing(r volume.Resizing) string {
+	return fmt.Sprintf("Images were %sresampled to %s%s.", aspects[r.Aspect], product(r.To[:len(r.To)-1]), normalizations[r.Normalize])
 }
 
 func narrateRecipe(r *prepare.Recipe) string {

@@ -5,14 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/nifti"
-	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
-	"github.com/dcid/dcid/stages/subjects"
 )
 
 // NIfTI is the kind load_nifti.
@@ -27,77 +24,19 @@ var NIfTI = pipeline.Kind{
 type loadNIfTI struct {
 	Images []pipeline.Pattern `yaml:"images" length:"1-16" optional:"true" help:"the scans, as a path in which {column} stands for a column's value and * for any text; a {field} that no table has, such as a session, becomes a column. A list has a pattern for each modality, and they become channels"`
 	Paths  pipeline.File      `yaml:"paths" optional:"true" help:"in place of images, a table with a row for each scan: its path, path2 and so on for further modalities, and its id; without ids, each path gets the tables' id that stands in it"`
-	Tables []pipeline.Pattern `yaml:"tables" optional:"true" help:"tables of traits and covariates, joined by id and by the fields that they share; one given as a pattern is a file for each subject"`
-	tableOptions
-
-	patterns []pipeline.Pattern // for each modality: Images, or what Paths lists
-	sources  [][]scanSource     // of each match of each pattern
-	// listed is the first modality's paths as Paths has them. If idsInPaths is set, it gives them no ids.
-	listed     []string
-	idsInPaths bool
+	fileRows
 }
 
-// first is the pattern whose scans are the rows.
-func (s *loadNIfTI) first() pipeline.Pattern { return s.patterns[0] }
-
-func (s *loadNIfTI) Check(c *pipeline.Check) (err error) {
-	if (s.Paths.Path == "") == (len(s.Images) == 0) {
-		return pipeline.Errorf("images", "give either `images`, a pattern such as t1/{id}_T1.nii.gz, or `paths`, a table of the scans")
-	}
-	if s.patterns = slices.Clone(s.Images); s.Paths.Path != "" {
-		if err := s.readPaths(c); err != nil {
-			return pipeline.Errorf("paths", "%w", err)
-		}
-	}
-	if err := s.checkModalities(c); err != nil {
+func (s *loadNIfTI) Check(c *pipeline.Check) error {
+	s.noun, s.example = "scan", "t1/{id}_T1.nii.gz"
+	if err := s.checkRows(c, s.Images, s.Paths); err != nil {
 		return err
-	}
-	if len(s.first().Fields) == 0 && len(s.sources[0]) > 1 {
-		return pipeline.Errorf("images", "the pattern must say where a scan's id is in its path, as in t1/{id}_T1.nii.gz")
-	}
-	if err := s.defaultID(); err != nil {
-		return err
-	}
-	t, err := s.checkColumns(func(o *tableOptions) (*table.Table, error) {
-		return s.subjects(o.reader("tables", true, s.first().Fields...))
-	})
-	if err != nil {
-		return err
-	}
-	captured := s.captured(t)
-	if len(captured) > 0 && len(captured) == len(s.first().Fields) {
-		return pipeline.Unknown("images", "column", captured[0], t.Names())
-	}
-	columns := slices.Concat(t.Names(), captured)
-	for _, name := range s.visitIDs() {
-		if !slices.Contains(columns, name) {
-			return pipeline.Unknown("id", "column", name, columns)
-		}
-	}
-	if s.addsSubject(columns) {
-		columns = append(columns, subjects.Column)
 	}
 	artifact.DescribeScans(c, len(s.patterns), func() bool {
 		h, err := nifti.ReadHeader(s.sources[0][0].files())
 		return err == nil && (len(h.Shape) < 3 || slices.Contains(h.Shape[:3], 1))
 	})
-	return s.describe(c, columns, len(s.sources[0]))
-}
-
-// addsSubject reports whether a subject could have several rows, and no column would tell split so.
-func (s *loadNIfTI) addsSubject(columns []string) bool {
-	_, named := subjects.FindColumn(columns)
-	return !named && slices.ContainsFunc(slices.Concat(s.first().Fields, s.ID), func(field string) bool {
-		return !strings.EqualFold(field, s.subjectID()) && field != table.ID && field != ""
-	})
-}
-
-// captured is the pattern's fields that the tables lack.
-func (s *loadNIfTI) captured(t *table.Table) []string {
-	return slices.DeleteFunc(slices.Clone(s.first().Fields), func(field string) bool {
-		_, ok := table.FindName(t.Names(), field)
-		return ok
-	})
+	return nil
 }
 
 func (s *loadNIfTI) Run(ctx context.Context, job *pipeline.Job) error {

@@ -160,24 +160,30 @@ func readAll(ctx context.Context, job *pipeline.Job, count int, read func(r *nif
 	})
 }
 
-// forEachScan does some work for each of count scans, several at once and with
-// readers that are reused. It fails with a list of all that were unreadable.
+// forEachScan is [forEachFile] with readers that are reused.
 func forEachScan(ctx context.Context, job *pipeline.Job, count int, work func(r *nifti.Reader, scan int) error) error {
-	progress := job.Progress(int64(count), "scans")
-	faults := make([]string, count)
 	// A sync.Pool would lose readers, and their large buffers, to the collector.
 	idle := make(chan *nifti.Reader, count)
-	err := job.ForEach(ctx, count, func(scan int) error {
+	return forEachFile(ctx, job, count, "scans", func(scan int) error {
 		reader := new(nifti.Reader)
 		select {
 		case reader = <-idle:
 		default:
 		}
 		defer func() { idle <- reader }()
+		return work(reader, scan)
+	})
+}
+
+// forEachFile does some work for each of count files, several at once. It fails with a list of all that were unreadable.
+func forEachFile(ctx context.Context, job *pipeline.Job, count int, unit string, work func(file int) error) error {
+	progress := job.Progress(int64(count), unit)
+	faults := make([]string, count)
+	err := job.ForEach(ctx, count, func(file int) error {
 		defer progress.Add(1)
-		err := work(reader, scan)
+		err := work(file)
 		if fault, ok := errors.AsType[unreadableError](err); ok {
-			faults[scan] = fault.Error()
+			faults[file] = fault.Error()
 			return nil
 		}
 		return err
@@ -186,7 +192,7 @@ func forEachScan(ctx context.Context, job *pipeline.Job, count int, work func(r 
 		return err
 	}
 	if faults = slices.DeleteFunc(faults, func(fault string) bool { return fault == "" }); len(faults) > 0 {
-		return unreadableError{fmt.Errorf("%d of %d scans cannot be used; mend them, or leave them out with `where`:\n  %s", len(faults), count, strings.Join(faults, "\n  "))}
+		return unreadableError{fmt.Errorf("%d of %d %s cannot be used; mend them, or leave them out with `where`:\n  %s", len(faults), count, unit, strings.Join(faults, "\n  "))}
 	}
 	return nil
 }

@@ -20,6 +20,8 @@ type Arrays struct {
 	Shape []int `json:"shape"`
 	// Pixels is true for unsigned bytes, and false for other numbers, which a network sees unscaled.
 	Pixels bool `json:"pixels"`
+	// Pictures is set if the images come from picture files, and not from arrays.
+	Pictures *images.Pictures `json:"pictures,omitempty"`
 }
 
 // stackOf says how the array holds images of the model's shape: one, or one for each index of its first axis.

@@ -20,7 +20,7 @@ func (m *Model) check() error {
 			return err
 		}
 		shape = m.Scans.Shape()
-	case m.Arrays != nil && m.Scans == nil:
+	case m.Arrays != nil && m.Scans == nil && m.Arrays.picturesFit():
 		shape = m.Arrays.Shape
 	}
 	for _, r := range m.Resizings {

@@ -20,12 +20,12 @@ func pathColumn(modality int) string {
 }
 
 // readPaths makes a pattern of each modality that `paths` lists. Its other columns are their fields.
-func (s *loadNIfTI) readPaths(c *pipeline.Check) error {
+func (s *fileRows) readPaths(c *pipeline.Check) error {
 	options := table.ReadOptions{Expect: pathColumn(0), Encoding: s.Encoding, HeaderOnly: true}
-	t, err := table.ReadFile(s.Paths.Path, options)
+	t, err := table.ReadFile(s.list, options)
 	if err == nil {
 		options.Text, options.HeaderOnly = t.Names(), false
-		t, err = table.ReadFile(s.Paths.Path, options)
+		t, err = table.ReadFile(s.list, options)
 	}
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func (s *loadNIfTI) readPaths(c *pipeline.Check) error {
 		fields = fields.Without(pathColumn(modalities))
 	}
 	if modalities == 0 || t.Len() == 0 {
-		return fmt.Errorf("%s needs a column `path`, with a row for each scan", s.Paths.Path)
+		return fmt.Errorf("%s needs a column `path`, with a row for each %s", s.list, s.noun)
 	}
 	s.listed, _ = t.Strings(pathColumn(0))
 	s.idsInPaths = !fields.Has(table.ID) && !fields.Has(s.subjectID()) && !fields.Has("participant_id")
@@ -53,14 +53,14 @@ func (s *loadNIfTI) readPaths(c *pipeline.Check) error {
 	return nil
 }
 
-func (s *loadNIfTI) listedPattern(c *pipeline.Check, paths []string, fields *table.Table) (pipeline.Pattern, error) {
-	pattern := pipeline.Pattern{Text: s.Paths.Path, Fields: fields.Names()}
+func (s *fileRows) listedPattern(c *pipeline.Check, paths []string, fields *table.Table) (pipeline.Pattern, error) {
+	pattern := pipeline.Pattern{Text: s.list, Fields: fields.Names()}
 	paths = slices.Clone(paths)
 	for row, path := range paths {
 		if path == "" {
-			return pattern, fmt.Errorf("%s: row %d lacks a path; fill it in or remove the row", s.Paths.Path, row+1)
+			return pattern, fmt.Errorf("%s: row %d lacks a path; fill it in or remove the row", s.list, row+1)
 		} else if !filepath.IsAbs(path) {
-			paths[row] = filepath.Join(filepath.Dir(s.Paths.Path), path)
+			paths[row] = filepath.Join(filepath.Dir(s.list), path)
 		}
 	}
 	files, err := c.AddFiles(paths)
@@ -75,7 +75,7 @@ func (s *loadNIfTI) listedPattern(c *pipeline.Check, paths []string, fields *tab
 }
 
 // findIDsInPaths gives each listed scan the one of the tables' ids that stands in its path.
-func (s *loadNIfTI) findIDsInPaths(ids []string) error {
+func (s *fileRows) findIDsInPaths(ids []string) error {
 	paths := make([]string, len(s.listed))
 	for i, path := range s.listed {
 		paths[i] = filepath.ToSlash(path)
@@ -92,7 +92,7 @@ func (s *loadNIfTI) findIDsInPaths(ids []string) error {
 			return other.ID == m.ID || other.End-other.Start < m.End-m.Start
 		})
 		if m.ID != "" && len(distinct) == 1 && len(others) > 0 {
-			return pipeline.Errorf("paths", "%s could be the scan of %q or of %q; give the list a column `id`", paths[i], m.ID, others[0].ID)
+			return pipeline.Errorf("paths", "%s could be the %s of %q or of %q; give the list a column `id`", paths[i], s.noun, m.ID, others[0].ID)
 		}
 		for _, pattern := range s.patterns {
 			pattern.Matches[i].Values[0] = cmp.Or(m.ID, s.listed[i])

@@ -14,7 +14,7 @@ import (
 )
 
 // scanRows makes a row for each scan that the tables know and `where` keeps, and tells which match each is.
-func (s *loadNIfTI) scanRows(job *pipeline.Job) (*table.Table, []int, error) {
+func (s *fileRows) scanRows(job *pipeline.Job) (*table.Table, []int, error) {
 	reader := s.reader("tables", false, s.first().Fields...)
 	people, err := s.subjects(reader)
 	if err != nil {
@@ -44,7 +44,7 @@ func (s *loadNIfTI) scanRows(job *pipeline.Job) (*table.Table, []int, error) {
 }
 
 // pairRows lists each pair of a table's row and a scan that fits it.
-func (s *loadNIfTI) pairRows(job *pipeline.Job, people *table.Table) (rows, matches []int, err error) {
+func (s *fileRows) pairRows(job *pipeline.Job, people *table.Table) (rows, matches []int, err error) {
 	var noScan, noRow []string
 	used := make([]bool, len(s.sources[0]))
 	for row, own := range matchFields(people, s.first()) {
@@ -55,7 +55,7 @@ func (s *loadNIfTI) pairRows(job *pipeline.Job, people *table.Table) (rows, matc
 			rows, matches, used[m] = append(rows, row), append(matches, m), true
 		}
 		if len(rows) > table.MaxRows/100 {
-			return nil, nil, pipeline.Errorf("images", "the pattern pairs each scan with many rows; put a {column} that tells them apart in it")
+			return nil, nil, pipeline.Errorf("images", "the pattern pairs each %s with many rows; put a {column} that tells them apart in it", s.noun)
 		}
 	}
 	for m, match := range s.first().Matches {
@@ -64,15 +64,15 @@ func (s *loadNIfTI) pairRows(job *pipeline.Job, people *table.Table) (rows, matc
 		}
 	}
 	if len(rows) == 0 {
-		return nil, nil, pipeline.Errorf("images", "no scan has a row in the tables: the scans have ids such as %q, and the tables such as %q", noRow[0], noScan[0])
+		return nil, nil, pipeline.Errorf("images", "no %s has a row in the tables: the %[1]ss have ids such as %q, and the tables such as %q", s.noun, noRow[0], noScan[0])
 	}
-	artifact.WarnLeftOut(job, table.SortIDs(noRow), "a scan and no row")
-	artifact.WarnLeftOut(job, table.SortIDs(noScan), "a row and no scan")
+	artifact.WarnLeftOut(job, table.SortIDs(noRow), "a "+s.noun+" and no row")
+	artifact.WarnLeftOut(job, table.SortIDs(noScan), "a row and no "+s.noun)
 	return rows, matches, nil
 }
 
 // checkOneToOne makes sure that no scan has two rows, and no row two scans. The rows are in the order of their ids.
-func (s *loadNIfTI) checkOneToOne(t *table.Table, matches []int) error {
+func (s *fileRows) checkOneToOne(t *table.Table, matches []int) error {
 	ids, rowOf := t.IDs(), map[int]int{}
 	for row, m := range matches {
 		if earlier, taken := rowOf[m]; taken {
@@ -94,7 +94,7 @@ func (s *loadNIfTI) checkOneToOne(t *table.Table, matches []int) error {
 }
 
 // describeRow is a table row's values of the pattern's fields.
-func (s *loadNIfTI) describeRow(t *table.Table, row int) string {
+func (s *fileRows) describeRow(t *table.Table, row int) string {
 	var values []string
 	for _, field := range s.first().Fields {
 		if name, ok := table.FindName(t.Names(), field); ok {
@@ -107,7 +107,7 @@ func (s *loadNIfTI) describeRow(t *table.Table, row int) string {
 
 // identify takes the subjects' rows in place, and adds the captured fields. Where a
 // subject can have several scans, a row's id is the subject's followed by what tells them apart.
-func (s *loadNIfTI) identify(t *table.Table, rows, matches []int) *table.Table {
+func (s *fileRows) identify(t *table.Table, rows, matches []int) *table.Table {
 	captured, repeated := s.captured(t), t.CheckUnique(table.ID) != nil
 	t.Keep(rows)
 	subject, ids := t.IDs(), slices.Clone(t.IDs())
@@ -128,6 +128,9 @@ func (s *loadNIfTI) identify(t *table.Table, rows, matches []int) *table.Table {
 			continue
 		}
 		appendToIDs(ids, values)
+	}
+	if s.inFolders && !s.byFile && table.Text("", subject).IsDistinct() {
+		ids = subject // A class's folder adds nothing to an id.
 	}
 	if s.addsSubject(t.Names()) {
 		t = t.With(table.Text(subjects.Column, subject))

@@ -11,7 +11,7 @@ import (
 )
 
 // checkModalities finds the sources of each pattern. Their fields must be the same, or rows could be paired wrongly.
-func (s *loadNIfTI) checkModalities(c *pipeline.Check) (err error) {
+func (s *fileRows) checkModalities(c *pipeline.Check) (err error) {
 	s.sources = make([][]scanSource, len(s.patterns))
 	fields := slices.Sorted(slices.Values(s.first().Fields))
 	for i, pattern := range s.patterns {
@@ -27,7 +27,7 @@ func (s *loadNIfTI) checkModalities(c *pipeline.Check) (err error) {
 
 // matchModalities keeps the rows that have a scan of every modality. It lists their
 // scans one modality after another, given the rows' matches of the first.
-func (s *loadNIfTI) matchModalities(job *pipeline.Job, t *table.Table, firsts []int) (*table.Table, []scanSource, error) {
+func (s *fileRows) matchModalities(job *pipeline.Job, t *table.Table, firsts []int) (*table.Table, []scanSource, error) {
 	byModality, complete := [][]scanSource{seq.Pick(s.sources[0], firsts)}, seq.UpTo(t.Len())
 	if len(s.patterns) == 1 {
 		return t, byModality[0], nil

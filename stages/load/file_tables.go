@@ -13,7 +13,7 @@ import (
 const sampledHeaders = 200
 
 // subjects joins the tables. Its ids are the subjects', and repeat where a table has a row for each session.
-func (s *loadNIfTI) subjects(r *tableReader) (t *table.Table, err error) {
+func (s *fileRows) subjects(r *tableReader) (t *table.Table, err error) {
 	files, patterns := s.tableFiles()
 	if files == nil {
 		t, err = s.subjectsFromPaths(r.headerOnly)
@@ -39,7 +39,7 @@ func (s *loadNIfTI) subjects(r *tableReader) (t *table.Table, err error) {
 }
 
 // tableFiles tells the tables that are one file from those that are a file for each subject.
-func (s *loadNIfTI) tableFiles() (files []pipeline.File, patterns []pipeline.Pattern) {
+func (s *fileRows) tableFiles() (files []pipeline.File, patterns []pipeline.Pattern) {
 	for _, pattern := range s.Tables {
 		if len(pattern.Fields) == 0 && len(pattern.Matches) == 1 {
 			files = append(files, pattern.Matches[0].File)
@@ -51,7 +51,7 @@ func (s *loadNIfTI) tableFiles() (files []pipeline.File, patterns []pipeline.Pat
 }
 
 // defaultID takes a field of the pattern for the id column, where there is no table with one of the usual names.
-func (s *loadNIfTI) defaultID() error {
+func (s *fileRows) defaultID() error {
 	files, _ := s.tableFiles()
 	if s.subjectID() != "" {
 		return nil
@@ -75,7 +75,7 @@ func (s *loadNIfTI) defaultID() error {
 }
 
 // subjectsFromPaths lists the values of the field that `id` names.
-func (s *loadNIfTI) subjectsFromPaths(headerOnly bool) (*table.Table, error) {
+func (s *fileRows) subjectsFromPaths(headerOnly bool) (*table.Table, error) {
 	if len(s.first().Fields) == 0 {
 		return table.New(table.Text(table.ID, table.RowNumbers(1))), nil
 	}
