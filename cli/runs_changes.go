@@ -25,12 +25,15 @@ func describeRuns(folder string) (runs []describedRun) {
 		if data, err := os.ReadFile(filepath.Join(run.Folder, provenanceFile)); err == nil {
 			_ = json.Unmarshal(data, &now) // Without it the run can still be listed and restored.
 		}
-		described := describedRun{run, now.Command, []string{}}
+		described := describedRun{Run: run, Command: now.Command}
 		if i > 0 {
-			described.Changes = append(described.Changes, now.Changes(before)...)
+			described.Changes = now.Changes(before)
 		}
 		if len(now.Command) > 0 && (i == 0 || !slices.Equal(now.Command[1:], before.Command[min(1, len(before.Command)):])) {
 			described.Changes = slices.Insert(described.Changes, 0, "dcid "+strings.Join(now.Command[1:], " "))
+		}
+		if len(described.Changes) == 0 {
+			described.Changes = []string{"the same steps, computed or exported again"}
 		}
 		runs, before = append(runs, described), now
 	}

@@ -67,8 +67,10 @@ func TestTheOrderOfRowsChangesNothing(t *testing.T) {
 func TestTablesOfVisits(t *testing.T) {
 	study := pipelinetest.New(t, Kinds)
 	study.Write("people.csv", "RID,age\n02,60\n01,50\n")
+	study.Write("named.csv", "age,Participant ID\n60,b\n50,a\n")
 	study.Write("visits.csv", "RID,VISCODE,age\n1.0,m06,51\n2.0,bl,60\n1.0,bl,50\n")
 	checkLoads(t, study, "id age", map[string]string{
+		"load_table, path: named.csv":                                                  "a,50 b,60",
 		"load_table, path: visits.csv, id: [RID, VISCODE]":                             "1_bl,50 1_m06,51 2_bl,60",
 		"load_table, path: [people.csv, visits.csv], id: [RID, VISCODE]":               "01_bl,50 01_m06,51 02_bl,60",
 		`load_table, path: [people.csv, visits.csv], id: RID, where: VISCODE == "m06"`: "01,51",
@@ -188,4 +190,15 @@ func TestCodesForMissingValuesAreNoValues(t *testing.T) {
 	}
 	checkRefused(t, study, manifest, "`missing: [99]`", "y.value=mmse / 30")
 	checkRefused(t, study, manifest, "`missing: [99]`", "y.adjust=mmse", "y.value=iq ?? 1")
+}
+
+func TestANetworkThatCannotFitInMemoryIsRefused(t *testing.T) {
+	study := pipelinetest.New(t, Kinds)
+	study.Memory = 1 << 20
+	failsSaying(t, study, `
+stages:
+  data: {run: render_shapes, count: 40}
+  split: {run: split, data: data}
+  y: {run: target, data: data, split: split, value: scale}
+  net: {run: train, data: data, split: split, target: y, width: 16}`, "of memory", "--memory")
 }

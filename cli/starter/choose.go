@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/stages/subjects"
 )
@@ -25,12 +26,7 @@ type finding struct {
 // findScans finds the column whose values stand in the paths, and the scans to study.
 func findScans(files []string, t *table.Table, columns []string, asked bool) (finding, error) {
 	var findings []finding
-	for _, name := range columns {
-		c, _ := t.Column(name)
-		const mostVisits = 30
-		if !mayBeField(c) || !asked && mostVisits*len(c.Classes(nil)) <= t.Len() {
-			continue
-		}
+	for _, c := range promising(files, t, columns, asked) {
 		if f := newFinding(files, t, c); countDistinct(f.scans, subjectOf) >= min(2, len(files), t.Len()) {
 			findings = append(findings, f)
 		}
@@ -58,6 +54,19 @@ func findScans(files []string, t *table.Table, columns []string, asked bool) (fi
 		}
 	}
 	return best, nil
+}
+
+// promising lists the columns that are worth a search of all files, by a sample of those.
+func promising(files []string, t *table.Table, names []string, asked bool) (columns []table.Column) {
+	const mostVisits, sampled, slack = 30, 300, 4
+	sample, hits, most := seq.Thin(files, sampled), map[string]int{}, 0
+	for _, name := range names {
+		if c := columnOf(t, name); mayBeField(c) && (asked || mostVisits*len(c.Classes(nil)) > t.Len()) {
+			columns, hits[name] = append(columns, c), countDistinct(scansOf(sample, c), subjectOf)
+			most = max(most, hits[name])
+		}
+	}
+	return slices.DeleteFunc(columns, func(c table.Column) bool { return slack*hits[c.Name()] < most })
 }
 
 func newFinding(files []string, t *table.Table, c table.Column) finding {

@@ -218,7 +218,7 @@ func (r *Recipe) Check() error {
 	if !sound {
 		return errors.New("its preprocessing is inconsistent")
 	}
-	return nil
+	return r.Grid.Check()
 }
 
 // targets are what the first channel is registered to, and each channel's mean. Either may be nil.

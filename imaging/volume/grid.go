@@ -253,3 +253,15 @@ func (g *Grid) size(extent [3]float64, o GridOptions) {
 		g.Shape[thin] = 1
 	}
 }
+
+// Check refuses a grid that no cohort gives, as an edited file may hold.
+func (g Grid) Check() error {
+	sound := g.Space == nil || slices.Min(g.Space.Shape[:]) > 0 && g.Space.Check() == nil
+	for i, mm := range g.Voxel {
+		sound = sound && g.Shape[i] > 0 && mm > 1e-6 && mm < 1e6 && math.Abs(g.Center[i]) < 1e9
+	}
+	if !sound || g.Slice != "" && !slices.Contains(Planes[:], g.Slice) {
+		return errors.New("its grid has no valid shape, voxel size or place")
+	}
+	return nil
+}

@@ -11,7 +11,7 @@ import (
 // For calls do for i from 0 to n−1 on at most that many workers, which are
 // numbered from 0 so that each can keep its own buffers. No call starts after one
 // has failed or ctx has ended. Calls start in order, and the error is that of the
-// lowest i, so it does not depend on timing.
+// lowest i, so it does not depend on timing. A call's panic is raised in the caller.
 func For(ctx context.Context, workers, n int, do func(worker, i int) error) error {
 	workers = max(workers, 1)
 	return Throttled(ctx, workers, func() int { return workers }, n, do)
@@ -27,9 +27,16 @@ func Throttled(ctx context.Context, workers int, allowed func() int, n int, do f
 		mu       sync.Mutex
 		failedAt = n
 		failure  error
+		panicked atomic.Pointer[any]
 	)
 	for worker := range min(workers, n) {
 		group.Go(func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					next.Store(int64(n))
+					panicked.Store(&cause)
+				}
+			}()
 			for ctx.Err() == nil && next.Load() < int64(n) {
 				if worker >= allowed() {
 					time.Sleep(idle)
@@ -51,6 +58,9 @@ func Throttled(ctx context.Context, workers int, allowed func() int, n int, do f
 		})
 	}
 	group.Wait()
+	if cause := panicked.Load(); cause != nil {
+		panic(*cause)
+	}
 	if failure != nil {
 		return failure
 	}

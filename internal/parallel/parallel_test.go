@@ -45,3 +45,12 @@ func TestItStopsWithTheContext(t *testing.T) {
 		t.Errorf("%d calls, error %v", calls, err)
 	}
 }
+
+func TestAPanicReachesTheCaller(t *testing.T) {
+	defer func() {
+		if cause := recover(); cause != "broken" {
+			t.Errorf("recovered %v", cause)
+		}
+	}()
+	_ = For(t.Context(), 2, 4, func(int, int) error { panic("broken") })
+}

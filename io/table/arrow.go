@@ -24,7 +24,7 @@ var arrowTypes = [...]arrow.DataType{
 
 func (t *Table) schema() *arrow.Schema {
 	return arrow.NewSchema(collect(len(t.columns), func(i int) arrow.Field {
-		return arrow.Field{Name: t.columns[i].name, Type: arrowTypes[t.columns[i].kind], Nullable: true}
+		return arrow.Field{Name: t.columns[i].name, Type: arrowTypes[t.columns[i].Kind()], Nullable: true}
 	}), nil)
 }
 
@@ -34,6 +34,7 @@ func (t *Table) record() arrow.Record {
 }
 
 func (c Column) array() arrow.Array {
+	c = c.expanded()
 	valid, nulls := c.validity()
 	buffers := []*memory.Buffer{valid}
 	for _, data := range c.buffers() {
@@ -100,6 +101,7 @@ func (c Column) buffers() [][]byte {
 
 // Hash writes the column's kind and values, but not its name, into a hash.
 func (c Column) Hash(hash io.Writer) {
+	c = c.expanded()
 	valid, nulls := c.validity()
 	fmt.Fprintln(hash, c.kind, c.Len(), nulls)
 	buffers := c.buffers()

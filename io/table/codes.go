@@ -59,9 +59,12 @@ func isCode(pattern *regexp.Regexp, v float64) bool {
 func (c Column) numbers(yield func(float64) bool) {
 	for row := range c.Len() {
 		var v float64
-		if c.kind == KindFloat64 {
+		switch c.kind {
+		case KindFloat64:
 			v = c.float64s[row]
-		} else {
+		case KindFloat32:
+			v = float64(c.float32s[row])
+		default:
 			v, _ = c.Float(row)
 		}
 		if !math.IsNaN(v) && !yield(v) {
@@ -151,7 +154,7 @@ func (c Column) WithoutCodes(codes []string) Column {
 	for _, code := range codes {
 		if v, ok := parseNumber(plainNumber(code, false)); ok {
 			numbers = append(numbers, v)
-			if c.kind == KindFloat32 {
+			if c.Kind() == KindFloat32 {
 				numbers = append(numbers, float64(float32(v)))
 			}
 		}

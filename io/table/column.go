@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -27,6 +28,8 @@ func (k Kind) String() string {
 type Column struct {
 	name string
 	kind Kind
+	// standsFor is the kind that a compacted column shows, and else zero.
+	standsFor Kind
 
 	// Only the slice of the column's kind is set.
 	texts    []string
@@ -72,9 +75,9 @@ func Bool(name string, values []bool) Column {
 func (c Column) Name() string { return c.name }
 
 // Kind is the type of the column's values.
-func (c Column) Kind() Kind { return c.kind }
+func (c Column) Kind() Kind { return cmp.Or(c.standsFor, c.kind) }
 
-func (c Column) isFloat() bool { return c.kind == KindFloat64 || c.kind == KindFloat32 }
+func (c Column) isFloat() bool { return c.Kind() == KindFloat64 || c.Kind() == KindFloat32 }
 
 // Len is the number of rows.
 func (c Column) Len() int {
@@ -189,6 +192,9 @@ func (c Column) Numbers() []float64 {
 	if c.kind == KindFloat64 {
 		return c.float64s
 	}
+	if c.kind == KindFloat32 {
+		return convert[float64](c.float32s)
+	}
 	return collect(c.Len(), func(row int) float64 {
 		v, _ := c.Float(row)
 		return v
@@ -196,11 +202,11 @@ func (c Column) Numbers() []float64 {
 }
 
 // Ints is the values of a column of [KindInt], with 0 for a missing one.
-func (c Column) Ints() []int64 { return c.ints }
+func (c Column) Ints() []int64 { return c.expanded().ints }
 
 // Take is the given rows, in that order. The row −1 gives a missing value.
 func (c Column) Take(rows []int) Column {
-	out := Column{name: c.name, kind: c.kind}
+	out := Column{name: c.name, kind: c.kind, standsFor: c.standsFor}
 	switch c.kind {
 	case KindFloat64:
 		out.float64s = take(c.float64s, rows, math.NaN())

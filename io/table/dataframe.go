@@ -55,7 +55,8 @@ func (d dataFrame) read(options ReadOptions) (*Table, error) {
 		if c.kind == KindText && c.Len() > 0 {
 			c = tidyText(c, options.isKey(names, names[kept[i]]), d.fields[kept[i]].Type.ID() == arrow.DICTIONARY)
 		}
-		if !options.HeaderOnly {
+		if !options.HeaderOnly && isLarge(d.rows, len(kept)) {
+			c = c.compacted()
 			sweeper.next()
 		}
 		columns[i] = c.Renamed(names[kept[i]])
@@ -131,4 +132,13 @@ func (d dataFrame) index() (field string, numbers *rangeIndex) {
 		return unnamedIndex, nil
 	}
 	return "", &r
+}
+
+// mayHaveRangeIndex reports whether [dataFrame.index] depends on the number of rows.
+func (d dataFrame) mayHaveRangeIndex() bool {
+	var metadata struct {
+		IndexColumns []rangeIndex `json:"index_columns"`
+	}
+	return json.Unmarshal([]byte(d.pandas), &metadata) == nil &&
+		slices.ContainsFunc(metadata.IndexColumns, func(r rangeIndex) bool { return r != rangeIndex{Stop: r.Stop, Step: 1} })
 }

@@ -84,7 +84,8 @@ func (d *delimited) read(decimal string) error {
 		blocks[i].firstRow = rows
 		rows, gap = rows+b.rows, cmp.Or(gap, b.gap)
 		for j, seen := range b.seen {
-			d.columns[j].seen |= seen
+			d.columns[j].seen |= seen &^ cellLong
+			d.columns[j].long = d.columns[j].long || seen&cellLong != 0
 		}
 	}
 	if gap > 0 {
@@ -97,7 +98,7 @@ func (d *delimited) read(decimal string) error {
 		return err
 	}
 	for i := range d.columns {
-		d.columns[i].allocate(rows)
+		d.columns[i].allocate(rows, isLarge(rows, len(d.columns)))
 	}
 	return eachInParallel(len(blocks), func(i int) error { return d.fill(&blocks[i]) })
 }
@@ -133,6 +134,9 @@ func (d *delimited) survey(b *block) (err error) {
 	for j := range width {
 		for i := j; i < len(cells); i += width {
 			t := classify(cells[i])
+			if len(cells[i]) > compactDigits {
+				b.seen[j] |= cellLong
+			}
 			if b.seen[j] |= t; t == cellText {
 				if err := checkUTF8(cells[i]); err != nil {
 					return errorAt(d.text, b.start+max(0, strings.Index(d.text[b.start:], cells[i])), err)

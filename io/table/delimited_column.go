@@ -11,15 +11,19 @@ type textColumn struct {
 	cell         int      // its position in a record
 	verbatim     bool     // an id: text, whatever it looks like
 	seen         cellType // all that its cells are
+	long         bool     // see [cellLong]
 	decimalComma bool
 }
 
 // allocate gives the column the narrowest kind that holds all that was seen.
-func (c *textColumn) allocate(rows int) {
+func (c *textColumn) allocate(rows int, compact bool) {
 	values := c.seen &^ (cellMissing | cellPlaceholder)
 	switch {
 	case c.verbatim || c.seen&^cellMissing == cellPlaceholder:
 		c.texts = make([]string, rows)
+	case values == cellInt && compact && !c.long:
+		c.kind, c.standsFor, c.float32s = KindFloat32, KindInt, make([]float32, rows)
+		return
 	case values == cellInt:
 		c.kind, c.ints = KindInt, make([]int64, rows)
 	case values == cellBool:
@@ -45,6 +49,12 @@ func (c *textColumn) numberCells() cellType {
 
 // fill sets count rows, from the first on, to cells that are a stride apart.
 func (c *textColumn) fill(first, count int, cells []string, stride int) {
+	if c.kind == KindFloat32 {
+		for i := range count {
+			c.float32s[first+i] = float32(parseCell(cells[i*stride], false))
+		}
+		return
+	}
 	if c.kind == KindFloat64 {
 		for i := range count {
 			c.float64s[first+i] = parseCell(cells[i*stride], c.decimalComma)

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -99,6 +100,28 @@ func TestCodes(t *testing.T) {
 		column := Float64(c.name, append(c.more, scores...))
 		if sure, suspected := fmt.Sprint(column.MissingCodes()), fmt.Sprint(column.SuspectedCodes()); sure != c.sure || suspected != c.suspected {
 			t.Errorf("%s with %v: the codes are %s, and perhaps %s", c.name, c.more, sure, suspected)
+		}
+	}
+}
+
+func TestACompactedColumnIsTheSameColumn(t *testing.T) {
+	gap := []bool{false, true, false}
+	for _, c := range []Column{Int("n", []int{-7, 0, 1 << 24}).WithNulls(gap), Float64("x", []float64{3, 0, 9999999}).WithNulls(gap),
+		Float64("x", []float64{0.1, 1, 2}), Int("n", []int{1<<24 + 1, 1, 2})} {
+		var views [2]strings.Builder
+		for i, c := range []Column{c, c.compacted()} {
+			c = c.Take([]int{2, 1, 0, -1})
+			c.Hash(&views[i])
+			fmt.Fprint(&views[i], c.Ints(), summary(Stack(New(c), New(Float32(c.name, []float32{0.5})))), c.As(KindText).Strings())
+			for _, w := range []interface {
+				Write(*Table) error
+				Close() error
+			}{NewCSVWriter(&views[i]), NewParquetWriter(&views[i])} {
+				must(t, errors.Join(w.Write(New(c)), w.Close()))
+			}
+		}
+		if views[0].String() != views[1].String() {
+			t.Errorf("%s differs once compacted", summary(New(c)))
 		}
 	}
 }

@@ -2,28 +2,37 @@ package table
 
 import (
 	"runtime"
+	"runtime/metrics"
 	"sync/atomic"
 )
+
+// isLarge reports whether a table's memory is worth some time to save.
+func isLarge(rows, columns int) bool { return rows*columns >= 1<<24 }
 
 // A sweeper keeps the garbage of work on a large table's columns to a small part
 // of the table. Left alone, Go's heap grows to twice what is in use. A collection
 // is quick here, since columns of numbers hold no pointers.
 type sweeper struct {
-	every int64 // columns, or 0 for never
-	done  atomic.Int64
+	budget uint64        // bytes to allocate between collections, or 0 for any
+	due    atomic.Uint64 // the bytes allocated by the next
 }
 
 func newSweeper(rows, columns int) *sweeper {
-	const largeCells, leastCells, sweeps = 1 << 24, 1 << 17, 256
-	if rows*columns < largeCells {
+	const cellsPerByte = 4
+	if !isLarge(rows, columns) {
 		return &sweeper{}
 	}
-	return &sweeper{every: int64(max(columns/sweeps, leastCells/rows, 1))}
+	return &sweeper{budget: uint64(rows * columns / cellsPerByte)}
 }
 
-// next notes that one more column is done.
+// next is called after each column.
 func (s *sweeper) next() {
-	if s.every > 0 && (s.done.Add(1)-1)%s.every == 0 {
+	if s.budget == 0 {
+		return
+	}
+	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(allocated)
+	if now, due := allocated[0].Value.Uint64(), s.due.Load(); now >= due && s.due.CompareAndSwap(due, now+s.budget) {
 		runtime.GC()
 	}
 }

@@ -83,22 +83,21 @@ func Common(first []string, others ...[]string) ([]string, error) {
 			}
 		}
 		if len(kept) == 0 {
-			return nil, fmt.Errorf("no id is on both sides: one has %s, the other %s; check the `id` settings",
+			return nil, fmt.Errorf("no id is on both sides: one has %s, the other %s; check the `id` settings, and give an array its ids through `ids`",
 				sampleID(first), sampleID(other))
 		}
-		if offByOne(first, other, kept) || offByOne(other, first, kept) {
-			return nil, fmt.Errorf("one side has row numbers from 0 and the other ids from 1 to %d, so each row would meet its neighbour; give both the same ids, an array through `ids`", len(first))
+		if meetByChance(first, other, kept) || meetByChance(other, first, kept) {
+			return nil, fmt.Errorf("one side has row numbers from 0 and the other as many ids, such as 1 to %d, so rows would meet others by chance; give both the same ids, an array through `ids`", len(first))
 		}
 		first = kept
 	}
 	return first, nil
 }
 
-// offByOne reports whether numbers are 0 to n−1 in order, and ids are 1 to n.
-func offByOne(numbers, ids, common []string) bool {
+// meetByChance reports whether numbers are 0 to n−1 in order, and ids are n others that are numbers too, and start later.
+func meetByChance(numbers, ids, common []string) bool {
 	n := len(numbers)
-	return len(ids) == n && len(common) == n-1 && !slices.Contains(common, "0") &&
-		slices.Contains(ids, strconv.Itoa(n)) && slices.Equal(numbers, RowNumbers(n))
+	return len(ids) == n && !slices.Contains(common, "0") && slices.Equal(numbers, RowNumbers(n))
 }
 
 func sampleID(ids []string) string {

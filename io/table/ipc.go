@@ -33,6 +33,9 @@ func readBatches(f *os.File, data []byte, headerOnly bool) (frame dataFrame, chu
 	}
 	frame.fields, chunks = r.Schema().Fields(), make([][]arrow.Array, r.Schema().NumFields())
 	frame.pandas, _ = r.Schema().Metadata().GetValue("pandas")
+	if headerOnly && !frame.mayHaveRangeIndex() {
+		return frame, chunks, nil
+	}
 	for {
 		record, err := r.Read()
 		if errors.Is(err, io.EOF) {

@@ -60,7 +60,7 @@ func TestIDsHaveOneOrder(t *testing.T) {
 func TestCountingFromZeroAndFromOneIsRefused(t *testing.T) {
 	numbers, ids := RowNumbers(3), []string{"3", "1", "2"}
 	for _, sides := range [][2][]string{{numbers, ids}, {ids, numbers}} {
-		if _, err := Common(sides[0], sides[1]); err == nil || !strings.Contains(err.Error(), "from 1 to 3") {
+		if _, err := Common(sides[0], sides[1]); err == nil || !strings.Contains(err.Error(), "such as 1 to 3") {
 			t.Errorf("%q: got %v", sides, err)
 		}
 	}

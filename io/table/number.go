@@ -22,6 +22,7 @@ const (
 	cellComma       // needs a decimal comma: 1,5, 1.234,5
 	cellEitherPoint // 1.234
 	cellEitherComma // 1,234
+	cellLong        // beside any of those: more letters than a compacted column has digits
 
 	cellNumber = cellInt | cellFloat | cellPoint | cellComma | cellEitherPoint | cellEitherComma
 )

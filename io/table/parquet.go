@@ -112,9 +112,11 @@ func readParquet(path string, names []string, headerOnly bool) (*Table, error) {
 			var chunks []arrow.Array
 			if !headerOnly {
 				chunks, err = frame.chunks(fields[i])
-				defer sweeper.next()
 			}
-			columns[i] = fromChunks(frame.fields[fields[i]], chunks)
+			if columns[i] = fromChunks(frame.fields[fields[i]], chunks); !headerOnly && isLarge(frame.rows, len(fields)) {
+				columns[i] = columns[i].compacted()
+				sweeper.next()
+			}
 			return err
 		})
 		if err != nil {

@@ -24,7 +24,7 @@ func stackColumn(first Column, tables []*Table) Column {
 		if j, ok := t.index[first.name]; ok {
 			parts[i] = t.columns[j]
 		} else {
-			parts[i] = Missing(first.name, first.kind, t.Len())
+			parts[i] = Missing(first.name, first.Kind(), t.Len())
 		}
 	}
 	return concat(parts)
@@ -49,7 +49,7 @@ func (k Kind) Wider(other Kind) Kind {
 
 // As converts the column to a kind that [Kind.Wider] gave.
 func (c Column) As(kind Kind) Column {
-	switch kind {
+	switch c = c.expanded(); kind {
 	case c.kind:
 		return c
 	case KindText:
@@ -63,9 +63,9 @@ func concat(parts []Column) Column {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	out := Column{name: parts[0].name, kind: parts[0].kind}
+	out := Column{name: parts[0].name, kind: parts[0].Kind()}
 	for _, part := range parts {
-		out.kind = out.kind.Wider(part.kind)
+		out.kind = out.kind.Wider(part.Kind())
 	}
 	parts = collect(len(parts), func(i int) Column { return parts[i].As(out.kind) })
 	out.texts = joined(parts, func(c Column) []string { return c.texts })

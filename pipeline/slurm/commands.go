@@ -68,19 +68,24 @@ var clustersOption = regexp.MustCompile(` (?:-M ?|--clusters?[= ])(\S+)`)
 
 var arrayLimit = regexp.MustCompile(`(?m)(?:^MaxArraySize\s*= |max_array_tasks=)(\d+)`)
 
-// maxArraySize is the most tasks that one array may have, or 0 if the cluster has no arrays.
-func maxArraySize(ctx context.Context, cluster string) (int, error) {
+var clusterName = regexp.MustCompile(`(?m)^ClusterName\s*= (\S+)`)
+
+// configuration gives a cluster's name, and the most tasks that one array may have, which is 0 if it has no arrays.
+func configuration(ctx context.Context, cluster string) (name string, size int, err error) {
 	config, err := command(ctx, cluster, "scontrol", "show", "config")
 	if err != nil {
-		return 0, fmt.Errorf("--executor slurm needs a Slurm cluster: %w", err)
+		return "", 0, fmt.Errorf("--executor slurm needs a Slurm cluster: %w", err)
 	}
-	size := 1001 // Slurm's default
+	if match := clusterName.FindStringSubmatch(config); match != nil {
+		name = match[1]
+	}
+	size = 1001 // Slurm's default
 	for i, match := range arrayLimit.FindAllStringSubmatch(config, -1) {
 		if n, err := strconv.Atoi(match[1]); err == nil && (i == 0 || n < size) {
 			size = n
 		}
 	}
-	return size, nil
+	return name, size, nil
 }
 
 // A job is one of a cluster's. The cluster is empty if it is the usual one.

@@ -76,6 +76,7 @@ type executor struct {
 	study     store.Digest
 	arraySize int
 	clusters  []string // whose queues are read; "" is the usual one
+	usual     string   // its name, for which Slurm's programs would need an accounting database
 	quota     quota
 	// unanswered counts the submissions in a row that got no answer.
 	unanswered int
@@ -112,11 +113,14 @@ func Run(ctx context.Context, plan *pipeline.Plan, options Options) error {
 }
 
 func (e *executor) run(ctx context.Context) (err error) {
-	if e.clusters = namedClusters(e.Extra); len(e.clusters) == 0 {
-		e.clusters = []string{""}
-	}
-	if e.arraySize, err = maxArraySize(ctx, cmp.Or(slices.DeleteFunc(slices.Clone(e.clusters), func(name string) bool { return name == "all" })...)); err != nil {
+	e.clusters = namedClusters(e.Extra)
+	first := cmp.Or(slices.DeleteFunc(slices.Clone(e.clusters), func(name string) bool { return name == "all" })...)
+	name, arraySize, err := configuration(ctx, first)
+	if err != nil {
 		return err
+	}
+	if e.arraySize = arraySize; len(e.clusters) == 0 {
+		e.clusters, e.usual = []string{""}, name
 	}
 	study := store.NewHash()
 	for _, step := range e.plan.Steps {

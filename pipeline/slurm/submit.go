@@ -120,7 +120,9 @@ func (e *executor) submitArray(ctx context.Context, tasks [][]*pipeline.Step, re
 	if err != nil && !noAnswer.MatchString(err.Error()) {
 		return errors.Join(err, os.RemoveAll(b.dir))
 	}
-	e.batches[b.id()] = b
+	if e.batches[b.id()] = b; j.cluster == e.usual {
+		j.cluster = ""
+	}
 	for i, steps := range tasks {
 		for _, step := range steps {
 			e.tickets[step] = &ticket{batch: b, task: i, job: j, submitted: time.Now(), ready: step.State == pipeline.ToRun}

@@ -98,13 +98,13 @@ func WriteTable(job *pipeline.Job, t *table.Table) error { return writeWithParts
 func writeWithParts(job *pipeline.Job, file string, t *table.Table) error {
 	written := make(chan error)
 	go func() { written <- t.WriteParquet(job.Path(file)) }()
-	for _, c := range t.Columns() {
+	t.Visit(func(c table.Column) {
 		hash := store.NewHash()
 		c.Hash(hash)
 		job.SetPart(columnPart+c.Name(), hash.Digest())
 		if c.Name() == table.ID {
 			job.SetPart(idsPart, hash.Digest())
 		}
-	}
+	})
 	return <-written
 }

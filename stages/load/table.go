@@ -2,7 +2,9 @@ package load
 
 import (
 	"context"
+	"slices"
 
+	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
 )
@@ -35,7 +37,9 @@ func (s *loadTable) Run(_ context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	if err := first.checkGap(); err != nil {
+	if ids, found := ownIDs(t); found && first.counted {
+		t = t.With(table.Text(table.ID, ids))
+	} else if err := first.checkGap(); err != nil {
 		return err
 	}
 	reader.warn(job)
@@ -44,4 +48,15 @@ func (s *loadTable) Run(_ context.Context, job *pipeline.Job) error {
 	}
 	job.Summarize("rows", t.Len(), "columns", len(t.Columns())-1)
 	return artifact.WriteTable(job, t)
+}
+
+// ownIDs finds the only column that is named as ids are and tells the rows apart. Rows that have it are not to be matched by position.
+func ownIDs(t *table.Table) (ids []string, found bool) {
+	columns := slices.DeleteFunc(slices.Clone(t.Without(table.ID).Columns()), func(c table.Column) bool {
+		return !table.NamedAsLabel(c.Name()) || table.NamedAsIndex(c.Name()) || !holdsIDs(c)
+	})
+	if len(columns) != 1 {
+		return nil, false
+	}
+	return withoutPointZero(columns[0].Strings()), true
 }

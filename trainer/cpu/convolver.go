@@ -48,7 +48,6 @@ func newConvolver(fr *frame) func(*team) {
 		c.yWords = table(ceilDiv(c.y.channels*yWidth, 4), 4)
 		c.panels = c.inputPanels()
 	}
-	c.packed.base = start(allocate(c.packed.size))
 	groups := min(len(c.tiles), mostGroups)
 	c.results = fr.resultChain(groups)
 	packers := min(len(c.panels), ceilDiv(c.weightRows()*c.y.channels, leastTask))
@@ -60,6 +59,9 @@ func newConvolver(fr *frame) func(*team) {
 	}
 	group := c.group
 	return func(t *team) {
+		if c.packed.base == nil { // Not before, since a graph may be compiled only to learn that it is too large.
+			c.packed.base = start(allocate(c.packed.size))
+		}
 		c.operand.prepare()
 		c.results.prepare()
 		if from := fr.lead.inputs[1].owner().buffer; from == nil || from != c.packedFrom {
