@@ -138,7 +138,7 @@ func (f finding) note(files []string, pattern string) string {
 	return note
 }
 
-var baselineName = words(`bl|base(line)?|m0+|v0*1`)
+var baselineName = words(`bl|sc|screening|base(line)?|m0+|v0*1`)
 
 // keepOneVisit takes the visit that most subjects have, and of those the baseline or else the first.
 func (v *values) keepOneVisit(t *table.Table, f finding) (note string, err error) {

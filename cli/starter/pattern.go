@@ -156,8 +156,8 @@ func (p pattern) read(f finding, columns []string) (own, others []reading) {
 			expression.WriteString(`()`)
 		case part == "*":
 			expression.WriteString(`([^/]*?)`)
-		case isWild(part) && !slices.Contains(columns, part):
-			expression.WriteString(`([^/]+?)`)
+		case isWild(part) && !slices.Contains(columns, part): // a session or a run
+			expression.WriteString(`(` + sessionEntity.String() + `|\d+)`)
 		default:
 			expression.WriteString("(" + regexp.QuoteMeta(part) + ")")
 		}
