@@ -14,7 +14,7 @@ import (
 )
 
 const associateStudy = importedStudy + `
-  more:  {run: associate, surrogate: psi, data: rows, columns: ["z*", unseen]}
+  more:  {run: associate, surrogate: psi, data: rows, columns: ["z*", "y*", unseen]}
   plink: {run: phenotypes, surrogate: psi, data: rows}
 `
 

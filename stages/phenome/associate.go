@@ -3,11 +3,13 @@ package phenome
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
+	"github.com/dcid/dcid/stages/expression"
 )
 
 // Associate is the kind associate.
@@ -33,6 +35,12 @@ func (s *associate) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	held.Warn(job)
+	s.terms = slices.DeleteFunc(s.terms, func(term expression.Term) bool {
+		return term.Matched && slices.ContainsFunc(held.Traits[:], func(trait string) bool {
+			label, _, _ := strings.Cut(trait, artifact.AdjustedFor)
+			return label == term.Name()
+		})
+	})
 	rows, err := s.read(job, s.Data, held.IDs)
 	if err != nil {
 		return err

@@ -124,7 +124,7 @@ func (s *sample) addColumns(job *pipeline.Job, data artifact.Table, terms []expr
 		s.columns = append(s.columns, columns...)
 	}
 	if len(s.columns) == 0 {
-		why = cmp.Or(why, errors.New("they have no values"))
+		why = cmp.Or(why, errors.New("they are the traits themselves, or have no values"))
 		return pipeline.Errorf("columns", "none of them can be tested: %v", why)
 	}
 	if len(skipped) > 0 {

@@ -155,6 +155,6 @@ func warnUntested(job *pipeline.Job, names []string, p []float64) {
 		}
 	}
 	if len(untested) > 0 {
-		job.Warnf("%d columns are not tested, as they do not vary or have fewer than %d held-out subjects: %s", len(untested), analysis.FewestGroups, artifact.SomeOf(untested))
+		job.Warnf("not tested, for not varying or for fewer than %d held-out subjects: %s", analysis.FewestGroups, artifact.SomeOf(untested))
 	}
 }
