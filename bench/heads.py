@@ -58,7 +58,8 @@ def ramp(v):
 
 def lesion(v, a):
     place = np.array(ndimage.center_of_mass(v)) / v.shape * 2 - 1 + [0.25 * sign(), uniform(-0.3, 0.2), 0.25]
-    return np.where(np.linalg.norm((ramp(v) - place) * v.shape * nb.affines.voxel_sizes(a) / 2, axis=-1) < 22, 0.2 * np.percentile(v, 98), v), a
+    mm = np.linalg.norm((ramp(v) - place) * v.shape * nb.affines.voxel_sizes(a) / 2, axis=-1)
+    return np.where(mm < 22, 0.2 * np.percentile(v, 98), v), a
 
 
 def stripped(v, a):
@@ -120,7 +121,7 @@ def eleven(source):
     os.mkdir(folder)
     for name in os.listdir(source):
         shutil.copyfile(f"{source}/{name}", f"{folder}/{name}")
-    for path, change in zip(random.permutation(sorted(glob.glob(folder + "/*"))), DAMAGED.values()):
+    for path, change in zip(random.permutation(sorted(glob.glob(folder + "/*"))), DAMAGED.values(), strict=False):
         voxels, affine = change(*read(path))
         nb.save(nb.Nifti1Image(voxels.astype("f4"), affine), path)
 
@@ -155,7 +156,8 @@ def errors(poses):
     rows = []
     for id, pose in poses.items():
         gap, middle = np.linalg.solve(motions[id]["motion"], pose), motions[id]["middle"]
-        mm, degrees = np.linalg.norm(nb.affines.apply_affine(gap, middle) - middle), np.degrees(Rotation.from_matrix(gap[:3, :3]).magnitude())
+        mm = np.linalg.norm(nb.affines.apply_affine(gap, middle) - middle)
+        degrees = np.degrees(Rotation.from_matrix(gap[:3, :3]).magnitude())
         rows.append({"view": id.split("-")[1], "mm": mm, "degrees": degrees, "within": 100.0 * (mm < 1 and degrees < 1)})
     table = pd.DataFrame(rows).groupby("view").agg({"mm": "median", "degrees": "median", "within": "mean"})
     return {f"{view} {name}": x for (view, name), x in table.stack().items()}

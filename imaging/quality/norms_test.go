@@ -13,8 +13,8 @@ func soundHead(random *rand.Rand) Measures {
 	near := func(mean, sd float64) float64 { return mean + sd*random.NormFloat64() }
 	size := near(1, 0.035)
 	return Measures{Finite: 1, Extent: 218, Brightness: 500 * near(1, 0.2), Anatomy: &Anatomy{
-		Match: register.Match{Correlation: near(0.63, 0.037), Interior: near(0.58, 0.038), Missing: 0.001 * random.Float64()},
-		Size:  [3]float64{near(size, 0.025), near(size, 0.035), near(size, 0.025)}, Angle: 15 * random.Float64(),
+		Correlation: near(0.63, 0.037), Interior: near(0.58, 0.038), Missing: 0.001 * random.Float64(),
+		Size: [3]float64{near(size, 0.025), near(size, 0.035), near(size, 0.025)}, Angle: 15 * random.Float64(),
 	}}
 }
 

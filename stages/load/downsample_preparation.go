@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -66,11 +67,12 @@ func (p *preparation) fit(ctx context.Context, o prepare.Options, ids []string) 
 		return err
 	}
 	candidates := prepare.Candidates(ids)
-	key := fmt.Sprint("template ", digestOf(byHeaders), o.GridOptions)
+	var key strings.Builder
+	key.WriteString(fmt.Sprint("template ", digestOf(byHeaders), o.GridOptions))
 	for _, row := range candidates {
-		key += p.key(row)
+		key.WriteString(p.key(row))
 	}
-	data, err := readItem(p.job, key, func() ([]byte, error) {
+	data, err := readItem(p.job, key.String(), func() ([]byte, error) {
 		fitted, err := byHeaders.Fit(o, len(candidates),
 			func(first, count int) ([]*prepare.Subject, error) { return p.look(ctx, candidates[first:][:count]) },
 			func(n int, do func(int) error) error { return p.job.ForEach(ctx, n, do) })

@@ -95,8 +95,8 @@ func (s *downsample) runScans(ctx context.Context, job *pipeline.Job, source art
 // options reads the template and the masks.
 func (s *downsample) options(p *preparation, t *table.Table) (o prepare.Options, err error) {
 	o = prepare.Options{
-		GridOptions: volume.GridOptions{Shape: s.Shape, Voxel: s.Voxel, Slice: s.Slice, Space: s.Space},
-		Labels:      s.Labels, Normalize: volume.Normalization(s.Normalize), Channels: p.source.Channels(),
+		Shape: s.Shape, Voxel: s.Voxel, Slice: s.Slice, Space: s.Space,
+		Labels: s.Labels, Normalize: volume.Normalization(s.Normalize), Channels: p.source.Channels(),
 	}
 	if s.template != nil {
 		if o.Template, err = new(nifti.Reader).Volume(s.template.files()); err != nil {

@@ -121,7 +121,7 @@ func readPictureHeaders(ctx context.Context, job *pipeline.Job, paths []string) 
 		return headers, err
 	}
 	// Damaged pixels would show only later. Find them now, so that one list has all.
-	dot := &images.Pictures{Format: picture.Format{Channels: 1}, Resizing: volume.Resizing{To: []int{1, 1, 1}, Labels: true, Normalize: volume.None}}
+	dot := &images.Pictures{Channels: 1, Resizing: volume.Resizing{To: []int{1, 1, 1}, Labels: true, Normalize: volume.None}}
 	return nil, cmp.Or(listUnreadable(ctx, job, dot.Stack(ctx, paths)), err)
 }
 

@@ -48,7 +48,7 @@ func readPictures(ctx context.Context, files *images.Stack, threads int) (images
 		failures[row] = files.Read(row, data[row*size:][:size])
 		return nil
 	})
-	if err := errors.Join(append(failures, err)...); err != nil {
+	if err := errors.Join(err, errors.Join(failures...)); err != nil {
 		return nil, err
 	}
 	held.Read = func(row int, dst []byte) error {
