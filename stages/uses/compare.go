@@ -49,7 +49,7 @@ func (s *compare) Check(*pipeline.Check) error {
 	}
 	for side, in := range []artifact.Network{s.A, s.B} {
 		spec, err := in.CheckImages(networkSettings[side], s.Data)
-		if err == nil && s.CAMLayer != nil {
+		if err == nil && s.Target.Given() {
 			_, err = s.camLayer(side, spec)
 		}
 		if err != nil {

@@ -26,7 +26,7 @@ func CAMLayers(spec arch.Spec) (layers []arch.Layer, preferred arch.Layer, err e
 		return nil, preferred, err
 	}
 	if layers = slices.DeleteFunc(layers, func(l arch.Layer) bool { return len(l.Dims) == 1 }); len(layers) == 0 {
-		return nil, preferred, fmt.Errorf("%s names no layer with pixels, which Grad-CAM needs", spec.Model)
+		return nil, preferred, fmt.Errorf("%s names no layer with pixels, which Grad-CAM needs; compare it without a `target`", spec.Model)
 	}
 	for _, layer := range slices.Backward(layers) {
 		if slices.Max(layer.Dims[:len(layer.Dims)-1]) >= minCAMSide {
