@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/gomlx/gomlx/core/graph"
+	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
 	"github.com/dcid/dcid/imaging/images"
@@ -175,14 +176,44 @@ func TestNaNLossIsAnError(t *testing.T) {
 }
 
 func TestFeaturesDoNotDependOnTheBatch(t *testing.T) {
-	d := traintest.Open(t, "cpu", 2)
-	spec, training := traintest.Regression("encoder2d", 1, scenes.Set(scenes.Sample(200, 1)), 50)
-	result, err := d.Train(t.Context(), training)
-	traintest.Check(t, err)
-	all := traintest.Extract(t, d, &arch.Network{Spec: spec, Weights: result.Weights}, arch.FeaturesLayer, training)
-	training.Rows = []int{199}
-	if alone := traintest.Extract(t, d, &arch.Network{Spec: spec, Weights: result.Weights}, arch.FeaturesLayer, training); !slices.Equal(alone, all[199*16:]) {
-		t.Errorf("alone the image has the features %v, and among others %v", alone, all[199*16:])
+	for _, model := range []string{"encoder2d", arch.Linear} {
+		spec, training := traintest.Regression(model, 1, scenes.Set(scenes.Sample(200, 1)), 50)
+		result, err := traintest.Open(t, "cpu", 2).Train(t.Context(), training)
+		traintest.Check(t, err)
+		for _, set := range cpu.InstructionSets() {
+			lastOf := func(count int) []float32 {
+				training.Rows = seq.From(200-count, count)
+				all := traintest.Extract(t, traintest.Open(t, "cpu:"+set, 2), &arch.Network{Spec: spec, Weights: result.Weights}, arch.FeaturesLayer, training)
+				return all[len(all)-spec.Features:]
+			}
+			alone := lastOf(1)
+			for _, count := range []int{2, 7, 200} {
+				if among := lastOf(count); !slices.Equal(alone, among) {
+					t.Errorf("%s on %s: alone the image has the features %v, and among %d it has %v", model, set, alone, count, among)
+				}
+			}
+		}
+	}
+}
+
+// At a constant rate, a shorter training gives the weights that a longer one passes through.
+func TestTheAverageWeightsEachStepByItsNumber(t *testing.T) {
+	d := traintest.Open(t, "cpu", 1)
+	_, training := traintest.Regression("cnn3d", 0.5, traintest.Noise(6, 9, 9, 9, 1), 6)
+	weights := func() []float64 {
+		result, err := d.Train(t.Context(), training)
+		traintest.Check(t, err)
+		return traintest.Widen(slices.Concat(result.Weights.Trained.Values, result.Weights.Running.Values))
+	}
+	// Step k counts as k·(k+1)·…·(k+7).
+	shares := []float64{1.0 / 220, 9.0 / 220, 45.0 / 220, 165.0 / 220}
+	want := make([]float64, len(weights()))
+	for k, share := range shares {
+		training.Epochs = k + 1
+		floats.AddScaled(want, share, weights())
+	}
+	if training.Average = true; !floats.EqualApprox(weights(), want, 1e-6) {
+		t.Errorf("the average is off by %.2g", traintest.Distance(weights(), want))
 	}
 }
 
