@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
@@ -107,7 +108,7 @@ func (e *Evaluation) Add(part string, ids []string, outputs, baseline []float32,
 // Summary is the printed row for the last part, after the given names and values.
 func (e *Evaluation) Summary(first ...any) []any {
 	last := e.Fits[len(e.Fits)-1]
-	row := append(first, "trait", e.Target.Name(), "part", last.Part)
+	row := slices.Concat(first, []any{"trait", e.Target.Name(), "part", last.Part})
 	if e.Target.HasClasses() {
 		return append(row, "accuracy", last.Accuracy, "baseline", last.Baseline, "auc", last.AUC)
 	}

@@ -102,7 +102,7 @@ func (p *Plan) readMembers(ctx context.Context, d *trainer.Device, b *blend, res
 	}
 	var allAligned, allOutputs []float64
 	for k, t := range p.Trainings {
-		m, held := member{Network: arch.Network{Spec: p.Spec, Weights: results[k].Weights}}, t.Validation
+		m, held := member{Spec: p.Spec, Weights: results[k].Weights}, t.Validation
 		if p.Folds != nil {
 			held = p.Folds[k]
 		}
