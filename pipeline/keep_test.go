@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dcid/dcid/internal/testenv"
+	"github.com/dcid/dcid/internal/toy"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
 	"github.com/dcid/dcid/pipeline/store"
@@ -69,5 +70,22 @@ func TestCollectionKeepsWhatAWaitingStepMayTurnOutToBe(t *testing.T) {
 	collection, err := plan.Engine.Store.Collect(t.Context(), policy)
 	if ran := study.Run(renamed).Ran; err != nil || len(collection.Removed) != 2 || len(ran) != 1 {
 		t.Errorf("the collection was %+v, %v, and then %q ran", collection, err, ran)
+	}
+}
+
+func TestOnlyNewItemsCountAsStored(t *testing.T) {
+	study := pipelinetest.New(t, toy.Kinds)
+	stored := 0
+	for _, name := range []string{"a.txt", "b.txt"} { // The second has the first's content, and so its item.
+		study.Write(name, "scan")
+		plan, err := study.Plan(`stages: {a: {run: shout, files: "{id}.txt"}}`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		plan.Engine.ItemsStored = func() { stored++ }
+		if err := plan.Run(t.Context(), plan.Steps); err != nil || plan.Count(pipeline.Ran) != 1 || stored != 1 {
+			t.Errorf("with %s, items were stored %d times (%v)", name, stored, err)
+		}
+		plan.Close()
 	}
 }

@@ -125,3 +125,12 @@ func TestACompactedColumnIsTheSameColumn(t *testing.T) {
 		}
 	}
 }
+
+func TestTheOlderLZ4WithAndWithoutItsSizes(t *testing.T) {
+	const block, sizes = "\x50hello", "\x00\x00\x00\x05\x00\x00\x00\x06" // five literals
+	for packed, want := range map[string]string{block: "hello", sizes + block + sizes + block: "hellohello"} {
+		if got := (hadoopCodec{}).Decode(make([]byte, len(want)), []byte(packed)); string(got) != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
