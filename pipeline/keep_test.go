@@ -25,7 +25,7 @@ func (s *firstWord) Run(_ context.Context, job *pipeline.Job) error {
 	text, err := os.ReadFile(s.Path.Path)
 	if s.Meddle {
 		time.Sleep(20 * time.Millisecond) // a tick of the file system's clock
-		defer os.WriteFile(s.Path.Path, text, 0o666)
+		defer func(original []byte) { _ = os.WriteFile(s.Path.Path, original, 0o666) }(text)
 		text, err = []byte("other"), os.WriteFile(s.Path.Path, []byte("other"), 0o666)
 	}
 	word, _, _ := strings.Cut(string(text), " ")

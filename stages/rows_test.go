@@ -26,7 +26,7 @@ func linesOf(header string, n int, line func(i int) string) string {
 
 // tinyScan is a NIfTI file whose voxels follow from a name.
 func tinyScan(t *testing.T, name string) string {
-	v := &volume.Volume{Lattice: volume.Lattice{Shape: [3]int{4, 4, 4}, Affine: volume.Identity()}, Data: make([]float32, 64)}
+	v := &volume.Volume{Shape: [3]int{4, 4, 4}, Affine: volume.Identity(), Data: make([]float32, 64)}
 	for i := range v.Data {
 		v.Data[i] = float32(name[i%len(name)])
 	}

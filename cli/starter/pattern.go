@@ -183,13 +183,13 @@ func (p pattern) read(f finding, columns []string) (own, others []reading) {
 func (p pattern) distinct(readings []reading, further int) int {
 	keys := map[string]bool{}
 	for _, r := range readings {
-		key := r.row
+		key := []string{r.row}
 		for i, part := range p {
 			if i == further || strings.HasPrefix(part, "{") {
-				key += "/" + r.texts[i]
+				key = append(key, r.texts[i])
 			}
 		}
-		keys[key] = true
+		keys[strings.Join(key, "/")] = true
 	}
 	return len(keys)
 }

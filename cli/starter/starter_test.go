@@ -23,7 +23,7 @@ import (
 // tinyScan is a NIfTI file of eight voxels.
 func tinyScan(t *testing.T) string {
 	var file strings.Builder
-	if err := nifti.Write(&file, &volume.Volume{Lattice: volume.Lattice{Shape: [3]int{2, 2, 2}, Affine: volume.Identity()}, Data: make([]float32, 8)}); err != nil {
+	if err := nifti.Write(&file, &volume.Volume{Shape: [3]int{2, 2, 2}, Affine: volume.Identity(), Data: make([]float32, 8)}); err != nil {
 		t.Fatal(err)
 	}
 	return file.String()

@@ -24,12 +24,12 @@ func IsBrokenLink(path string) bool {
 
 // Check fails if the path is a stub, and says how to get the content. The error does not name the path.
 func Check(path string) error {
-	info, err := os.Stat(path)
-	if err != nil && IsBrokenLink(path) {
+	info, _ := os.Stat(path) // Whoever opens the file meets any other fault.
+	if info == nil && IsBrokenLink(path) {
 		target, _ := os.Readlink(path)
 		return fmt.Errorf("it is a link to %s, which is not there; in a DataLad or git-annex dataset, %s", target, fetchAnnex)
 	}
-	if err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+	if info == nil || !info.Mode().IsRegular() || info.Size() > largest {
 		return nil
 	}
 	switch data, _ := os.ReadFile(path); {

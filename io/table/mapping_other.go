@@ -9,14 +9,14 @@ import (
 )
 
 // A mapping is a file's content, which need not fit in memory.
-type mapping struct{ data mmap.MMap }
+type mapping struct{ data []byte }
 
 func mapFile(f *os.File, _ int64) (mapping, error) {
 	data, err := mmap.Map(f, mmap.RDONLY, 0)
 	return mapping{data}, err
 }
 
-func (m mapping) close() { _ = m.data.Unmap() }
+func (m mapping) close() { _ = (*mmap.MMap)(&m.data).Unmap() }
 
 // release leaves it to the system to take pages back.
 func (mapping) release(string) {}

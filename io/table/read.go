@@ -105,7 +105,7 @@ func decode(f *os.File, options ReadOptions) (*Table, error) {
 		return nil, err
 	}
 	defer options.source.close()
-	data := []byte(options.source.data)
+	data := options.source.data
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // as when the file is cut short meanwhile
 	starts := func(magic string) bool { return bytes.HasPrefix(data, []byte(magic)) }
 	switch {

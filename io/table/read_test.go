@@ -154,8 +154,8 @@ func TestSkippedLinesAreTold(t *testing.T) {
 	for content, want := range map[string]Skipped{
 		"a,b,c\r\nx,1,2\r\n\r\ny,3,4\r\n,,\r\n":                  {},
 		"Wave 2,,\na,b,c\nx,1,2\n,,\ny,3,4\nTotal:,4,6\nn,2,2\n": {Titles: []string{"Wave 2"}, Summaries: []string{"Total:", "n"}, Gap: 4},
-		"age\n30\n\n50\n\n":                                      {Gap: 3},
-		"age\r\n30\r\n\"\"\r\n50\r\n":                            {Gap: 3},
+		"age\n30\n\n50\n\n":           {Gap: 3},
+		"age\r\n30\r\n\"\"\r\n50\r\n": {Gap: 3},
 	} {
 		got, err := readContent(t, content, ReadOptions{})
 		must(t, err)

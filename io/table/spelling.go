@@ -88,7 +88,7 @@ func checkSpelling(ids, others []string) error {
 func CompareIDs(a, b string) int {
 	for x, y := a, b; x != "" || y != ""; {
 		n, m := countDigits(x), countDigits(y)
-		order := 0
+		var order int
 		switch {
 		case x == "" || y == "":
 			order = cmp.Compare(len(x), len(y))

@@ -126,9 +126,10 @@ func (p *Pattern) Find(ctx context.Context, folder string) ([]Match, error) {
 			return nil, err
 		}
 		if mayBeAbsent := len(pieces) == 3 && pieces[1].optional && pieces[0].text+pieces[2].text == ""; mayBeAbsent && level < len(p.names)-1 {
-			below = append(below, found)
+			found = append(slices.Concat(below...), found...)
+		} else {
+			found = slices.Concat(below...)
 		}
-		found = slices.Concat(below...)
 	}
 	for _, match := range found {
 		for _, values := range match.Readings {

@@ -10,5 +10,5 @@ func physicalMemory() int64 {
 	}
 	addresses := unix.Rlimit{Cur: unlimited}
 	_ = unix.Getrlimit(unix.RLIMIT_AS, &addresses)
-	return int64(min(uint64(info.Totalram)*uint64(info.Unit), addresses.Cur))
+	return min(int64(info.Totalram)*int64(info.Unit), int64(min(addresses.Cur, unlimited)))
 }

@@ -65,7 +65,7 @@ func TestClustersAreReadFromOptions(t *testing.T) {
 }
 
 func TestAJobWithGPUsIsToUseThem(t *testing.T) {
-	e := &executor{Options: Options{GPUBackend: "gpu"}, plan: &pipeline.Plan{Engine: &pipeline.Engine{}, Manifest: &manifest.Manifest{}}}
+	e := &executor{GPUBackend: "gpu", plan: &pipeline.Plan{Engine: &pipeline.Engine{}, Manifest: &manifest.Manifest{}}}
 	for gpus, want := range map[string]string{"": "", "0": "", "a100:1": "gpu"} {
 		if b, _ := e.newBatch(nil, pipeline.Resources{GPUs: gpus}); b.Backend != want {
 			t.Errorf("with the GPUs %q the backend is %q", gpus, b.Backend)
