@@ -19,9 +19,6 @@ type CCA struct {
 	// Correlations has each pair's correlation on the fitted rows, falling.
 	// A ridge shrinks them: they are then those of the penalised covariances.
 	Correlations []float64 `json:"correlations"`
-	// Damped is the pairs under a ridge that mutes each side's faint components,
-	// for [FitShared]. It is nil where that would change nothing.
-	Damped *CCA `json:"damped,omitempty"`
 }
 
 // CCAOptions say how the features are regularised. The zero value is exact CCA.
@@ -52,11 +49,6 @@ func AutoRidge(a, b *mat.Dense) float64 {
 // repeated columns change nothing, and a constant side gives none. The largest
 // weight of each of A's outputs is positive.
 func FitCCA(a, b *mat.Dense, options CCAOptions) (CCA, error) {
-	return fitPairs(a, b, options, true)
-}
-
-// fitPairs is [FitCCA], which can be spared the damped pairs.
-func fitPairs(a, b *mat.Dense, options CCAOptions, withDamped bool) (CCA, error) {
 	n := a.RawMatrix().Rows
 	if n < 3 || b.RawMatrix().Rows != n {
 		return CCA{}, fmt.Errorf("CCA needs the same rows on both sides, and at least 3; it got %d and %d", n, b.RawMatrix().Rows)
@@ -74,14 +66,7 @@ func fitPairs(a, b *mat.Dense, options CCAOptions, withDamped bool) (CCA, error)
 			"use a ridge, or keep less variance", p, q, n)
 	}
 	cross := crossCovariance(sideA.scores, sideB.scores)
-	ridgeA, ridgeB := options.Ridge*sideA.columnVariance, options.Ridge*sideB.columnVariance
-	cca, err := pairUp(sideA, sideB, cross, ridgeA, ridgeB)
-	if err != nil || !withDamped || sideA.faint() <= ridgeA && sideB.faint() <= ridgeB {
-		return cca, err
-	}
-	damped, err := pairUp(sideA, sideB, cross, max(ridgeA, sideA.faint()), max(ridgeB, sideB.faint()))
-	cca.Damped = &damped
-	return cca, err
+	return pairUp(sideA, sideB, cross, options.Ridge*sideA.columnVariance, options.Ridge*sideB.columnVariance)
 }
 
 // pairUp finds the pairs, given the covariances between the sides' components and a ridge for each side.
@@ -140,7 +125,7 @@ func CrossValidateCCA(a, b *mat.Dense, options CCAOptions) []float64 {
 				fit = append(fit, row)
 			}
 		}
-		cca, err := fitPairs(TakeRows(a, fit), TakeRows(b, fit), options, false)
+		cca, err := FitCCA(TakeRows(a, fit), TakeRows(b, fit), options)
 		if err != nil {
 			return nil
 		}

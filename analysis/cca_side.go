@@ -27,22 +27,6 @@ func newCCASide(x *mat.Dense, share float64) (*ccaSide, error) {
 	return s, err
 }
 
-// faint is the variance under which a component counts as a trace, or 0 if they are too few for any to.
-//
-// A network holds what its trait needs in its largest components, and traces of
-// all else, the other trait's private factor included, in faint ones. Exact CCA
-// is blind to size, and pairs a trace as readily as a factor.
-func (s *ccaSide) faint() float64 {
-	const (
-		loud = 24   // components are taken to be held on purpose
-		most = 0.01 // of a column's variance is never a trace
-	)
-	if s.Outputs() < loud {
-		return 0
-	}
-	return min(s.Variances[loud-1], most*s.columnVariance)
-}
-
 // whitening takes the scores to where their covariance, plus the ridge, is the identity.
 func (s *ccaSide) whitening(ridge float64) (*mat.Dense, error) {
 	penalized := mat.DenseCopyOf(s.covariance)

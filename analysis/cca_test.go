@@ -17,12 +17,12 @@ func TestCCAAgreesWithSciPy(t *testing.T) {
 	a, b := w.features(5, 1, z, n), w.features(9, 1, z, n)
 	illConditioned := w.features(6, 1e-4, z, n)
 	illConditioned.Apply(func(_, j int, v float64) float64 { return (v + 50) * math.Pow(10, float64(2*j-5)) }, illConditioned)
-	wide, faint := w.features(450, 1, z), w.features(30, 0.01, z, n)
+	wide := w.features(450, 1, z)
 	answer := askPython(t, `
 from scipy.linalg import subspace_angles, eigh
 from sklearn.decomposition import PCA
 from sklearn.cross_decomposition import CCA
-a, b, ill, wide, faint = m
+a, b, ill, wide = m
 z = lambda x: (x - x.mean(0)) / x.std(0, ddof=1)
 exact = lambda x, y: np.cos(subspace_angles(z(x), z(y)))[::-1]
 def ridge(x, y, r, s):
@@ -32,8 +32,8 @@ def ridge(x, y, r, s):
 pca = lambda x: PCA(0.9, svd_solver="full").fit_transform(x)
 first = CCA(1, tol=1e-24, max_iter=5000).fit(a, b).transform(a)
 answer = [exact(a, b), exact(ill, b), ridge(a, b, 0.3, 0.3), ridge(a, wide, 2, 2), exact(pca(a), pca(b)), abs(z(first)),
-    PCA(0.9, svd_solver="full").fit(b).explained_variance_, ridge(b, faint, 0, PCA().fit(z(faint)).explained_variance_[23])]
-`, a, b, illConditioned, wide, faint)
+    PCA(0.9, svd_solver="full").fit(b).explained_variance_]
+`, a, b, illConditioned, wide)
 
 	for i, test := range []struct {
 		name    string
@@ -48,7 +48,6 @@ answer = [exact(a, b), exact(ill, b), ridge(a, b, 0.3, 0.3), ridge(a, wide, 2, 2
 	} {
 		wantNear(t, test.name, must(FitCCA(test.a, test.b, test.options)).Correlations, answer[i], 1e-8)
 	}
-	wantNear(t, "damped", must(FitCCA(faint, b, CCAOptions{})).Damped.Correlations, answer[7], 1e-8)
 	variate := mat.Col(nil, 0, must(FitCCA(a, b, CCAOptions{})).A.Apply(a))
 	for i, v := range variate {
 		variate[i] = math.Abs(v)

@@ -6,11 +6,10 @@
 //
 //   - [FitCCA] pairs up the two sets of features.
 //   - [FitShared], or the paper's [FitThreshold], keeps what the traits share:
-//     the estimate Ẑ and the surrogates ψ1 and ψ2.
-//   - [FitReadouts] adds the predictions of the traits, and [Fit.Apply] gives all outputs for any rows.
+//     the estimate Ẑ and the surrogates ψ1 and ψ2. [Fit.Apply] gives all outputs for any rows.
 //   - [Pool.Judge] says, from one or more folds and seeds, whether there is a shared signal at all.
 //     It rests on [Traits.Dependence] and [Traits.Imaged], which need only vectors.
-//   - [Pool.Surrogates] measures ψ1 and ψ2 on held-out rows, and withholds one that fails its checks.
+//   - [Pool.Surrogates] measures ψ1 and ψ2 on held-out rows, and says whether the data determine them.
 //   - [ScoreICM] measures Ẑ where the true factors are known.
 //
 // Whatever is fitted is a [Map], which can be stored as JSON and applied to new

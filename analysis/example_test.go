@@ -43,11 +43,11 @@ func Example() {
 	check(err)
 	papers, err := analysis.FitThreshold(cca, fit, 0.5)
 	check(err)
-	weighted, err := analysis.FitShared(cca, fit)
+	weighted, err := analysis.FitShared(cca, fit, analysis.Images{})
 	check(err)
 
-	for _, shared := range []analysis.Shared{papers, weighted} {
-		icm, err := analysis.ScoreICM(shared.Z(test.A, test.B), z, private)
+	for _, shared := range []analysis.Fit{papers, weighted} {
+		icm, err := analysis.ScoreICM(shared.Z(test.A, test.B, nil), z, private)
 		check(err)
 		fmt.Printf("%d components, ICM %.2f\n", shared.FromA.Outputs(), icm.Score)
 	}
@@ -71,15 +71,15 @@ func ExampleScoreSurrogate() {
 	test, _, _ := simulate(2, 2000)
 	cca, err := analysis.FitCCA(fit.A, fit.B, analysis.CCAOptions{})
 	check(err)
-	shared, err := analysis.FitShared(cca, fit)
+	shared, err := analysis.FitShared(cca, fit, analysis.Images{})
 	check(err)
 
+	outputs := shared.Apply(test.A, test.B, nil)
 	score := analysis.ScoreSurrogate([]analysis.HeldOut{{
-		Psi: shared.Psi1.Map.Vector(test.A), Twin: shared.Psi1.Twin.Vector(test.B),
-		Own: test.Y1, Other: test.Y2, Fits: []analysis.Surrogate{shared.Psi1},
-	}}, 0.25)
-	fmt.Printf("raw %.1f, surrogate %.1f, consistent %t\n", score.Raw.Estimate, score.Correlation.Estimate, score.Consistent)
-	// Output: raw 0.5, surrogate 0.7, consistent true
+		Psi: outputs.Psi[0], Own: test.Y1, Other: test.Y2, Predicted: outputs.Predicted, Fits: []analysis.Shared{shared.Shared},
+	}}, analysis.DefaultTolerance)
+	fmt.Printf("raw %.1f, surrogate %.1f, assuming %s\n", score.Raw.Estimate, score.Correlation.Estimate, score.Assumptions)
+	// Output: raw 0.5, surrogate 0.7, assuming [networks]
 }
 
 // The traits correlate at 0.5 through z. The first features show z, and the second only the private factors.

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 
@@ -15,35 +14,26 @@ type Fit struct {
 	// Readout1 predicts the first trait from the features A, and Readout2 the second from B.
 	Readout1 Map `json:"readout1"`
 	Readout2 Map `json:"readout2"`
-}
-
-// FitReadouts completes an estimate with each trait's [FitReadout] on the same rows.
-func FitReadouts(estimate Shared, fit Sample) (Fit, error) {
-	first, err1 := FitReadout(fit.A, fit.Y1)
-	second, err2 := FitReadout(fit.B, fit.Y2)
-	return Fit{Shared: estimate, Readout1: first, Readout2: second}, errors.Join(err1, err2)
+	// Filter is set under [AssumeFootprints]. It takes an image's values to the one reading.
+	Filter *Map `json:"-"`
 }
 
 // Outputs is what a [Fit] gives for some rows. Each pair is of the first trait
 // and the second, in that trait's units.
 type Outputs struct {
 	// Z is Ẑ, or nil if nothing is shared.
-	Z *mat.Dense
-	// Twin is nil for a surrogate that has no twin.
-	Psi, Twin, Predicted [2][]float64
+	Z              *mat.Dense
+	Psi, Predicted [2][]float64
 }
 
-// Apply gives the outputs for rows with features a and b.
-func (f Fit) Apply(a, b *mat.Dense) Outputs {
-	out := Outputs{
-		Z:         f.Z(a, b),
-		Psi:       [2][]float64{f.Psi1.Map.Vector(a), f.Psi2.Map.Vector(b)},
+// Apply gives the outputs for rows with features a and b. readings is as in [Shared.Z].
+func (f Fit) Apply(a, b, readings *mat.Dense) Outputs {
+	z := f.Z(a, b, readings)
+	return Outputs{
+		Z:         z,
+		Psi:       [2][]float64{f.Psi1.apply(a, z), f.Psi2.apply(b, z)},
 		Predicted: [2][]float64{f.Readout1.Vector(a), f.Readout2.Vector(b)},
 	}
-	if f.Psi1.Twin.Outputs() > 0 {
-		out.Twin = [2][]float64{f.Psi1.Twin.Vector(b), f.Psi2.Twin.Vector(a)}
-	}
-	return out
 }
 
 // outputPair is a field of [Outputs], with the stem of its two columns' names.
@@ -60,27 +50,14 @@ func PsiName(side int) string { return outputPair{stem: psiStem}.name(side) }
 const psiStem = "psi"
 
 func (o *Outputs) pairs() []outputPair {
-	return []outputPair{{psiStem, &o.Psi}, {"twin", &o.Twin}, {"predicted", &o.Predicted}}
+	return []outputPair{{psiStem, &o.Psi}, {"predicted", &o.Predicted}}
 }
 
-// Columns names every output but Ẑ: psi1, twin1, predicted1, psi2, twin2 and predicted2.
+// Columns names every output but Ẑ: psi1, psi2, predicted1 and predicted2.
 func (o Outputs) Columns() iter.Seq2[string, []float64] {
 	return func(yield func(string, []float64) bool) {
-		for side := range 2 {
-			for _, p := range o.pairs() {
-				if !yield(p.name(side), p.values[side]) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// Results names the outputs that users read beside Ẑ: psi1, psi2, predicted1 and predicted2.
-func (o Outputs) Results() iter.Seq2[string, []float64] {
-	return func(yield func(string, []float64) bool) {
 		for _, p := range o.pairs() {
-			if p.values != &o.Twin && !(yield(p.name(0), p.values[0]) && yield(p.name(1), p.values[1])) {
+			if !yield(p.name(0), p.values[0]) || !yield(p.name(1), p.values[1]) {
 				return
 			}
 		}

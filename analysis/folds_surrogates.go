@@ -27,19 +27,31 @@ func (p Pool) Surrogates(verdict Verdict, tolerance float64) Surrogates {
 			withhold(z)
 		}
 	}
+	s.Scores, s.Repeats = p.ScoreSurrogates(verdict, tolerance), len(p.repeats())
+	for side, score := range s.Scores {
+		if score.Fault != "" {
+			withhold(s.Psi[side])
+		}
+	}
+	return s
+}
+
+// ScoreSurrogates gives the scores of [Pool.Surrogates].
+func (p Pool) ScoreSurrogates(verdict Verdict, tolerance float64) (scores [2]SurrogateScore) {
+	const notFound = "no shared signal was found"
+	none := Interval{math.NaN(), math.NaN(), math.NaN()}
 	for side, repeats := range p.HeldOut() {
 		score := ScoreSurrogate(repeats, tolerance)
 		if !verdict.Found {
-			score.Fault = "no shared signal was found"
+			score.Fault, score.Undetermined, score.Assumptions, score.Correlation = notFound, notFound, nil, none
 		}
 		if score.Fault != "" {
-			none := Interval{math.NaN(), math.NaN(), math.NaN()}
-			score.Correlation, score.ExplainsOwn, score.ExplainsOther, score.Spread = none, none, none, math.NaN()
-			withhold(s.Psi[side])
+			score.Observed, score.Correlation.Estimate, score.Spread = math.NaN(), math.NaN(), math.NaN()
+			score.ExplainsOwn, score.ExplainsOther = none, none
 		}
-		s.Scores[side], s.Repeats = score, len(repeats)
+		scores[side] = score
 	}
-	return s
+	return scores
 }
 
 // HeldOut gives ψ1 and ψ2 on the held-out rows of each repeat.
@@ -50,11 +62,14 @@ func (p Pool) HeldOut() (sides [2][]HeldOut) {
 		for _, f := range repeat {
 			rows := f.scoredRows()
 			labels = append(labels, seq.Pick(f.Groups, rows)...)
-			for side, fit := range [2]Surrogate{f.Shared.Psi1, f.Shared.Psi2} {
+			for side := range both {
 				h := &both[side]
-				h.Psi, h.Twin = append(h.Psi, seq.Pick(f.Psi[side], rows)...), append(h.Twin, seq.Pick(f.Twin[side], rows)...)
+				h.Side, h.Psi = side, append(h.Psi, seq.Pick(f.Psi[side], rows)...)
+				for k := range h.Predicted {
+					h.Predicted[k] = append(h.Predicted[k], seq.Pick(f.Predicted[(side+k)%2], rows)...)
+				}
 				h.Own, h.Other = append(h.Own, seq.Pick(f.Y[side], rows)...), append(h.Other, seq.Pick(f.Y[1-side], rows)...)
-				h.Fits = append(h.Fits, fit)
+				h.Fits = append(h.Fits, f.Shared)
 			}
 		}
 		sides[0], sides[1] = append(sides[0], both[0]), append(sides[1], both[1])

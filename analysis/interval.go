@@ -17,6 +17,12 @@ func (i Interval) squared() Interval {
 	return Interval{i.Estimate * i.Estimate, nearest * nearest, max(i.Low*i.Low, i.High*i.High)}
 }
 
+// times is the interval of the product with a number.
+func (i Interval) times(factor float64) Interval {
+	low, high := factor*i.Low, factor*i.High
+	return Interval{factor * i.Estimate, min(low, high), max(low, high)}
+}
+
 // A pool averages a statistic over repeats of a study, whose rows may overlap.
 // Its error has two parts: that of the subjects, from each group's influence on
 // the average, and that of retraining, from the spread of the repeats.
@@ -35,22 +41,29 @@ func (p *pool) add(value float64, influence []float64, groups []int) {
 }
 
 func (p *pool) addCorrelation(x, y []float64, groups []int) {
+	r, influence := correlationInfluence(x, y)
+	p.add(r, influence, groups)
+}
+
+// correlationInfluence gives a correlation, and each row's influence on it.
+func correlationInfluence(x, y []float64) (r float64, influence []float64) {
 	u, v := unit(x), unit(y)
-	r := max(-1, min(1, floats.Dot(u, v)))
+	r = max(-1, min(1, floats.Dot(u, v)))
 	for i := range u {
 		u[i] = u[i]*v[i] - r/2*(u[i]*u[i]+v[i]*v[i])
 	}
-	p.add(r, u, groups)
+	return r, u
 }
 
-func (p *pool) addCovariance(x, y []float64, groups []int) {
+// covarianceInfluence gives a covariance, and each row's influence on it.
+func covarianceInfluence(x, y []float64) (covariance float64, influence []float64) {
 	meanX, meanY, products := stat.Mean(x, nil), stat.Mean(y, nil), make([]float64, len(x))
 	for i := range products {
 		products[i] = (x[i] - meanX) * (y[i] - meanY) / float64(len(x)-1)
 	}
-	covariance := floats.Sum(products)
+	covariance = floats.Sum(products)
 	floats.AddConst(-covariance/float64(len(x)), products)
-	p.add(covariance, products, groups)
+	return covariance, products
 }
 
 // spread is the standard deviation over the repeats, or NaN if there is one.

@@ -1,11 +1,9 @@
 package analysis
 
 import (
-	"errors"
-
 	"github.com/dcid/dcid/internal/seq"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 )
 
 // A Sample is some rows of a study.
@@ -30,79 +28,95 @@ func (s Sample) Take(rows []int) Sample {
 // Shared takes two networks' features to what their traits share. With the two
 // networks it is the paper's f*. Its JSON form is a stored format.
 type Shared struct {
-	// FromA and FromB sum to Ẑ. They have no outputs if nothing is shared.
+	// FromA, FromB and FromImage sum to Ẑ. They have no outputs if nothing is shared.
 	FromA Map `json:"from_a"`
 	FromB Map `json:"from_b"`
-	// Psi1 reads A, and Psi2 reads B.
+	// FromImage takes the readings: numbers that [FitShared] reads from the image itself. Most fits have none.
+	FromImage Map `json:"from_image,omitzero"`
+
 	Psi1 Surrogate `json:"psi1"`
 	Psi2 Surrogate `json:"psi2"`
+
+	// Assumption is what identifies Z. If the fitted rows bear out none, it is empty, and
+	// Undetermined says why in plain words.
+	Assumption   Assumption `json:"assumption,omitempty"`
+	Undetermined string     `json:"undetermined,omitempty"`
 }
 
-// A Surrogate is ψ(Z), the part of a trait that comes from Z.
+// An Assumption is a premise, beyond the model, under which data determine Z.
+type Assumption string
+
+const (
+	// AssumeNetworks is that both networks hold Z, and each holds it better than the other trait's private factor.
+	AssumeNetworks Assumption = "networks"
+	// AssumeFootprints is that Z and the private factors change different parts of the image.
+	AssumeFootprints Assumption = "footprints"
+)
+
+// Meaning is the assumption in plain words.
+func (a Assumption) Meaning() string {
+	return map[Assumption]string{
+		AssumeNetworks:   "the shared signal is what both networks hold best",
+		AssumeFootprints: "the shared signal and the private ones lie in different parts of the image",
+	}[a]
+}
+
+// A Surrogate is ψ(Z), the part of a trait that comes from Z, in the trait's units.
+// One of Map and Response is set.
 type Surrogate struct {
-	// Map takes the features of the trait's own network to ψ, in the trait's
-	// units. If nothing is shared it gives the trait's mean.
-	Map Map `json:"map"`
-	// Twin reads the same quantity from the other network. Their correlation on
-	// held-out rows says how free of noise ψ is.
-	Twin Map `json:"twin"`
-	// EffectiveN is the number of independent groups that ψ was fitted on.
+	// Map reads the features of the trait's own network, as the paper does. If nothing is
+	// shared it gives the trait's mean.
+	Map Map `json:"map,omitzero"`
+	// Response reads Ẑ.
+	Response *Response `json:"response,omitempty"`
+	// EffectiveN is the number of independent rows that ψ was fitted on.
 	EffectiveN int `json:"units"`
-	// FitError is the standard error that the fit leaves in ψ's correlation
-	// with the other trait.
-	FitError float64 `json:"fit_error"`
+	// Sensitivity has the logarithms of the least and the greatest factor by which other
+	// estimates that fit as well would multiply ψ's correlation with the other trait.
+	Sensitivity [2]float64 `json:"sensitivity"`
+}
+
+// apply gives ψ for rows with the given features of its own network, and Ẑ.
+func (s Surrogate) apply(own, z *mat.Dense) []float64 {
+	if s.Response != nil {
+		return s.Response.Apply(z)
+	}
+	return s.Map.Vector(own)
 }
 
 // Z is the estimate Ẑ for rows with features a and b, or nil if nothing is shared.
-func (s Shared) Z(a, b *mat.Dense) *mat.Dense {
+// readings is not used unless FromImage has inputs.
+func (s Shared) Z(a, b, readings *mat.Dense) *mat.Dense {
 	z := s.FromA.Apply(a)
-	if z != nil {
-		z.Add(z, s.FromB.Apply(b))
+	if z == nil {
+		return nil
+	}
+	if z.Add(z, s.FromB.Apply(b)); s.FromImage.Inputs() > 0 {
+		z.Add(z, s.FromImage.Apply(readings))
 	}
 	return z
 }
 
-// FitShared is the estimator that needs no threshold. Both networks keep things
-// that neither trait needs, and each keeps a little of the other's private
-// factor, so a high canonical correlation does not make a pair part of Z. This
-// estimator keeps a pair as far as both traits depend on it.
-//
-// The traits see Z only through ψ1 and ψ2, so Ẑ has at most two columns: none if
-// no pair carries both traits, one if ψ1 and ψ2 are proportional, and otherwise
-// their sum and their difference. The columns have variance 1 on the fitted
-// rows. Negating, rescaling or swapping the traits changes only their signs.
-func FitShared(cca CCA, fit Sample) (Shared, error) {
-	if cca.Damped != nil {
-		cca = *cca.Damped
-	}
-	p := newPairs(cca, fit)
-	lead, found := p.lead()
-	if !found {
-		return newShared(cca, fit, nil, nil, nil)
-	}
-	weights, peers := p.weigh(lead)
-	shared, err := newShared(cca, fit, p.axes(weights[0], weights[1]), weights[:1], weights[1:])
-	shared.Psi1.FitError, shared.Psi2.FitError = p.fitError(0, lead, peers, weights[0]), p.fitError(1, lead, peers, weights[1])
-	return shared, err
-}
-
-// newShared builds the maps from combinations of the canonical pairs: those that
-// are Ẑ's columns, and those that each trait is regressed on.
-func newShared(cca CCA, fit Sample, z, for1, for2 [][]float64) (Shared, error) {
-	psi1, err1 := newSurrogate(cca.A.mix(for1...), cca.B.mix(for1...), fit.A, fit.Y1)
-	psi2, err2 := newSurrogate(cca.B.mix(for2...), cca.A.mix(for2...), fit.B, fit.Y2)
-	_, n := numberGroups(fit.Groups, len(fit.Y1))
-	psi1.EffectiveN, psi2.EffectiveN = n, n
-	return Shared{FromA: cca.A.mix(z...), FromB: cca.B.mix(z...), Psi1: psi1, Psi2: psi2}, errors.Join(err1, err2)
-}
-
-func newSurrogate(own, other Map, features *mat.Dense, y []float64) (Surrogate, error) {
-	readout := Map{Weights: [][]float64{nil}, Offset: []float64{stat.Mean(y, nil)}}
-	if own.Outputs() > 0 {
-		var err error
-		if readout, err = Regress(own.Apply(features), FromColumns(y)); err != nil {
-			return Surrogate{}, err
+// ZWeights are the weights of the features a, of the features b and of the readings, in a
+// combination of Ẑ's columns. Those of an input that has no part in it are nil.
+func (s Shared) ZWeights(combination []float64) (weights [3][]float64) {
+	for i, m := range []Map{s.FromA, s.FromB, s.FromImage} {
+		if m.Outputs() == 0 {
+			continue
+		}
+		if w := m.mix(combination).Weights[0]; floats.Norm(w, 1) > 0 {
+			weights[i] = w
 		}
 	}
-	return Surrogate{Map: own.Then(readout), Twin: other.Then(readout)}, nil
+	return weights
+}
+
+// PsiWeights is [Shared.ZWeights] for one side's surrogate, or for the line that a curved one is a function of.
+func (s Shared) PsiWeights(side int) (weights [3][]float64) {
+	psi := [2]Surrogate{s.Psi1, s.Psi2}[side]
+	if psi.Response != nil {
+		return s.ZWeights(psi.Response.Line.Weights[0])
+	}
+	weights[side] = psi.Map.Weights[0]
+	return weights
 }

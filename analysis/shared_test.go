@@ -3,6 +3,7 @@ package analysis
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -75,8 +76,8 @@ func TestRecoversZ(t *testing.T) {
 		for seed := range uint64(seeds) {
 			s := test.draw(newWorld(seed, 3000))
 			shared := fitShared(s.Sample)
-			icm += must(ScoreICM(shared.Z(s.A, s.B), s.z, s.private)).Score / seeds
-			psi += math.Abs(Correlation(shared.Psi1.Map.Vector(s.A), s.psi1)) / seeds
+			icm += must(ScoreICM(shared.Z(s.A, s.B, nil), s.z, s.private)).Score / seeds
+			psi += math.Abs(Correlation(shared.Apply(s.A, s.B, nil).Psi[0], s.psi1)) / seeds
 			if shared.FromA.Outputs() == test.components {
 				right++
 			}
@@ -85,29 +86,6 @@ func TestRecoversZ(t *testing.T) {
 		if icm < 0.9 || psi < 0.96 || right < seeds-2 {
 			t.Errorf("%s: mean ICM %.3f, correlation with ψ1 %.3f, and %d components in %d of %d", test.name, icm, psi, test.components, right, seeds)
 		}
-	}
-}
-
-// Weight decay leaves features that are nearly all the trait, with the other's
-// private factor as a trace that is no noisier than Z.
-func TestTracesAreNotShared(t *testing.T) {
-	w := newWorld(1, 8000)
-	z, z1, z2 := w.normal(), w.normal(), w.normal()
-	y1, y2 := sum(1.0, z, 1.0, z1), sum(1.0, z, 1.0, z2)
-	collapsed := func(y, own, other []float64) *mat.Dense {
-		factors := [][]float64{y, sum(1e-2, own), sum(1e-4, other)}
-		for range 30 {
-			factors = append(factors, sum(3e-4, w.normal()))
-		}
-		return w.features(48, 0, factors...)
-	}
-	s := Sample{A: collapsed(y1, z1, z2), B: collapsed(y2, z2, z1), Y1: y1, Y2: y2}
-	score := func(cca CCA) float64 {
-		return must(ScoreICM(must(FitShared(cca, s)).Z(s.A, s.B), FromColumns(z), FromColumns(z1, z2))).Score
-	}
-	cca := fitCCA(s)
-	if damped, exact := score(cca), score(CCA{A: cca.A, B: cca.B, Correlations: cca.Correlations}); damped < 0.98 || exact > 0.6 {
-		t.Errorf("ICM is %.3f from the damped pairs, and %.3f from the exact ones", damped, exact)
 	}
 }
 
@@ -120,13 +98,10 @@ func TestZIsTheSameUpToSign(t *testing.T) {
 		}
 		scales := rapid.SampledFrom([]float64{1, -1, 1e6, -1e-4})
 		changed := Sample{A: s.A, B: s.B, Y1: sum(scales.Draw(t, "first"), s.Y1), Y2: sum(scales.Draw(t, "second"), s.Y2)}
-		if rapid.Bool().Draw(t, "swap the traits") {
-			changed.Y1, changed.Y2 = changed.Y2, changed.Y1
+		if rapid.Bool().Draw(t, "swap the sides") {
+			changed.A, changed.B, changed.Y1, changed.Y2 = changed.B, changed.A, changed.Y2, changed.Y1
 		}
-		if rapid.Bool().Draw(t, "swap the features") {
-			changed.A, changed.B = changed.B, changed.A
-		}
-		want, got := columnsOf(fitShared(s).Z(s.A, s.B)), columnsOf(fitShared(changed).Z(changed.A, changed.B))
+		want, got := columnsOf(fitShared(s).Z(s.A, s.B, nil)), columnsOf(fitShared(changed).Z(changed.A, changed.B, nil))
 		if len(got) != len(want) {
 			t.Fatalf("%d components became %d", len(want), len(got))
 		}
@@ -141,7 +116,7 @@ func TestThresholdIsThePapers(t *testing.T) {
 	cca := must(FitCCA(s.A, s.B, CCAOptions{}))
 	shared := must(FitThreshold(cca, s.Sample, 0.5))
 	first, second := columnsOf(cca.A.Apply(s.A)), columnsOf(cca.B.Apply(s.B))
-	z := columnsOf(shared.Z(s.A, s.B))
+	z := columnsOf(shared.Z(s.A, s.B, nil))
 	if len(z) != 2 { // Z and the nuisance
 		t.Fatalf("kept %d of the pairs %v", len(z), cca.Correlations)
 	}
@@ -152,7 +127,7 @@ func TestThresholdIsThePapers(t *testing.T) {
 	wantNear(t, "ψ1", shared.Psi1.Map.Vector(s.A), must(Regress(kept, FromColumns(s.Y1))).Vector(kept), 1e-10)
 
 	none := must(FitThreshold(cca, s.Sample, 1))
-	if none.Z(s.A, s.B) != nil || !isConstant(none.Psi1.Map.Vector(s.A)) {
+	if none.Z(s.A, s.B, nil) != nil || !isConstant(none.Psi1.Map.Vector(s.A)) {
 		t.Error("a threshold of 1 keeps something")
 	}
 }
@@ -160,11 +135,11 @@ func TestThresholdIsThePapers(t *testing.T) {
 func TestSharedSurvivesJSON(t *testing.T) {
 	s := newWorld(1, 500).oneFactor(0.7, 0.7, 0)
 	shared := fitShared(s.Sample)
-	var stored Shared
+	var stored Fit
 	if err := json.Unmarshal(must(json.Marshal(shared)), &stored); err != nil {
 		t.Fatal(err)
 	}
-	if !mat.Equal(stored.Z(s.A, s.B), shared.Z(s.A, s.B)) || !mat.Equal(stored.Psi2.Map.Apply(s.B), shared.Psi2.Map.Apply(s.B)) {
+	if !mat.Equal(stored.Z(s.A, s.B, nil), shared.Z(s.A, s.B, nil)) || !slices.Equal(stored.Apply(s.A, s.B, nil).Psi[1], shared.Apply(s.A, s.B, nil).Psi[1]) {
 		t.Error("the stored maps give other values")
 	}
 }

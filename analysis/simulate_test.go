@@ -71,7 +71,7 @@ func must[T any](value T, err error) T {
 
 func fitCCA(s Sample) CCA { return must(FitCCA(s.A, s.B, CCAOptions{Ridge: AutoRidge(s.A, s.B)})) }
 
-func fitShared(s Sample) Shared { return must(FitShared(fitCCA(s), s)) }
+func fitShared(s Sample) Fit { return must(FitShared(fitCCA(s), s, Images{})) }
 
 func wantNear(t rapid.TB, name string, got, want []float64, tolerance float64) {
 	t.Helper()
@@ -82,7 +82,13 @@ func wantNear(t rapid.TB, name string, got, want []float64, tolerance float64) {
 
 // askPython gives a script the matrices as the NumPy arrays m[0], m[1], …, and
 // returns the lists of numbers that it leaves in `answer`, as recorded under the test's name.
-func askPython(t *testing.T, script string, matrices ...*mat.Dense) (answer [][]float64) {
+func askPython(t *testing.T, script string, matrices ...*mat.Dense) [][]float64 {
+	t.Helper()
+	return askPythonWithin(t, 1e-8, script, matrices...)
+}
+
+// askPythonWithin is for a script whose answer varies by the tolerance from machine to machine.
+func askPythonWithin(t *testing.T, tolerance float64, script string, matrices ...*mat.Dense) (answer [][]float64) {
 	t.Helper()
 	var columns [][][]float64
 	for _, x := range matrices {
@@ -95,7 +101,7 @@ func askPython(t *testing.T, script string, matrices ...*mat.Dense) (answer [][]
 	}
 	script = "import json, sys, numpy as np\nm = [np.array(x).T for x in json.load(open(sys.argv[1]))]\n" +
 		script + "\nprint(json.dumps([np.ravel(x).tolist() for x in answer]))"
-	if err := json.Unmarshal(testenv.Answer(t, t.Name()+".json", 1e-8, script, path), &answer); err != nil {
+	if err := json.Unmarshal(testenv.Answer(t, t.Name()+".json", tolerance, script, path), &answer); err != nil {
 		t.Fatal(err)
 	}
 	return answer

@@ -10,8 +10,15 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-func holdOut(psi Surrogate, held Sample) HeldOut {
-	return HeldOut{Psi: psi.Map.Vector(held.A), Twin: psi.Twin.Vector(held.B), Own: held.Y1, Other: held.Y2, Fits: []Surrogate{psi}}
+func holdOut(fit Fit, held Sample) HeldOut {
+	outputs := fit.Apply(held.A, held.B, nil)
+	return HeldOut{Psi: outputs.Psi[0], Own: held.Y1, Other: held.Y2, Predicted: outputs.Predicted, Fits: []Shared{fit.Shared}}
+}
+
+// exactly is a surrogate of traits that are predicted without error, from a fit that claims to determine it.
+func exactly(psi, own, other []float64) HeldOut {
+	fit := Shared{FromA: Map{Weights: [][]float64{{1}}}, Assumption: AssumeNetworks, Psi1: Surrogate{EffectiveN: math.MaxInt32}}
+	return HeldOut{Psi: psi, Own: own, Other: other, Predicted: [2][]float64{own, other}, Fits: []Shared{fit}}
 }
 
 func covers(i Interval, value float64) bool { return i.Low <= value && value <= i.High }
@@ -24,94 +31,124 @@ func crossFit(s Sample, folds int) (pooled HeldOut) {
 			fitted := min(1, (row+fold)%folds)
 			rows[fitted] = append(rows[fitted], row)
 		}
-		h := holdOut(fitShared(s.Take(rows[1])).Psi1, s.Take(rows[0]))
-		pooled.Psi, pooled.Twin = append(pooled.Psi, h.Psi...), append(pooled.Twin, h.Twin...)
+		h := holdOut(fitShared(s.Take(rows[1])), s.Take(rows[0]))
+		pooled.Psi = append(pooled.Psi, h.Psi...)
+		pooled.Predicted = [2][]float64{append(pooled.Predicted[0], h.Predicted[0]...), append(pooled.Predicted[1], h.Predicted[1]...)}
 		pooled.Own, pooled.Other = append(pooled.Own, h.Own...), append(pooled.Other, h.Other...)
 		pooled.Fits = append(pooled.Fits, h.Fits...)
 	}
 	return pooled
 }
 
-var weakCases = flag.Int("weak-cases", 20, "the simulated studies of each kind in TestWeakSignalIsNotOverstated")
+var studies = flag.Int("studies", 20, "the simulated studies of each kind in TestIntervalsCover")
 
-// The raw correlation is load1·load2, and the true corr(ψ1, Y2) is load2. Only
-// the studies whose verdict would be "found" count, as only those are reported.
-func TestWeakSignalIsNotOverstated(t *testing.T) {
-	covered, reported := 0, 0
-	for _, test := range []struct {
-		load1, load2, leak float64
-		rows, folds        int
-	}{
-		{0.12, 0.25, 0, 16_000, 1}, {0.12, 0.25, 0.1, 16_000, 1},
-		{0.25, -0.4, 0, 2000, 1}, {0.25, -0.4, 0.15, 2000, 1},
-		{0.4, 0.5, 0, 400, 5}, {0.4, 0.5, 0.2, 400, 5},
-	} {
-		var estimates []float64
-		hits, width := 0, 0.0
-		for seed := range uint64(*weakCases) {
-			s := newWorld(seed, test.rows).oneFactor(test.load1, test.load2, test.leak).Sample
+// A simulation is a kind of study, with its true corr(ψ1, Y2).
+type simulation struct {
+	name        string
+	rows, folds int
+	truth       float64
+	// identified is the least share of the studies that must be identified, or -1 if none may be.
+	identified float64
+	draw       func(world) Sample
+}
+
+func simulations() []simulation {
+	leaky := func(load1, load2, leak float64) func(world) Sample {
+		return func(w world) Sample { return w.oneFactor(load1, load2, leak).Sample }
+	}
+	second := func(strength float64) func(world) Sample {
+		return func(w world) Sample { return w.faintSecond(strength).Sample }
+	}
+	ofTwo := 0.9 / math.Sqrt(1.36*2.09)
+	return []simulation{
+		{"r = 0.49", 2500, 1, 0.7, 0.9, leaky(0.7, 0.7, 0)},
+		{"r = 0.49, leak of 15%", 2500, 1, 0.7, 0.7, leaky(0.7, 0.7, 0.15)},
+		{"r = 0.35, leak of 40%", 2500, 1, 0.5, 0, leaky(0.7, 0.5, 0.4)},
+		{"r = 0.03", 16_000, 1, 0.25, 0.6, leaky(0.12, 0.25, 0)},
+		{"r = 0.03, leak of 10%", 16_000, 1, 0.25, 0.3, leaky(0.12, 0.25, 0.1)},
+		{"r = −0.1", 2000, 1, -0.4, 0.6, leaky(0.25, -0.4, 0)},
+		{"r = −0.1, leak of 15%", 2000, 1, -0.4, 0.3, leaky(0.25, -0.4, 0.15)},
+		{"r = 0.2", 400, 5, 0.5, 0.6, leaky(0.4, 0.5, 0)},
+		{"r = 0.2, leak of 20%", 400, 5, 0.5, 0, leaky(0.4, 0.5, 0.2)},
+		{"two dimensions", 4000, 1, ofTwo, 0.8, second(1)},
+		{"two dimensions, one faint", 4000, 1, ofTwo, 0, second(0.2)},
+		{"one embedding for both traits", 2500, 1, math.Sqrt2 / 2, -1, world.oneEmbedding},
+		{"networks that hold little but their traits", 2500, 1, math.Sqrt2 / 2, -1, world.collapsed},
+		{"noise that both networks see", 2500, 1, 0.5, 0.7, world.noisyScan},
+		{"a curved ψ1", 2500, 1, 0.30854 / 0.41293 * math.Sqrt2 / 2, 0.7, world.hinged},
+	}
+}
+
+func (w world) oneEmbedding() Sample {
+	z, z1, z2 := w.normal(), w.normal(), w.normal()
+	features := w.features(16, 0.3, z, z1, z2, w.normal())
+	return Sample{A: features, B: features, Y1: sum(1.0, z, 1.0, z1), Y2: sum(1.0, z, 1.0, z2)}
+}
+
+func (w world) collapsed() Sample {
+	z, z1, z2 := w.normal(), w.normal(), w.normal()
+	y1, y2 := sum(1.0, z, 1.0, z1), sum(1.0, z, 1.0, z2)
+	return Sample{A: w.features(16, 0.3, y1, sum(0.05, z1)), B: w.features(16, 0.3, y2, sum(0.05, z2)), Y1: y1, Y2: y2}
+}
+
+// noisyScan shows each factor with a reliability of 0.7.
+func (w world) noisyScan() Sample {
+	seen := func(factor []float64) []float64 { return sum(1.0, factor, math.Sqrt(1/0.7-1), w.normal()) }
+	z, z1, z2 := w.normal(), w.normal(), w.normal()
+	shown := seen(z)
+	return Sample{
+		A: w.features(16, 0.3, shown, seen(z1)), B: w.features(16, 0.3, shown, seen(z2)),
+		Y1: sum(1.0, z, 1.0, z1, math.Sqrt2, w.normal()), Y2: sum(1.0, z, 1.0, z2, math.Sqrt2, w.normal()),
+	}
+}
+
+// hinged has a ψ1 of variance 1 that is flat up to Z = 0.5.
+func (w world) hinged() Sample {
+	z, z1, z2 := w.normal(), w.normal(), w.normal()
+	psi := w.draw(func(i int) float64 { return max(0, z[i]-0.5) / 0.41293 })
+	return Sample{A: w.features(16, 0.3, z, psi, z1), B: w.features(16, 0.3, z, z2), Y1: sum(1.0, psi, 1.0, z1), Y2: sum(1.0, z, 1.0, z2)}
+}
+
+// Only the studies whose traits are found to depend on each other count, as only those get an interval.
+func TestIntervalsCover(t *testing.T) {
+	var covered, reported float64
+	for _, test := range simulations() {
+		var hits, count float64
+		var widths []float64
+		for seed := range uint64(*studies) {
+			s := test.draw(newWorld(1000+seed, test.rows))
+			if math.Abs(Correlation(s.Y1, s.Y2)) < 3/math.Sqrt(float64(test.rows)) {
+				continue
+			}
 			var held HeldOut
 			if fit, rest := halves(s); test.folds == 1 {
-				held = holdOut(fitShared(fit).Psi1, rest)
+				held = holdOut(fitShared(fit), rest)
 			} else {
 				held = crossFit(s, test.folds)
 			}
-			score := ScoreSurrogate([]HeldOut{held}, 0.25)
-			if score.Fault != "" || pair(s.Y1, s.Y2).Dependence().P > Level {
-				continue
-			}
-			estimates, width = append(estimates, score.Correlation.Estimate), width+score.Correlation.High-score.Correlation.Low
-			if covers(score.Correlation, test.load2) {
+			score := ScoreSurrogate([]HeldOut{held}, DefaultTolerance)
+			got := score.Correlation
+			if count++; covers(got, test.truth) {
 				hits++
 			}
+			if score.Undetermined == "" {
+				widths = append(widths, got.High-got.Low)
+			} else if [2]float64{got.Low, got.High} != score.Bounds {
+				t.Errorf("%s: the interval %v of an undetermined surrogate is not the bounds %v", test.name, got, score.Bounds)
+			}
+			if !covers(got, got.Estimate) || got.Estimate/score.Raw.Estimate < 1 {
+				t.Errorf("%s: the estimate %v contradicts the model, at r = %v", test.name, got, score.Raw.Estimate)
+			}
 		}
-		mean, sd := stat.MeanStdDev(estimates, nil)
-		t.Logf("%+v: %d reported, mean %.3f ± %.3f, %d covered, width %.2f", test, len(estimates), mean, sd, hits, width/float64(len(estimates)))
-		if len(estimates) < *weakCases*2/3 || math.Abs(mean-test.load2) > 0.06 {
-			t.Errorf("%+v: %d of %d reported, with mean %.3f", test, len(estimates), *weakCases, mean)
+		share := float64(len(widths)) / count
+		t.Logf("| %s | %d | %.0f | %.0f%% | %.0f%% | %.2f |", test.name, test.rows, count, 100*hits/count, 100*share, stat.Mean(widths, nil))
+		if hits < 0.8*count || share < test.identified || test.identified < 0 && share > 0 {
+			t.Errorf("%s: of %v intervals, %v cover and %d are identified", test.name, count, hits, len(widths))
 		}
-		covered, reported = covered+hits, reported+len(estimates)
+		covered, reported = covered+hits, reported+count
 	}
-	if share := float64(covered) / float64(reported); share < 0.9 {
-		t.Errorf("%d of %d intervals cover the truth", covered, reported)
-	}
-}
-
-// When each network sees the other's private factor almost as well as Z, no
-// method can part them. The surrogate may then say too little, but not too much.
-func TestHeavyLeakIsNotOverstated(t *testing.T) {
-	const cases, truth = 60, 0.4
-	overstated := 0
-	for seed := range uint64(cases) {
-		fit, held := halves(newWorld(seed, 2000).oneFactor(0.25, truth, 0.3+0.7*float64(seed)/cases).Sample)
-		score := ScoreSurrogate([]HeldOut{holdOut(fitShared(fit).Psi1, held)}, 0.25)
-		if score.Fault == "" && max(score.Correlation.Low, -score.Correlation.High) > truth {
-			overstated++
-		}
-	}
-	if overstated > cases/20 {
-		t.Errorf("the whole interval lay beyond the truth in %d of %d cases", overstated, cases)
-	}
-}
-
-// A faint dimension of Z looks like a leak and is left out, which raises the correlation.
-func TestIntervalAllowsForAFaintSecondDimension(t *testing.T) {
-	const cases = 30
-	truth := 0.9 / math.Sqrt(1.36*2.09)
-	missed, covered := 0, 0
-	for seed := range uint64(cases) {
-		fit, held := halves(newWorld(seed, 8000).faintSecond(0.3).Sample)
-		shared := fitShared(fit)
-		if shared.FromA.Outputs() == 2 {
-			continue
-		}
-		if missed++; covers(ScoreSurrogate([]HeldOut{holdOut(shared.Psi1, held)}, 0.25).Correlation, truth) {
-			covered++
-		}
-	}
-	t.Logf("the dimension was left out in %d of %d, and %d of those intervals cover the truth", missed, cases, covered)
-	if missed < cases/3 || covered < missed*3/4 {
-		t.Fail()
+	if covered < 0.93*reported {
+		t.Errorf("%v of %v intervals cover the truth", covered, reported)
 	}
 }
 
@@ -119,15 +156,13 @@ func TestUntrustworthySurrogatesAreWithheld(t *testing.T) {
 	w := newWorld(1, 20_000)
 	z, z1, z2, unseen := w.normal(), w.normal(), w.normal(), w.normal()
 	y1, y2 := sum(0.3, z, 1.0, z1), sum(0.5, z, 1.0, z2)
-	fits := []Surrogate{{Map: Map{Weights: [][]float64{{1}}}, EffectiveN: w.n}}
 	for want, h := range map[string]HeldOut{
-		"":                       {Psi: sum(0.3, z), Own: y1, Other: y2, Fits: fits},
-		"follows the other":      {Psi: sum(0.3, z, 0.15, z2), Own: y1, Other: y2, Fits: fits},
-		"misses part":            {Psi: sum(0.3, z), Own: sum(1.0, y1, 0.5, unseen), Other: sum(1.0, y2, 0.5, unseen), Fits: fits},
-		"does not predict":       {Psi: sum(0.15, z2), Own: y1, Other: y2, Fits: fits},
-		"no component that the ": {Psi: make([]float64, w.n), Own: y1, Other: y2},
+		"":                       exactly(sum(0.3, z), y1, y2),
+		"follows the other":      exactly(sum(0.3, z, 0.15, z2), y1, y2),
+		"misses part":            exactly(sum(0.3, z), sum(1.0, y1, 0.5, unseen), sum(1.0, y2, 0.5, unseen)),
+		"does not predict":       exactly(sum(0.15, z2), y1, y2),
+		"no component that the ": {Psi: make([]float64, w.n), Own: y1, Other: y2, Predicted: [2][]float64{y1, y2}},
 	} {
-		h.Twin = h.Psi
 		if fault := ScoreSurrogate([]HeldOut{h}, 0.25).Fault; !strings.Contains(fault, want) || (want == "") != (fault == "") {
 			t.Errorf("got the fault %q, want %q", fault, want)
 		}
@@ -143,16 +178,15 @@ from scipy.stats import pearsonr
 r = pearsonr(*m[0].T)
 answer = [[r.statistic, *r.confidence_interval()]]
 `, FromColumns(x, y))
-	raw := ScoreSurrogate([]HeldOut{{Psi: x, Twin: x, Own: x, Other: y}}, 0.25).Raw
+	raw := ScoreSurrogate([]HeldOut{exactly(x, x, y)}, 0.25).Raw
 	wantNear(t, "r and its interval", []float64{raw.Estimate, raw.Low, raw.High}, answer[0], 1e-3)
 }
 
 func TestIntervalCountsSubjectsOnceAndRetrainingToo(t *testing.T) {
 	w := newWorld(1, 1000)
-	z, z2 := w.normal(), w.normal()
-	with := func(psi []float64) HeldOut {
-		return HeldOut{Psi: psi, Twin: psi, Own: z, Other: sum(1.0, z, 1.0, z2)}
-	}
+	z := w.normal()
+	y1, y2 := sum(1.0, z, 1.0, w.normal()), sum(1.0, z, 1.0, w.normal())
+	with := func(psi []float64) HeldOut { return exactly(psi, y1, y2) }
 	width := func(repeats ...HeldOut) float64 {
 		r := ScoreSurrogate(repeats, 1).Correlation
 		return r.High - r.Low
@@ -162,10 +196,11 @@ func TestIntervalCountsSubjectsOnceAndRetrainingToo(t *testing.T) {
 
 	rows := seq.UpTo(w.n)
 	rows = append(rows, rows...)
-	twice := HeldOut{Psi: seq.Pick(z, rows), Twin: seq.Pick(z, rows), Own: seq.Pick(z, rows), Other: seq.Pick(one.Other, rows), Groups: rows}
+	twice := exactly(seq.Pick(z, rows), seq.Pick(y1, rows), seq.Pick(y2, rows))
+	twice.Groups = rows
 	wantNear(t, "each subject twice", []float64{width(twice)}, []float64{width(one)}, 1e-9)
 
-	if varied := width(one, with(sum(1.0, z, 0.5, w.normal())), with(sum(1.0, z, 1.0, w.normal()))); varied < 3*width(one) {
+	if varied := width(one, with(sum(1.0, z, 0.5, w.normal())), with(sum(1.0, z, 1.0, w.normal()))); varied < 2*width(one) {
 		t.Errorf("repeats that disagree give a width of %v, and one alone %v", varied, width(one))
 	}
 }

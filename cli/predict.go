@@ -14,6 +14,7 @@ import (
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/machine"
+	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/stages/model"
 	"github.com/dcid/dcid/trainer"
 )
@@ -82,6 +83,8 @@ func (o *predictOptions) run(ctx context.Context, modelPath string, files []stri
 	messages.note(fmt.Sprintf("trait 1 is %s, and trait 2 is %s", m.Sides[0].Describe(), m.Sides[1].Describe()))
 	if !m.Found {
 		messages.warn("the study found no shared signal, so Ẑ and ψ mean nothing: " + m.Reason)
+	} else if m.Undetermined != "" {
+		messages.warn(artifact.NotDetermined(m.Undetermined))
 	}
 	if o.out != "" {
 		if err := checkReplaceable(o.out, result.Names()); err != nil {

@@ -16,7 +16,7 @@ func (f folder) study(t *testing.T, args ...string) outcome {
 
 func TestQuickstart(t *testing.T) {
 	f := folder(t.TempDir())
-	small := []string{"quickstart", "--set", "count=12000", "--set", "net1.epochs=2", "--set", "net2.epochs=2"}
+	small := []string{"quickstart", "--set", "count=12000", "--set", "net1.epochs=2", "--set", "net2.epochs=2", "--set", "z.retrain=false"}
 	first := f.study(t, small...)
 	if icm := first.Results["score"][0]["icm"].(float64); icm < 0.6 || first.Results["psi"][0]["verdict"] != "found" {
 		t.Errorf("the ICM is %v, and the surrogate %v", icm, first.Results["psi"])

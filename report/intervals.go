@@ -60,15 +60,14 @@ func intervalWidth(categories []string) vg.Length {
 func (s *series) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
 	for i, e := range s.estimates {
-		if math.IsNaN(e.value) {
-			continue
-		}
 		middle, whisker := s.offset-float64(i), draw.LineStyle{Color: s.color, Width: 1.2}
-		if s.bars {
+		switch {
+		case math.IsNaN(e.value):
+		case s.bars:
 			top, bottom := y(middle+s.height/2), y(middle-s.height/2)
 			c.FillPolygon(s.color, []vg.Point{{X: x(0), Y: top}, {X: x(e.value), Y: top}, {X: x(e.value), Y: bottom}, {X: x(0), Y: bottom}})
 			whisker = draw.LineStyle{Color: color.Gray{40}, Width: 0.8}
-		} else {
+		default:
 			c.DrawGlyphNoClip(s.glyph(), vg.Point{X: x(e.value), Y: y(middle)})
 		}
 		if plotter.CheckFloats(e.low, e.high) == nil {

@@ -142,7 +142,12 @@ func surrogateResult(name string, c artifact.SurrogateCorrelation) string {
 	if c.Withheld {
 		return fmt.Sprintf("The shared part of %s (%s) is not reported: %s.", c.Of, name, c.Reason)
 	}
-	return fmt.Sprintf("The shared part of %s (%s) correlated with %s at %s.", c.Of, name, c.With, interval(c.Correlation, c.Low, c.High))
+	if !c.Identified {
+		return fmt.Sprintf("The shared part of %s (%s) was not determined, because %s. Under the model alone, its correlation with %s lies between %.2f and %.2f.",
+			c.Of, name, c.Reason, c.With, c.Low, c.High)
+	}
+	return fmt.Sprintf("The shared part of %s (%s) correlated with %s at %s, assuming that %s. Under the model alone, that correlation lies between %.2f and %.2f.",
+		c.Of, name, c.With, interval(c.Correlation, c.Low, c.High), artifact.Premise(c.Assumption), c.BoundLow, c.BoundHigh)
 }
 
 // columnResults writes up the screens and the associations.

@@ -20,7 +20,7 @@ type surrogate struct {
 	label       string
 	own, other  string
 	raw, shared estimate
-	withheld    bool
+	identified  bool
 }
 
 // surrogates reads some of a stage's cells.
@@ -33,7 +33,7 @@ func (b *builder) surrogates(o pipeline.Output) []surrogate {
 		}
 		r := both[0]
 		all = append(all, surrogate{
-			cell: cell, label: cellLabel(o, cell), own: r.Of, other: r.With, withheld: r.Withheld,
+			cell: cell, label: cellLabel(o, cell), own: r.Of, other: r.With, identified: r.Identified,
 			raw: estimate{r.Raw, r.RawLow, r.RawHigh}, shared: estimate{r.Correlation, r.Low, r.High},
 		})
 	}
@@ -46,7 +46,7 @@ func (b *builder) surrogateFigures(o pipeline.Output) []figure {
 		return nil
 	}
 	figures := []figure{b.correlationIntervals(o, all)}
-	reported := slices.DeleteFunc(all, func(s surrogate) bool { return s.withheld })
+	reported := slices.DeleteFunc(all, func(s surrogate) bool { return !s.identified })
 	if len(reported) > 0 {
 		figures = append(figures, b.varianceBars(o, reported))
 	}
@@ -76,9 +76,12 @@ func (b *builder) correlationIntervals(o pipeline.Output, all []surrogate) figur
 	raw, shared := &series{name: y1, color: grey}, &series{name: "ψ1 of " + y1, color: blue}
 	var labels []string
 	for _, s := range all {
+		if !s.identified {
+			s.shared.value = math.NaN()
+		}
 		labels, raw.estimates, shared.estimates = append(labels, s.label), append(raw.estimates, s.raw), append(shared.estimates, s.shared)
 	}
-	caption := "How the second trait correlates with the first and with its surrogate, with " + analysis.Confidence() + " intervals. A surrogate that was withheld is not drawn."
+	caption := "How the second trait correlates with the first and with its surrogate, with " + analysis.Confidence() + " intervals. A line without a dot is a surrogate that is not determined: it spans all that the model allows."
 	return b.intervalFigure(o.Stage+"-correlations", caption+sampled(len(all), len(o.Cells), "cells"), "correlation with "+y2, labels, false, raw, shared)
 }
 

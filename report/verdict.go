@@ -87,6 +87,8 @@ func oneVerdict(row artifact.Verdict) verdict {
 	switch {
 	case row.Withheld != "":
 		v.Headline = traits + " share a signal, but " + row.Withheld + " had to be withheld"
+	case row.Undetermined != "":
+		v.Headline = traits + " share a signal, but what it is in each subject is not determined"
 	case row.Found:
 		v.Headline = traits + " share a signal"
 	case row.Answer() == artifact.NotTested:
@@ -100,9 +102,20 @@ func oneVerdict(row artifact.Verdict) verdict {
 	if !math.IsNaN(row.P) {
 		evidence = pValue(row.P) + ", with " + evidence
 	}
-	v.Detail = fmt.Sprintf("Why: %s (%s).", row.Reason, evidence) +
+	v.Detail = fmt.Sprintf("Why: %s (%s).", row.Reason, evidence) + describeIdentification(row) +
 		describeClasses(row.Y1, row.ScoresFirst, row.AUCFirst) + describeClasses(row.Y2, row.ScoresSecond, row.AUCSecond)
 	return v
+}
+
+// describeIdentification says what the surrogates rest on, or why they are not determined.
+func describeIdentification(row artifact.Verdict) string {
+	switch {
+	case row.Identified:
+		return " Ẑ and ψ rest on the assumption that " + artifact.Premise(row.Assumption) + ", which the study's checks support."
+	case row.Undetermined != "" && row.Withheld == "":
+		return " " + row.Caution() + "."
+	}
+	return ""
 }
 
 // describeClasses says how a trait's classes count as numbers, and how well they are told apart.
@@ -136,7 +149,7 @@ func pValue(p float64) string {
 // unrelated pairs one passes by itself, so only those that pass the adjustment count as found.
 func manyVerdicts(all []judged) verdict {
 	summary := pipeline.Summary{Columns: []string{"first trait", "second trait", "verdict", "imaged r", analysis.Confidence() + " interval", "p", "Holm's p", "q", "test", "reason"}}
-	var found, alone, withheld, untested int
+	var found, alone, withheld, undetermined, untested int
 	for _, row := range byPValue(all) {
 		answer, reason := row.Answer(), row.Reason
 		switch {
@@ -147,6 +160,8 @@ func manyVerdicts(all []judged) verdict {
 			answer, reason, alone = "doubtful", "found only before Holm's adjustment", alone+1
 		case row.Withheld != "":
 			reason, found, withheld = row.Withheld+" withheld", found+1, withheld+1
+		case row.Undetermined != "":
+			reason, found, undetermined = "ψ is not determined: "+row.Undetermined, found+1, undetermined+1
 		default:
 			reason, found = "", found+1
 		}
@@ -158,6 +173,9 @@ func manyVerdicts(all []judged) verdict {
 	}
 	if withheld > 0 {
 		v.Headline += fmt.Sprintf("; in %d of them a surrogate had to be withheld", withheld)
+	}
+	if undetermined > 0 {
+		v.Headline += fmt.Sprintf("; in %d ψ is not determined", undetermined)
 	}
 	if untested > 0 && untested < len(all) {
 		v.Headline += fmt.Sprintf("; %d more could not be made", untested)

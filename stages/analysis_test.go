@@ -96,7 +96,8 @@ func TestImportedFeaturesGiveTheSharedFactor(t *testing.T) {
 	readResult(t, result.Artifact("z").Path("verdict.parquet")).wantWithin("found", 1, 1)
 	correlations := readResult(t, result.Artifact("psi").Path("correlations.parquet"))
 	correlations.wantWithin("low", 0.5, 2.0/3) // corr(z, y2) is 2/3
-	correlations.wantWithin("high", 2.0/3, 0.8)
+	correlations.wantWithin("high", 2.0/3, 0.85)
+	correlations.wantWithin("identified", 1, 1)
 
 	psi := readResult(t, result.Artifact("psi").Path("surrogate.parquet"))
 	z := readResult(t, result.Artifact("rows").Path("table.parquet")).numbers("z")

@@ -15,7 +15,7 @@ const sharedOfImages = `
   b1:    {run: extract, network: net1, data: images}
   b2:    {run: extract, network: net2, data: images}
   pairs: {run: cca, a: b1, b: b2, split: split}
-  z:     {run: shared, cca: pairs, y1: y1, y2: y2}
+  z:     {run: shared, cca: pairs, y1: y1, y2: y2, retrain: false}
 `
 
 func TestSaliencyLiesOnTheFloor(t *testing.T) {

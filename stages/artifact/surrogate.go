@@ -35,6 +35,11 @@ type SurrogateCorrelation struct {
 	Correlation  float64 `column:"correlation"`
 	Low          float64 `column:"low"`
 	High         float64 `column:"high"`
+	BoundLow     float64 `column:"bound_low"`
+	BoundHigh    float64 `column:"bound_high"`
+	Identified   bool    `column:"identified"`
+	Assumption   string  `column:"assumption"`
+	Observed     float64 `column:"observed"`
 	SD           float64 `column:"sd"`
 	CovSurrogate float64 `column:"cov_surrogate"`
 	CovTraits    float64 `column:"cov_traits"`
@@ -66,8 +71,9 @@ func WriteSurrogate(job *pipeline.Job, psi analysis.Surrogates, verdict Verdict)
 		correlations = append(correlations, SurrogateCorrelation{
 			Surrogate: name, Of: own, With: other, Raw: s.Raw.Estimate, RawLow: s.Raw.Low, RawHigh: s.Raw.High,
 			Correlation: s.Correlation.Estimate, Low: s.Correlation.Low, High: s.Correlation.High, SD: s.Spread,
-			CovSurrogate: s.Covariance, CovTraits: s.Expected, GapLow: s.Gap.Low, GapHigh: s.Gap.High, Consistent: s.Consistent,
-			Withheld: s.Fault != "", Reason: s.Fault, HeldOut: verdict.HeldOut, Repeats: psi.Repeats,
+			BoundLow: s.Bounds[0], BoundHigh: s.Bounds[1], Identified: s.Undetermined == "", Assumption: joinAssumptions(s.Assumptions),
+			Observed: s.Observed, CovSurrogate: s.Covariance, CovTraits: s.Expected, GapLow: s.Gap.Low, GapHigh: s.Gap.High, Consistent: s.Consistent,
+			Withheld: s.Fault != "", Reason: s.Undetermined, HeldOut: verdict.HeldOut, Repeats: psi.Repeats,
 		})
 		variances = append(variances,
 			ExplainedVariance{name, own, s.ExplainsOwn.Estimate, s.ExplainsOwn.Low, s.ExplainsOwn.High},

@@ -92,7 +92,7 @@ func (c SurrogateCorrelation) caution() string {
 	case c.Withheld:
 		return c.Surrogate + " is withheld: " + c.Reason
 	case c.Reason != "":
-		return c.Surrogate + ": " + c.Reason
+		return NotDetermined(c.Reason)
 	}
 	return ""
 }

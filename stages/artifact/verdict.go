@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -47,6 +48,11 @@ type Verdict struct {
 	ScoresSecond string  `column:"scores2"`
 	// Withheld names the surrogates that are withheld although a signal was found.
 	Withheld string `column:"withheld"`
+	// Identified is whether the data determine both surrogates. If they do, Assumption names what that
+	// rests on. If a signal was found and they do not, Undetermined says why.
+	Identified   bool   `column:"identified"`
+	Assumption   string `column:"assumption"`
+	Undetermined string `column:"undetermined"`
 }
 
 // remedies say what to do about a test that could not be made.
@@ -78,7 +84,50 @@ func (v Verdict) Withholding(scores [2]analysis.SurrogateScore) Verdict {
 		}
 	}
 	v.Withheld = strings.Join(names, " and ")
+	return v.Identifying(scores)
+}
+
+// Identifying adds to a verdict of "found" whether the surrogates are determined.
+func (v Verdict) Identifying(scores [2]analysis.SurrogateScore) Verdict {
+	if !v.Found {
+		return v
+	}
+	v.Undetermined = cmp.Or(scores[0].Undetermined, scores[1].Undetermined)
+	if v.Identified = v.Undetermined == ""; v.Identified {
+		v.Assumption = joinAssumptions(scores[0].Assumptions)
+	}
 	return v
+}
+
+// Caution says that Ẑ and ψ are not determined, and why. It is empty if they are, or if nothing was found.
+func (v Verdict) Caution() string { return NotDetermined(v.Undetermined) }
+
+// NotDetermined is the message for a fit that is not determined for the given reason, or empty if there is none.
+func NotDetermined(reason string) string {
+	if reason == "" {
+		return ""
+	}
+	return "Ẑ and ψ are not determined by these data, and are only a best guess: " + reason
+}
+
+const assumptionSeparator = ", "
+
+func joinAssumptions(all []analysis.Assumption) string {
+	var names []string
+	for _, a := range all {
+		names = append(names, string(a))
+	}
+	slices.Sort(names)
+	return strings.Join(names, assumptionSeparator)
+}
+
+// Premise puts the column `assumption` in plain words.
+func Premise(assumption string) string {
+	var meanings []string
+	for name := range strings.SplitSeq(assumption, assumptionSeparator) {
+		meanings = append(meanings, analysis.Assumption(name).Meaning())
+	}
+	return strings.Join(meanings, ", or that ")
 }
 
 // NotTested is the answer where there were too few groups for a test.
@@ -124,7 +173,10 @@ func (v Verdict) Summary(more ...any) []any {
 	if v.Adjust != "" {
 		more = append(more, "adjust", v.Adjust)
 	}
-	return append(append(row, more...), "reason", v.Reason)
+	if v.Undetermined != "" && v.Withheld == "" {
+		v.Reason += "; " + v.Caution()
+	}
+	return append(append(row, more...), "identified", v.Identified, "assumption", v.Assumption, "reason", v.Reason)
 }
 
 // VerdictHeadings are the [pipeline.Kind.Headings] of a verdict's printed row, and of what a surrogate adds to it.

@@ -22,7 +22,7 @@ func (*surrogate) Export(ctx context.Context, a *pipeline.Artifact, dir string) 
 	psi := artifact.Surrogate{Input: a.Input()}
 	all := psi.Fits()
 	if slices.ContainsFunc(all, func(fit artifact.Shared) bool {
-		return !hasModel(fit) || imagesOf(fit).Digest() != imagesOf(all[0]).Digest()
+		return !hasImages(fit.Pairs()) || imagesOf(fit.Pairs()).Digest() != imagesOf(all[0].Pairs()).Digest()
 	}) {
 		return nil
 	}
@@ -51,13 +51,13 @@ func (*surrogate) Export(ctx context.Context, a *pipeline.Artifact, dir string) 
 			pooled.Others = append(pooled.Others, m)
 		}
 	}
-	pooled.Found, pooled.Reason = verdict.Found, verdict.Reason
+	pooled.Found, pooled.Reason, pooled.Undetermined = verdict.Found, verdict.Reason, verdict.Undetermined
 	tolerance, err := strconv.ParseFloat(a.Setting("tolerance"), 64)
 	if err != nil {
 		return err
 	}
 	pooled.Tolerance = &tolerance
-	return writeModel(pooled, imagesOf(all[0]), dir)
+	return writeModel(pooled, imagesOf(all[0].Pairs()), dir)
 }
 
 // studyOf is what a fit's model needs to be pooled and scored.
@@ -66,7 +66,7 @@ func studyOf(ctx context.Context, shared artifact.Shared) (*model.Study, error) 
 	if err != nil {
 		return nil, err
 	}
-	known, err := recognize(ctx, imagesOf(shared))
+	known, err := recognize(ctx, imagesOf(shared.Pairs()))
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,8 @@ func narrateEstimator(done pipeline.Done, text string) string {
 	if done.Setting("threshold") != nil {
 		return text + " It was also estimated by dcid's default estimator."
 	}
-	return text + ", with dcid's default estimator."
+	return text + ", with dcid's default estimator. It identifies Z as what both networks hold best, or as a signal that lies apart from the private ones in the images, " +
+		"if checks on the data support either assumption, and otherwise reports only the bounds that follow from the model."
 }
 
 func (*surrogate) Narrate(done pipeline.Done) (string, error) {

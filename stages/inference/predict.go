@@ -98,7 +98,7 @@ func (s *predict) Run(ctx context.Context, job *pipeline.Job) error {
 		job.Warnf("the study that made the model found no shared signal: %s", s.model.Reason)
 	}
 	job.Note("fits", strconv.Itoa(len(pool)))
-	psi := pool.Surrogates(verdict, *cmp.Or(s.model.Tolerance, new(defaultTolerance)))
+	psi := pool.Surrogates(verdict, *cmp.Or(s.model.Tolerance, new(analysis.DefaultTolerance)))
 	return writeSurrogates(job, psi, verdict, scales)
 }
 

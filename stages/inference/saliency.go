@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
@@ -100,6 +101,8 @@ func (s *saliency) Run(ctx context.Context, job *pipeline.Job) error {
 	}
 	if verdict, err := pool.tested.Judge(pool.fits[0].Traits, pool.folds); err != nil || !verdict.Found {
 		job.Warnf("no shared signal was found, so the maps of %s show no finding", s.Of)
+	} else if row := (artifact.Verdict{Found: true}).Identifying(pool.folds.ScoreSurrogates(verdict, analysis.DefaultTolerance)); !row.Identified {
+		job.Warnf("%s. The maps of %s may show a trait's private part too", row.Caution(), s.Of)
 	}
 	if err := s.compute(ctx, job, m); err != nil {
 		return err
@@ -150,40 +153,51 @@ func (s *saliency) summarize(job *pipeline.Job, m *saliencyMaps) error {
 }
 
 func (s *saliency) readSignal(ctx context.Context, shared artifact.Shared) (*attribution.Signal, error) {
-	sides, err := s.linearWeights(shared)
+	inputs, err := s.linearWeights(shared)
 	if err != nil {
 		return nil, err
 	}
 	z := &attribution.Signal{}
-	for side, weights := range sides {
-		if weights == nil {
+	add := func(readout attribution.Readout, weights []float64) {
+		z.Readouts, z.Weights = append(z.Readouts, readout), append(z.Weights, analysis.ToFloat32(analysis.FromColumns(weights)))
+	}
+	for side, features := range shared.Pairs().Features() {
+		// Where the other network reads other images, a surrogate's map is of its own network's half.
+		if inputs[side] == nil || s.Of == analysis.PsiName(1-side) && !hasImages(shared.Pairs()) {
 			continue
 		}
-		readout, err := shared.Pairs().Features()[side].Readout(ctx)
+		readout, err := features.Readout(ctx)
 		if err != nil {
 			return nil, err
 		}
-		z.Readouts, z.Weights = append(z.Readouts, readout), append(z.Weights, analysis.ToFloat32(analysis.FromColumns(weights)))
+		add(readout, inputs[side])
+	}
+	readers, err := shared.Readers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range inputs[2] {
+		add(attribution.Readout{Network: &readers[i], Tap: artifact.ReaderTap}, inputs[2][i:i+1])
 	}
 	return z, nil
 }
 
-// linearWeights are those of the features a and b, or nil for a side that has no part in the signal.
-func (s *saliency) linearWeights(shared artifact.Shared) (sides [2][]float64, err error) {
+// linearWeights are those of the features a and b and of the readings, or nil for an input that has no part in the signal.
+func (s *saliency) linearWeights(shared artifact.Shared) (inputs [3][]float64, err error) {
 	fit, err := shared.Read()
 	if err != nil {
-		return sides, err
+		return inputs, err
 	}
-	switch s.Of {
-	case "psi1":
-		return [2][]float64{fit.Psi1.Map.Weights[0], nil}, nil
-	case "psi2":
-		return [2][]float64{nil, fit.Psi2.Map.Weights[0]}, nil
+	k, _ := strconv.Atoi(strings.TrimLeft(s.Of, "psiz"))
+	if s.Of == analysis.PsiName(k-1) {
+		return fit.PsiWeights(k - 1), nil
 	}
-	if k, _ := strconv.Atoi(s.Of[1:]); k <= fit.FromA.Outputs() {
-		return [2][]float64{fit.FromA.Weights[k-1], fit.FromB.Weights[k-1]}, nil
+	if k > fit.FromA.Outputs() {
+		return inputs, pipeline.Errorf("of", "is %s, and Ẑ has %d components; give one of those, or psi1", s.Of, fit.FromA.Outputs())
 	}
-	return sides, pipeline.Errorf("of", "is %s, and Ẑ has %d components; give one of those, or psi1", s.Of, fit.FromA.Outputs())
+	column := make([]float64, fit.FromA.Outputs())
+	column[k-1] = 1
+	return fit.ZWeights(column), nil
 }
 
 // chooseRows gives each fit the test rows of its mean, and the rows whose own maps it makes.

@@ -5,17 +5,21 @@ import (
 	"context"
 	"errors"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/analysis/footprint"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/stages/model"
+	"github.com/dcid/dcid/trainer/towers"
 )
 
 // Shared is the kind shared.
 var Shared = pipeline.Kind{
 	Name: "shared", Version: 3, Settings: &shared{}, Headings: artifact.VerdictHeadings,
-	Help: "Estimates Ẑ, the signal that two traits share, and says whether there is one. " +
-		"It is fitted on the rows that its `cca` was fitted on.",
+	Help: "Estimates Ẑ, the signal that two traits share, and says whether there is one and whether the data determine it. " +
+		"It is fitted on the rows that its `cca` was fitted on. Where the features leave Ẑ in doubt, it also learns from the images of the training and validation rows.",
 	Makes:   []string{artifact.SortShared},
 	Exports: []string{artifact.ZFile, artifact.VerdictFile.Name, model.File},
 }
@@ -30,8 +34,9 @@ type shared struct {
 	CCA       artifact.Pairs  `yaml:"cca" refer:"true" help:"the canonical pairs, from a stage that has a split"`
 	Y1        artifact.Target `yaml:"y1" help:"the trait of the features a"`
 	Y2        artifact.Target `yaml:"y2" help:"the trait of the features b"`
-	Method    string          `yaml:"method" optional:"true" enum:"weighted,threshold" help:"weighted keeps each pair as far as both traits depend on it; threshold is the paper's, and the default only when a threshold is given"`
+	Method    string          `yaml:"method" optional:"true" enum:"weighted,threshold" help:"weighted is dcid's estimator; threshold is the paper's, and the default only when a threshold is given"`
 	Threshold *float64        `yaml:"threshold" optional:"true" min:"0" max:"1" help:"for the paper's method, the canonical correlation that a pair must exceed: 0.2 unless given"`
+	Retrain   bool            `yaml:"retrain" default:"true" help:"where the features leave Ẑ in doubt and 2,000 rows have images, check and improve it by a second round of training"`
 	artifact.AdjustsVerdicts
 }
 
@@ -46,7 +51,14 @@ func (s *shared) Check(c *pipeline.Check) error {
 
 func (s *shared) Memory() int64 {
 	features := s.CCA.Features()
-	return artifact.AnalysisMemory(features[:]...)
+	bytes := artifact.AnalysisMemory(features[:]...)
+	if s.Method == methodThreshold || !hasImages(s.CCA) {
+		return bytes
+	}
+	if data := imagesOf(s.CCA); data.Table().Rows() >= analysis.FewestImages {
+		bytes += max(footprint.Memory(data.Table().Rows()), towers.Memory(data.Shape()))
+	}
+	return bytes
 }
 
 func (s *shared) Run(ctx context.Context, job *pipeline.Job) error {
@@ -58,11 +70,7 @@ func (s *shared) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	sample, err := study.sample(pairs.FitOn)
-	if err != nil {
-		return err
-	}
-	fit, err := s.fit(pairs.CCA, sample)
+	fit, readings, err := s.fit(ctx, job, pairs, study)
 	if err != nil {
 		return err
 	}
@@ -72,7 +80,7 @@ func (s *shared) Run(ctx context.Context, job *pipeline.Job) error {
 			return err
 		}
 	}
-	rows, err := study.apply(ctx, fit)
+	rows, err := study.apply(ctx, fit, readings)
 	if err != nil {
 		return err
 	}
@@ -88,22 +96,37 @@ func (s *shared) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	row := artifact.NewVerdict(verdict, fit.Traits)
+	row := artifact.NewVerdict(verdict, fit.Traits).Identifying(analysis.Pool{fold}.ScoreSurrogates(verdict, analysis.DefaultTolerance))
 	job.Summarize(row.Summary("components", fit.FromA.Outputs())...)
 	return errors.Join(fit.Write(job, rows), tested.Write(job), artifact.VerdictFile.Write(job, row))
 }
 
-func (s *shared) fit(pairs analysis.CCA, sample analysis.Sample) (*artifact.SharedFit, error) {
-	var estimate analysis.Shared
-	var err error
-	if s.Method == methodThreshold {
-		estimate, err = analysis.FitThreshold(pairs, sample, *s.Threshold)
-	} else {
-		estimate, err = analysis.FitShared(pairs, sample)
-	}
+// fit gives the estimate, and its readings for all rows if it has any.
+func (s *shared) fit(ctx context.Context, job *pipeline.Job, pairs *artifact.PairsFit, study *traitStudy) (*artifact.SharedFit, *mat.Dense, error) {
+	sample, ids, err := study.sample(pairs.FitOn)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	fit, err := analysis.FitReadouts(estimate, sample)
-	return &artifact.SharedFit{Fit: fit}, err
+	if s.Method == methodThreshold {
+		fit, err := analysis.FitThreshold(pairs.CCA, sample, *s.Threshold)
+		return &artifact.SharedFit{Fit: fit}, nil, err
+	}
+	images := &imageStudy{traitStudy: study, job: job, pairs: s.CCA}
+	defer images.close()
+	var access analysis.Images
+	if hasImages(s.CCA) {
+		access.Sample = images.imageSample
+	}
+	if hasImages(s.CCA) && s.Retrain {
+		access.Retrain = func(correlation float64) ([]int, *mat.Dense, error) { return images.retrain(ctx, ids, correlation) }
+	}
+	fit, err := analysis.FitShared(pairs.CCA, sample, access)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := images.keep(fit); err != nil {
+		return nil, nil, err
+	}
+	readings, err := images.read(ctx, study.features.IDs)
+	return &artifact.SharedFit{Fit: fit}, readings, err
 }

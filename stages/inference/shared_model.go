@@ -16,23 +16,15 @@ import (
 // Export writes the model file, if both sides' features were extracted from the same images.
 func (*shared) Export(ctx context.Context, a *pipeline.Artifact, dir string) error {
 	fit := artifact.Shared{Input: a.Input()}
-	if !hasModel(fit) {
+	if !hasImages(fit.Pairs()) {
 		return nil
 	}
 	m, err := modelOf(ctx, fit)
 	if err != nil {
 		return err
 	}
-	return writeModel(m, imagesOf(fit), dir)
+	return writeModel(m, imagesOf(fit.Pairs()), dir)
 }
-
-func hasModel(fit artifact.Shared) bool {
-	features := fit.Pairs().Features()
-	return features[0].Extracted() && features[1].Extracted() && features[0].Images().Digest() == features[1].Images().Digest()
-}
-
-// imagesOf are those that a fit with a model read.
-func imagesOf(fit artifact.Shared) artifact.Images { return fit.Pairs().Features()[0].Images() }
 
 func writeModel(m *model.Model, data artifact.Images, dir string) error {
 	if err := describeInput(m, artifact.Cohort(data)); err != nil {
@@ -56,7 +48,7 @@ func modelOf(ctx context.Context, shared artifact.Shared) (*model.Model, error) 
 		return nil, err
 	}
 	m := &model.Model{
-		Found: verdict.Found, Reason: verdict.Reason,
+		Found: verdict.Found, Reason: verdict.Reason, Undetermined: verdict.Undetermined,
 		Sides: [2]model.Side{
 			{Trait: fit.Traits[0].Name(), Z: fit.FromA, Psi: fit.Psi1.Map, Readout: fit.Readout1},
 			{Trait: fit.Traits[1].Name(), Z: fit.FromB, Psi: fit.Psi2.Map, Readout: fit.Readout2},
@@ -74,6 +66,9 @@ func modelOf(ctx context.Context, shared artifact.Shared) (*model.Model, error) 
 			return nil, err
 		}
 		m.Sides[i].Classes, m.Sides[i].Scores = learned.Classes, fit.Traits[i].Scores
+	}
+	if m.Readers, err = shared.Readers(ctx); err != nil {
+		return nil, err
 	}
 	m.Study, err = studyOf(ctx, shared)
 	return m, err

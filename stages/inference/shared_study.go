@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
@@ -39,7 +41,7 @@ func (s *shared) readStudy() (study *traitStudy, err error) {
 }
 
 // sample is the rows of a part that have features and both traits.
-func (s *traitStudy) sample(part string) (analysis.Sample, error) {
+func (s *traitStudy) sample(part string) (sample analysis.Sample, ids []string, err error) {
 	var rows []int
 	for _, row := range s.features.FitRows(s.split, part) {
 		if !math.IsNaN(s.values[0][row] + s.values[1][row]) {
@@ -47,18 +49,19 @@ func (s *traitStudy) sample(part string) (analysis.Sample, error) {
 		}
 	}
 	if len(rows) < analysis.FewestHeldOut {
-		return analysis.Sample{}, pipeline.Errorf("y2", "%d %s rows have features and both traits, and the fit needs %d; check the traits' missing values",
+		return sample, nil, pipeline.Errorf("y2", "%d %s rows have features and both traits, and the fit needs %d; check the traits' missing values",
 			len(rows), part, analysis.FewestHeldOut)
 	}
 	a, b, err := s.features.FitMatrices(rows)
+	ids = seq.Pick(s.features.IDs, rows)
 	return analysis.Sample{
 		A: a, B: b, Y1: seq.Pick(s.values[0], rows), Y2: seq.Pick(s.values[1], rows),
-		Groups: s.split.GroupsOf(seq.Pick(s.features.IDs, rows)),
-	}, err
+		Groups: s.split.GroupsOf(ids),
+	}, ids, err
 }
 
-// apply gives the fit's outputs for all rows, a block at a time.
-func (s *traitStudy) apply(ctx context.Context, fit *artifact.SharedFit) (artifact.SharedRows, error) {
+// apply gives the fit's outputs for all rows, a block at a time. readings has a row for each, or is nil.
+func (s *traitStudy) apply(ctx context.Context, fit *artifact.SharedFit, readings *mat.Dense) (artifact.SharedRows, error) {
 	const block = 2048
 	var z, rest []*table.Table
 	for rows := range slices.Chunk(seq.UpTo(len(s.features.IDs)), block) {
@@ -66,7 +69,11 @@ func (s *traitStudy) apply(ctx context.Context, fit *artifact.SharedFit) (artifa
 		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return artifact.SharedRows{}, err
 		}
-		ids, outputs := seq.Pick(s.features.IDs, rows), fit.Apply(a, b)
+		var own *mat.Dense
+		if readings != nil {
+			own = analysis.TakeRows(readings, rows)
+		}
+		ids, outputs := seq.Pick(s.features.IDs, rows), fit.Apply(a, b, own)
 		z = append(z, artifact.ZTable(ids, outputs.Z))
 		rest = append(rest, artifact.WithOutputs(artifact.ZTable(ids, nil), outputs.Columns()))
 	}

@@ -13,13 +13,10 @@ import (
 var Surrogate = pipeline.Kind{
 	Name: "surrogate", Version: 2, Settings: &surrogate{}, Headings: artifact.VerdictHeadings,
 	Help: "Reports ψ1 and ψ2, the parts of two traits that come from their shared signal, and how each correlates with the other trait on held-out rows. " +
-		"With `over` it pools folds and seeds into one verdict, one Ẑ and one model. A surrogate that cannot be trusted is withheld, with the reason.",
+		"With `over` it pools folds and seeds into one verdict, one Ẑ and one model. It always gives the bounds that the model sets, and a narrower interval if the data determine ψ.",
 	Makes:   []string{artifact.SortSurrogate},
 	Exports: []string{artifact.SurrogateFile, artifact.CorrelationsFile.Name, artifact.VarianceFile.Name, artifact.VerdictFile.Name, model.File},
 }
-
-// defaultTolerance is the setting's default, for a model that no surrogate stage pooled.
-const defaultTolerance = 0.25
 
 type surrogate struct {
 	Shared    []artifact.Shared `yaml:"shared" refer:"true" help:"the fit, or under over the fits of all folds and seeds"`

@@ -48,9 +48,15 @@ func (s *Study) fits(fit *Model, dimensions int) bool {
 	if s.Align != nil && s.Align.Outputs() > 0 && (fit.Sides[0].Z.Outputs() == 0 || !fits(*s.Align, fit.Sides[0].Z.Outputs(), dimensions)) {
 		return false
 	}
-	for side, psi := range []analysis.Surrogate{s.Fit.Psi1, s.Fit.Psi2} {
-		rule := s.Fit.Rules[side]
-		if s.Fit.Psi1.Twin.Outputs() > 0 && !fits(psi.Twin, fit.Sides[1-side].Psi.Inputs(), 1) || len(rule.Adjust) != len(s.Fit.Traits[side].Adjust) {
+	columns := fit.Sides[0].Z.Outputs()
+	if (len(fit.Readers) > 0 || s.Fit.FromImage.Inputs() > 0) && !fits(s.Fit.FromImage, len(fit.Readers), columns) {
+		return false
+	}
+	for side, rule := range s.Fit.Rules {
+		if r := s.response(side); r != nil && (columns == 0 || !fits(r.Line, columns, 1) || r.Curve != nil && !fits(*r.Curve, 1+len(r.Knots), 1)) {
+			return false
+		}
+		if len(rule.Adjust) != len(s.Fit.Traits[side].Adjust) {
 			return false
 		}
 		if (rule.Adjustment != nil) != (len(rule.Adjust) > 0) || rule.Adjustment != nil && !rule.Adjustment.Fits(len(rule.Adjust), max(1, len(rule.Classes))) {
@@ -60,9 +66,17 @@ func (s *Study) fits(fit *Model, dimensions int) bool {
 	return true
 }
 
+// response is nil unless one side's surrogate is read from Ẑ.
+func (s *Study) response(side int) *analysis.Response {
+	if s == nil {
+		return nil
+	}
+	return [2]*analysis.Response{s.Fit.Psi1.Response, s.Fit.Psi2.Response}[side]
+}
+
 // checkFit is for images of that shape, as the networks see them.
 func (m *Model) checkFit(shape []int) error {
-	for _, side := range m.Sides {
+	for i, side := range m.Sides {
 		if !plausible(shape) || !slices.Equal(shape, side.Network.Spec.Input) {
 			return errInconsistent
 		}
@@ -73,7 +87,12 @@ func (m *Model) checkFit(shape []int) error {
 		if err != nil {
 			return err
 		}
-		if !fits(side.Z, columns, m.Sides[0].Z.Outputs()) || !fits(side.Psi, columns, 1) || !fits(side.Readout, columns, 1) {
+		if !fits(side.Z, columns, m.Sides[0].Z.Outputs()) || !fits(side.Readout, columns, 1) || m.Study.response(i) == nil && !fits(side.Psi, columns, 1) {
+			return errInconsistent
+		}
+	}
+	for _, reader := range m.Readers {
+		if reader.Spec.Takes(shape) != nil || reader.Spec.Outputs != 1 {
 			return errInconsistent
 		}
 	}

@@ -51,6 +51,10 @@ func (m *Model) vectors() (all []vector) {
 				vector{fmt.Sprintf("trained%d.npy", number), w.Trained.Size(), &w.Trained.Values},
 				vector{fmt.Sprintf("running%d.npy", number), w.Running.Size(), &w.Running.Values})
 		}
+		for i := range fit.Readers {
+			w, name := &fit.Readers[i].Weights, fmt.Sprintf("reader%d.%d", k+1, i+1)
+			all = append(all, vector{name + "-trained.npy", w.Trained.Size(), &w.Trained.Values}, vector{name + "-running.npy", w.Running.Size(), &w.Running.Values})
+		}
 	}
 	if m.Scans != nil && m.Scans.Recipe != nil {
 		for _, part := range m.Scans.Parts() {

@@ -17,6 +17,7 @@ import (
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/trainer"
 	"github.com/dcid/dcid/trainer/arch"
 )
@@ -31,6 +32,10 @@ type Model struct {
 	// Found and Reason are the study's verdict.
 	Found  bool   `json:"found"`
 	Reason string `json:"reason"`
+	// Undetermined says why the study did not determine Ẑ and ψ, if it found a signal and did not.
+	Undetermined string `json:"undetermined,omitempty"`
+	// Readers give the readings that the Study's fit takes.
+	Readers artifact.Readers `json:"readers,omitempty"`
 	// Study is nil in a file of format 1.
 	Study *Study `json:"study,omitempty"`
 	// Others are the further fits of a pooled model. They take this one's images, and its verdict stands for all.
@@ -47,7 +52,7 @@ type Side struct {
 	// Classes are the network's outputs, if it learned classes. Scores is as in [artifact.Scale].
 	Classes []string           `json:"classes,omitempty"`
 	Scores  map[string]float64 `json:"scores,omitempty"`
-	// The two sides' Z sum to Ẑ. Psi and Readout are in the trait's units.
+	// The two sides' Z add to Ẑ. Psi and Readout are in the trait's units. Psi is empty if the Study's fit reads ψ from Ẑ.
 	Z       analysis.Map `json:"z"`
 	Psi     analysis.Map `json:"psi"`
 	Readout analysis.Map `json:"readout"`
@@ -89,7 +94,11 @@ func (m *Model) outputs(ctx context.Context, device *trainer.Device, ready image
 	first, second := &m.Sides[0], &m.Sides[1]
 	fit.Readout1, fit.Readout2 = first.Readout, second.Readout
 	fit.FromA, fit.FromB, fit.Psi1.Map, fit.Psi2.Map = first.Z, second.Z, first.Psi, second.Psi
-	return fit.Apply(features[0], features[1]), nil
+	readings, err := m.Readers.Read(ctx, device, ready, seq.UpTo(len(ids)))
+	if err != nil {
+		return o, err
+	}
+	return fit.Apply(features[0], features[1], readings), nil
 }
 
 func (s *Side) features(ctx context.Context, device *trainer.Device, set images.Set, ids []string) (*mat.Dense, error) {

@@ -18,7 +18,7 @@ import (
 
 // A Study is what a model keeps of one fit, so that it can be pooled with others and scored in another cohort.
 type Study struct {
-	// Fit has the twins and the diagnostics, and the traits with their rules.
+	// Fit has the responses and the diagnostics, and the traits with their rules.
 	Fit artifact.SharedFit `json:"fit"`
 	// Align takes the fit's Ẑ to that of the pool. It is nil in a model that was not pooled.
 	Align *analysis.Map `json:"align,omitempty"`
@@ -174,7 +174,7 @@ func (a Applied) Table(groups []int) *table.Table {
 	for j := range a.model.dimensions() {
 		t = t.With(table.Float64(artifact.ZName(j), mean(artifact.ZName(j))))
 	}
-	for name := range (analysis.Outputs{}).Results() {
+	for name := range (analysis.Outputs{}).Columns() {
 		t = t.With(table.Float64(name, mean(name)))
 	}
 	for side := range a.model.Sides {

@@ -31,9 +31,14 @@ func noteSettings(job *pipeline.Job, t *trainer.Training) {
 
 // hooks ties a training of so many images to the step's checkpoints and progress.
 func hooks(job *pipeline.Job, total int) trainer.Hooks {
+	return trainer.Hooks{Save: job.SaveCheckpoint, Resume: job.Checkpoint(), Progress: Progress(job, total)}
+}
+
+// Progress is the [trainer.Hooks.Progress] that shows a training of so many images as the step's progress.
+func Progress(job *pipeline.Job, total int) func(images int, loss float64) {
 	progress, done := job.Progress(int64(total), "images"), 0
 	var speed throughput
-	return trainer.Hooks{Save: job.SaveCheckpoint, Resume: job.Checkpoint(), Progress: func(images int, loss float64) {
+	return func(images int, loss float64) {
 		if math.IsNaN(loss) {
 			progress.Skip(int64(images))
 		} else {
@@ -42,7 +47,7 @@ func hooks(job *pipeline.Job, total int) trainer.Hooks {
 			speed.note(job, images)
 		}
 		done = images
-	}}
+	}
 }
 
 // A throughput records a training's speed in its provenance, from the first

@@ -61,13 +61,13 @@ type Model struct {
 // Ridge fits a model under each of the priors.
 func Ridge(ctx context.Context, p Problem) ([]Model, error) {
 	pool := newPooling(p.Images.Shape(), len(p.Rows))
-	b, err := newBasis(p, pool, sampleSize(len(p.Rows), pool.size, p.Quick))
+	b, err := newBasis(p, pool, sampleSize(len(p.Rows), pool.Len(), p.Quick))
 	if err != nil {
 		return nil, err
 	}
 	systems := make([]*system, len(p.Priors))
 	for i, prior := range p.Priors {
-		systems[i] = newSystem(p, b, prior.weights(b.mean, b.variance, pool.channels))
+		systems[i] = newSystem(p, b, prior.weights(b.mean, b.variance, pool.Shape[len(pool.Shape)-1]))
 	}
 	err = b.eachChunk(ctx, p.Images, pool, p.Rows, func(positions []int, x *mat.Dense) {
 		for _, s := range systems {
@@ -84,7 +84,7 @@ func Ridge(ctx context.Context, p Problem) ([]Model, error) {
 		}
 		if p.Predict == nil {
 			models[i].Weights, models[i].Bias = s.weights()
-			models[i].Weights = analysis.TakeRows(models[i].Weights, pool.cells)
+			models[i].Weights = analysis.TakeRows(models[i].Weights, pool.Cells)
 		} else {
 			models[i].Predicted = mat.NewDense(len(p.Predict), len(s.meanY), nil)
 		}
@@ -97,9 +97,9 @@ func Ridge(ctx context.Context, p Problem) ([]Model, error) {
 }
 
 // eachChunk passes on the images of some rows, less the basis's mean, with their positions among those.
-func (b *basis) eachChunk(ctx context.Context, set images.Set, pool pooling, rows []int, use func(positions []int, x *mat.Dense)) error {
+func (b *basis) eachChunk(ctx context.Context, set images.Set, pool images.Blocks, rows []int, use func(positions []int, x *mat.Dense)) error {
 	for positions := range slices.Chunk(seq.UpTo(len(rows)), chunkRows) {
-		x, err := pool.load(set, seq.Pick(rows, positions))
+		x, err := pool.Load(set, seq.Pick(rows, positions))
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (b *basis) eachChunk(ctx context.Context, set images.Set, pool pooling, row
 
 // Memory estimates the peak bytes of Ridge on so many images.
 func Memory(shape []int, rows int, quick bool) int64 {
-	size := newPooling(shape, rows).size
+	size := newPooling(shape, rows).Len()
 	rank := sampleSize(rows, size, quick)
 	return 8 * int64((rank+2*min(rows, chunkRows))*size+8*rank*min(rows, fullRank))
 }
@@ -138,21 +138,21 @@ type basis struct {
 	mean, variance []float64
 }
 
-func newBasis(p Problem, pool pooling, rank int) (*basis, error) {
+func newBasis(p Problem, pool images.Blocks, rank int) (*basis, error) {
 	sample := seq.Spread(len(p.Rows), rank)
-	x, err := pool.load(p.Images, seq.Pick(p.Rows, sample))
+	x, err := pool.Load(p.Images, seq.Pick(p.Rows, sample))
 	if err != nil {
 		return nil, err
 	}
-	b := &basis{vectors: x, sample: sample, mean: columnMeans(x), variance: make([]float64, pool.size)}
+	b := &basis{vectors: x, sample: sample, mean: columnMeans(x), variance: make([]float64, pool.Len())}
 	addToRows(x, -1, b.mean)
 	for i := range sample {
 		for j, v := range x.RawRowView(i) {
 			b.variance[j] += v * v / float64(len(sample))
 		}
 	}
-	if pool.size <= len(sample) {
-		b.vectors, b.sample = mat.DenseCopyOf(mat.NewDiagDense(pool.size, slices.Repeat([]float64{1}, pool.size))), nil
+	if pool.Len() <= len(sample) {
+		b.vectors, b.sample = mat.DenseCopyOf(mat.NewDiagDense(pool.Len(), slices.Repeat([]float64{1}, pool.Len()))), nil
 	}
 	return b, nil
 }

@@ -136,9 +136,9 @@ func TestEachTargetIsFittedAsIfAlone(t *testing.T) {
 
 func TestManyLargeImagesArePooledAndSampled(t *testing.T) {
 	pool := newPooling([]int{31, 32, 32, 2}, 20_000)
-	if cell := func(x, y, z, c int) int { return pool.cells[((x*32+y)*32+z)*2+c] }; pool.size != 11*11*11*2 ||
-		cell(0, 0, 0, 1) != 1 || cell(2, 2, 2, 0) != 0 || cell(30, 31, 31, 1) != pool.size-1 || cell(0, 3, 0, 0) != 22 {
-		t.Errorf("there are %d cells, in the wrong places", pool.size)
+	if cell := func(x, y, z, c int) int { return pool.Cells[((x*32+y)*32+z)*2+c] }; pool.Len() != 11*11*11*2 ||
+		cell(0, 0, 0, 1) != 1 || cell(2, 2, 2, 0) != 0 || cell(30, 31, 31, 1) != pool.Len()-1 || cell(0, 3, 0, 0) != 22 {
+		t.Errorf("there are %d cells, in the wrong places", pool.Len())
 	}
 	p, fresh := problem(1, 2100, 1, 33, 33, 1), problem(2, 500, 1, 33, 33, 1)
 	p.Groups, p.Quick = p.Groups[:200], true

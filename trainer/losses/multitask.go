@@ -93,11 +93,14 @@ func (a Adversarial) discriminate(s nn.Scope, shared *nn.Node) *nn.Node {
 func squaredCorrelations(x, y *nn.Node) *nn.Node {
 	const epsilon = 1e-8
 	unit := func(x *nn.Node) *nn.Node {
-		x = graph.Sub(x, nn.PerChannel(graph.ReduceMean(x, 0), x))
+		x = centered(x)
 		return graph.Div(x, nn.PerChannel(graph.Sqrt(graph.AddScalar(graph.ReduceSum(graph.Square(x), 0), epsilon)), x))
 	}
 	return graph.ReduceAllSum(graph.Square(graph.DotProduct(graph.Transpose(unit(x), 0, 1), unit(y))))
 }
+
+// centered takes each column's mean from it.
+func centered(x *nn.Node) *nn.Node { return graph.Sub(x, nn.PerChannel(graph.ReduceMean(x, 0), x)) }
 
 // Shared gives the mean of the two shared halves, and the predictions.
 func (a Adversarial) Shared(s nn.Scope, x, _ *nn.Node) *nn.Node {

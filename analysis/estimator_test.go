@@ -1,0 +1,139 @@
+package analysis
+
+import (
+	"math"
+	"os"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/internal/seq"
+)
+
+// shown is how many rows of a result are compared with the oracle's.
+const shown = 30
+
+// askThePage runs a script after the transcription of docs/estimator.md. The script has the sample's
+// features a and b, its traits y, t for those with their predictions, and then more matrices from m[4].
+func askThePage(t *testing.T, tolerance float64, fit Fit, s Sample, script string, more ...*mat.Dense) [][]float64 {
+	t.Helper()
+	script = string(must(os.ReadFile("testdata/estimator.py"))) + "\na, b, y = m[:3]\nt = Traits(y, m[3])\n" + script
+	inputs := []*mat.Dense{s.A, s.B, FromColumns(s.Y1, s.Y2), FromColumns(fit.Readout1.Vector(s.A), fit.Readout2.Vector(s.B))}
+	return askPythonWithin(t, tolerance, script, append(inputs, more...)...)
+}
+
+func firstRows(x *mat.Dense) []float64 { return TakeRows(x, seq.UpTo(shown)).RawMatrix().Data }
+
+func sensitivities(fit Fit) []float64 {
+	return append(fit.Psi1.Sensitivity[:], fit.Psi2.Sensitivity[:]...)
+}
+
+func TestNetworksFollowThePage(t *testing.T) {
+	for name, draw := range map[string]func(world) Sample{
+		"leaky":  func(w world) Sample { return w.oneFactor(0.5, 0.7, 0.05).Sample },
+		"two":    func(w world) Sample { return w.faintSecond(0.7).Sample },
+		"curved": world.hinged,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, held := halves(draw(newWorld(1, 3000)))
+			fit := must(FitShared(must(FitCCA(s.A, s.B, CCAOptions{})), s, Images{}))
+			h := holdOut(fit, held)
+			answer := askThePage(t, 1e-7, fit, s, `
+estimate, sensitivities, accepted = networks(a, b, t)
+answer = [estimate[:30], sensitivities, int(accepted), surrogate(estimate, y[:, 0])[:30], interval(*m[4].T, sensitivities[0], t.n)]
+`, FromColumns(h.Psi, h.Own, h.Other))
+			if fit.Assumption != AssumeNetworks || answer[2][0] != 1 {
+				t.Fatalf("the assumption is not accepted: %s", fit.Undetermined)
+			}
+			outputs, score := fit.Apply(s.A, s.B, nil), ScoreSurrogate([]HeldOut{h}, DefaultTolerance)
+			wantNear(t, "Ẑ", firstRows(outputs.Z), answer[0], 1e-7)
+			wantNear(t, "the sensitivities", sensitivities(fit), answer[1], 1e-7)
+			wantNear(t, "ψ1", outputs.Psi[0][:shown], answer[3], 1e-7)
+			wantNear(t, "the bounds and the interval", append(score.Bounds[:], score.Correlation.Low, score.Correlation.High), answer[4], 1e-7)
+		})
+	}
+}
+
+func TestTheConsensusFollowsThePage(t *testing.T) {
+	w := newWorld(1, 1500)
+	s := w.oneFactor(0.6, 0.7, 1)
+	private := columnsOf(s.private)
+	var towers [][]float64
+	for _, sign := range []float64{1, -2} {
+		towers = append(towers, sum(sign, s.psi1, 0.3, private[0], 0.2, w.normal()), sum(1.0, private[0], 0.3, s.psi1), sum(1.0, private[1], 0.2, w.normal()))
+	}
+	readings := FromColumns(towers...)
+	fit := must(FitShared(must(FitCCA(s.A, s.B, CCAOptions{})), s.Sample, Images{
+		Retrain: func(float64) ([]int, *mat.Dense, error) { return seq.UpTo(w.n), readings, nil },
+	}))
+	answer := askThePage(t, 1e-7, fit, s.Sample, `
+estimate, _, accepted = networks(a, b, t)
+answer = [consensus(estimate[:, 0], t, np.hsplit(m[4], 2))[:30], int(accepted), consensus(estimate[:, 0], t, [])[:30]]
+`, readings)
+	if fit.Assumption != "" || fit.Undetermined == "" || answer[1][0] != 0 {
+		t.Fatalf("a complete leak is taken to be identified, by %q", fit.Assumption)
+	}
+	wantNear(t, "Ẑ", firstRows(fit.Z(s.A, s.B, readings)), answer[0], 1e-7)
+	alone := must(FitShared(must(FitCCA(s.A, s.B, CCAOptions{})), s.Sample, Images{}))
+	wantNear(t, "Ẑ without a second round", firstRows(alone.Z(s.A, s.B, nil)), answer[2], 1e-7)
+}
+
+// blobs has pictures of 8 × 8 in which Z, Z1, Z2 and two nuisances each brighten a place, and one embedding of them for both traits.
+func (w world) blobs(places [5][2]float64, sign float64) (s Sample, pictures *mat.Dense, z []float64) {
+	const side = 8
+	factors := [][]float64{w.normal(), w.normal(), w.normal(), w.normal(), w.normal()}
+	var pixels [][]float64
+	for cell := range side * side {
+		pixel := sum(0.1, w.normal())
+		for k, place := range places {
+			floats.AddScaled(pixel, math.Exp(-math.Pow(math.Hypot(float64(cell/side)-place[0], float64(cell%side)-place[1]), 2)/2), factors[k])
+		}
+		pixels = append(pixels, pixel)
+	}
+	features := w.features(12, 0.2, factors...)
+	s = Sample{A: features, B: features, Y1: sum(0.7, factors[0], 1.0, factors[1], 0.3, w.normal()), Y2: sum(sign, factors[0], 1.0, factors[2])}
+	return s, FromFloat32(ToFloat32(FromColumns(pixels...)), w.n), factors[0]
+}
+
+func fitPictures(s Sample, pictures *mat.Dense) Fit {
+	set := &images.Floats{Dims: []int{8, 8, 1}, Values: ToFloat32(pictures)}
+	return must(FitShared(fitCCA(s), s, Images{Sample: func() (ImageSample, error) {
+		return ImageSample{Set: set, Rows: seq.UpTo(len(s.Y1)), Y1: s.Y1, Y2: s.Y2}, nil
+	}}))
+}
+
+var apart = [5][2]float64{{1, 1}, {6, 1}, {3, 6}, {3, 3}, {6, 6}}
+
+func TestFootprintsFollowThePage(t *testing.T) {
+	s, pictures, _ := newWorld(1, 1000).blobs(apart, 1)
+	fit := fitPictures(s, pictures)
+	answer := askThePage(t, 1e-3, fit, s, `
+estimate, sensitivities, accepted = footprints(m[4].reshape(-1, 8, 8), y, t)
+answer = [estimate[:30], sensitivities, int(accepted)]
+`, pictures)
+	if fit.Assumption != AssumeFootprints || answer[2][0] != 1 {
+		t.Fatalf("the assumption is not accepted: %s", fit.Undetermined)
+	}
+	wantNear(t, "Ẑ", firstRows(fit.Z(s.A, s.B, fit.Filter.Apply(pictures))), answer[0], 0.01)
+	wantNear(t, "the sensitivities", sensitivities(fit), answer[1], 0.002)
+}
+
+func TestFootprintsPartOnlyWhatLiesApart(t *testing.T) {
+	for seed := range uint64(4) {
+		sign := []float64{1, -1}[seed%2]
+		s, pictures, z := newWorld(seed, 1000).blobs(apart, sign)
+		fit := fitPictures(s, pictures)
+		if fit.Assumption != AssumeFootprints {
+			t.Fatalf("seed %d: %s", seed, fit.Undetermined)
+		}
+		if r := Correlation(fit.Apply(s.A, s.B, fit.Filter.Apply(pictures)).Psi[1], z); sign*r < 0.96 {
+			t.Errorf("seed %d: ψ2 correlates with Z at %.3f", seed, r)
+		}
+		s, pictures, _ = newWorld(seed, 1000).blobs([5][2]float64{{3, 3}, {3, 4}, {4, 3}, {1, 6}, {6, 6}}, sign)
+		if fit := fitPictures(s, pictures); fit.Assumption != "" || fit.Filter != nil {
+			t.Errorf("seed %d: factors in one place are taken to be identified, by %q", seed, fit.Assumption)
+		}
+	}
+}
