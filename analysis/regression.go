@@ -50,13 +50,6 @@ func (d decomposition) regress(y *mat.Dense, rule ridgeRule) Map {
 	return fit
 }
 
-// residuals is what is left of y's columns once the components and the mean are regressed out.
-func (d decomposition) residuals(y *mat.Dense) *mat.Dense {
-	_, left := center(y)
-	left.Sub(left, d.axes.Then(d.regress(left, noRidge)).Apply(d.scaled))
-	return left
-}
-
 func likeliestRidge(variances, covariances []float64, total float64, n int) float64 {
 	best, lowest := variances[0], math.Inf(1)
 	for _, ridge := range floats.LogSpan(make([]float64, 49), 1e-9*variances[0], 1e3*variances[0]) {

@@ -81,7 +81,7 @@ func TestDependenceIsFound(t *testing.T) {
 
 // judge holds every row out in one fit, whose predictions are given.
 func judge(t Traits, first, second []float64) Verdict {
-	fold := Fold{IDs: t.IDs, Groups: t.IDs, Y: t.Y, Outputs: Outputs{Predicted: [2][]float64{first, second}}}
+	fold := Fold{IDs: t.IDs, Groups: t.IDs, Y: t.Y, Predicted: [2][]float64{first, second}}
 	for range t.IDs {
 		fold.Test = append(fold.Test, true)
 	}
@@ -228,7 +228,7 @@ answer = [scores, axis * np.sign(axis[0]), [np.mean(pairs), roc_auc_score(a == 1
 func TestOrientedFoldsAgree(t *testing.T) {
 	fold := func(sign float64) Fold {
 		scores, values := map[string]float64{"a": -sign, "b": sign}, []float64{sign}
-		return Fold{Y: [2][]float64{values, values}, Scores: [2]map[string]float64{scores, scores}, Outputs: Outputs{Psi: [2][]float64{values, values}}}
+		return Fold{Y: [2][]float64{values, values}, Scores: [2]map[string]float64{scores, scores}, Psi: [2][]float64{values, values}}
 	}
 	for _, sign := range []float64{1, -1} {
 		if f := fold(sign).Oriented(fold(1)); f.Y[1][0] != 1 || f.Psi[0][0] != 1 || f.Scores[1]["b"] != 1 {

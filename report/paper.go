@@ -115,7 +115,8 @@ func (b *builder) signalResults() (sentences []string) {
 
 func (b *builder) pairResults(v judged) []string {
 	sentences := []string{fmt.Sprintf("In %d held-out images, the models explained %.0f%% of the variance of %s and %.0f%% of that of %s.",
-		v.HeldOut, 100*max(0, v.R2First), v.Y1, 100*max(0, v.R2Second), v.Y2)}
+		v.HeldOut, 100*max(0, v.R2First), v.Y1, 100*max(0, v.R2Second), v.Y2) +
+		describeClasses(v.Y1, v.ScoresFirst, v.AUCFirst) + describeClasses(v.Y2, v.ScoresSecond, v.AUCSecond)}
 	if !math.IsNaN(v.Raw) {
 		sentences = append(sentences, fmt.Sprintf("The traits correlated at r = %.2f, of which the images carried %s.", v.Raw, interval(v.Imaged, v.ImagedLow, v.ImagedHigh)))
 	}

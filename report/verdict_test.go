@@ -9,7 +9,7 @@ import (
 )
 
 func TestASweepLeadsWithWhatPassesHolm(t *testing.T) {
-	v := manyVerdicts([]judged{{Verdict: artifact.Verdict{P: 0.5, PHolm: 0.5}}, {Verdict: artifact.Verdict{Found: true, P: 0.04, PHolm: 0.08}}})
+	v := manyVerdicts([]judged{{P: 0.5, PHolm: 0.5}, {Found: true, P: 0.04, PHolm: 0.08}})
 	if v.Found || !strings.HasPrefix(v.Headline, "No shared signal") || !strings.HasSuffix(v.Detail, "would be 1.") || v.Table.Rows[0][2].Text != "doubtful" {
 		t.Errorf("got %+v with %v", v, v.Table.Rows)
 	}

@@ -99,8 +99,8 @@ var Independent = []Family{
 		age, sex, slope := c.age(), c.sex(), c.sites(20, true)()
 		c.both(func(i int) float64 { return slope[i]*age[i]*sex[i] + c.noise() })
 	}},
-	{Name: "diagnoses, age × sex, at 300 sites", Rows: []int{3000}, Draw: func(c *Cohort) {
-		age, sex, site := c.age(), c.sex(), c.sites(300, true)()
+	{Name: "diagnoses, age × sex, and a site for every 10 rows", Rows: []int{3000}, Draw: func(c *Cohort) {
+		age, sex, site := c.age(), c.sex(), c.sites(c.rows/10, true)()
 		c.both(func(i int) float64 { return c.coin(1 / (1 + math.Exp(2-1.5*site[i]-age[i]-age[i]*sex[i]))) })
 	}},
 	{Name: "a product of three, and of no two", Rows: []int{300, 1000}, Draw: func(c *Cohort) {

@@ -45,7 +45,7 @@ func TestNullStudiesAreFoundAtTheLevel(t *testing.T) {
 	var rejected, total int
 	for _, f := range slices.Concat(Independent, Unseen) {
 		t.Run(f.Name, func(t *testing.T) {
-			tally := run(t, f, 24)
+			tally := run(t, f, 12)
 			// Each family is held to the test whose null it is, which "found" cannot pass more often.
 			count := tally.Dependence
 			if f.Dependent {

@@ -11,7 +11,7 @@ func (DCor) Sort() pipeline.Sort { return whole(SortDCor) }
 // DCorFile has one row.
 var DCorFile = Records[DCorResult]{"result.parquet"}
 
-// A DCorResult's partial statistics are NaN where no variable was given to account for.
+// A DCorResult has NaN for the partial statistics where no variable was given to account for.
 type DCorResult struct {
 	Rows        int     `column:"rows"`
 	DCor        float64 `column:"dcor"`

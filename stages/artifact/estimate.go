@@ -101,7 +101,7 @@ func traitTable(targets [2]Target) (*table.Table, error) {
 	return table.New(table.Text(table.ID, ids), table.Float64("y1", y[0].At(ids)), table.Float64("y2", y[1].At(ids))), nil
 }
 
-// ExportsGrid, embedded in a kind's settings, exports its grid as [ZFile].
+// ExportsGrid is embedded in a kind's settings to export its grid as [ZFile].
 type ExportsGrid struct{}
 
 // Export writes id, setting, z1, z2, … and held_out, with the rows of each point whose Ẑ is not empty.

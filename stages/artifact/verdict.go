@@ -189,7 +189,7 @@ var VerdictHeadings = map[string]string{
 // GivesVerdict reports whether the kind's artifacts have a [VerdictFile].
 func GivesVerdict(kind *pipeline.Kind) bool { return slices.Contains(kind.Exports, VerdictFile.Name) }
 
-// AdjustsVerdicts, embedded in a kind's settings, applies Holm's adjustment and the false discovery rate over the cells of a sweep.
+// AdjustsVerdicts is embedded in a kind's settings to apply Holm's adjustment and the false discovery rate over the cells of a sweep.
 type AdjustsVerdicts struct{}
 
 // AmendTable fills in p_holm and q once the verdicts are stacked.

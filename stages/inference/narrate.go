@@ -2,6 +2,8 @@ package inference
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/pipeline"
@@ -21,6 +23,10 @@ func (*shared) Narrate(done pipeline.Done) (string, error) {
 	}
 	if len(done.Setting("method")) > 1 || done.Setting("threshold") == nil {
 		text = narrateEstimator(done, text)
+	}
+	if slices.ContainsFunc(slices.Concat(done.Printed("scores1"), done.Printed("scores2")), func(scores string) bool { return strings.Count(scores, " = ") > 2 }) {
+		text += " A trait of several classes was given the scores that correlated best with the other trait in the training set (Fisher's optimal scoring), " +
+			"after any covariates were regressed out, and was tested for dependence class by class."
 	}
 	return text + fmt.Sprintf(" A shared signal was declared if three conditions held at the %g%% level: the traits depended on each other, given any covariates "+
 		"(generalised covariance tests of polynomials of their ranks); each was predicted in held-out data; and the part of their correlation that the images carry, "+
