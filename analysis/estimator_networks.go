@@ -23,7 +23,7 @@ const (
 	// leastAngle is the sine of the angle between the traits' loadings from which Z has two dimensions.
 	leastAngle = 0.35
 	// mostHeld is the share of a trait's predicted variance beyond which the clean pairs hold its private factor.
-	mostHeld = 0.8
+	mostHeld = 0.72
 	// An estimate with this agreement and spread needs no second opinion.
 	clearAgreement, clearSpread = 0.975, 0.15
 )

@@ -103,7 +103,8 @@ func ScoreSurrogate(repeats []HeldOut, tolerance float64) SurrogateScore {
 		}
 		guess = math.Copysign(max(math.Abs(score.Raw.Estimate), min(1, guess)), score.Raw.Estimate)
 		score.Assumptions, score.Correlation = nil, Interval{guess, score.Bounds[0], score.Bounds[1]}
-		score.ExplainsOwn = Interval{math.Pow(score.Raw.Estimate/guess, 2), score.Correlation.squared().Low, 1}
+		withOwn := score.Raw.Estimate / cmp.Or(guess, 1)
+		score.ExplainsOwn = Interval{withOwn * withOwn, score.Correlation.squared().Low, 1}
 	}
 	score.ExplainsOther = score.Correlation.squared()
 	return score

@@ -19,8 +19,10 @@ func FitThreshold(cca CCA, sample Sample, threshold float64) (Fit, error) {
 		pair[k], half[k] = 1, 0.5
 		kept, halves = append(kept, pair), append(halves, half)
 	}
-	fit := Fit{FromA: cca.A.mix(halves...), FromB: cca.B.mix(halves...)}
-	fit.Undetermined = "the paper's method does not check that it parts the shared signal from the private ones"
+	fit := Fit{
+		FromA: cca.A.mix(halves...), FromB: cca.B.mix(halves...),
+		Undetermined: "the paper's method does not check that it parts the shared signal from the private ones",
+	}
 	var errs [4]error
 	fit.Psi1.Map, errs[0] = regressOnVariates(cca.A.mix(kept...), sample.A, sample.Y1)
 	fit.Psi2.Map, errs[1] = regressOnVariates(cca.B.mix(kept...), sample.B, sample.Y2)

@@ -74,7 +74,7 @@ def networks(a, b, t):
     g = h * (q <= kappa)
     uu, vv, uv = g @ u**2, g @ v**2, g @ (u * v)
     linear = t.m > 2 / np.sqrt(t.n) or abs(loads).min(0).max() > 3.5 / np.sqrt(t.n)
-    if (noise <= 0.03 or not linear) and uu * vv - uv**2 > max(0.35**2 * uu * vv, 10 * (uu + vv) / t.n) and uu < 0.8 * t.r2[0] and vv < 0.8 * t.r2[1]:  # (8)
+    if (noise <= 0.03 or not linear) and uu * vv - uv**2 > max(0.35**2 * uu * vv, 10 * (uu + vv) / t.n) and uu < 0.72 * t.r2[0] and vv < 0.72 * t.r2[1]:  # (8)
         weights = [np.where(q <= kappa, h * own, rho**2 * common(g)) for own in loads]  # (9)
         first, second = (z(s @ w) for w in weights)
         estimate, needed, fits = z(np.c_[first + second, first - second]), 0.95, True
