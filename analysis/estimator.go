@@ -28,9 +28,9 @@ type Images struct {
 // [Shared.Undetermined] says why.
 //
 // The traits see Z only through ψ1 and ψ2, so Ẑ has one column, or two where they are not
-// proportional: their sum and their difference. It has none if the features show nothing that the
-// traits share. The columns have variance 1 on the fitted rows. Negating or rescaling the traits,
-// or swapping the two sides, changes only their signs.
+// proportional: their sum and their difference. It has none if nothing is seen that the traits
+// share. The columns have variance 1 on the fitted rows. Without a second round of training, negating
+// or rescaling the traits, or swapping the two sides, changes only their signs.
 func FitShared(cca CCA, sample Sample, images Images) (Fit, error) {
 	fit, err := FitThreshold(cca, sample, math.Inf(1))
 	if err != nil {
@@ -43,12 +43,15 @@ func FitShared(cca CCA, sample Sample, images Images) (Fit, error) {
 	}
 	best, found := newCanonicalPairs(cca, sample, traits).estimate()
 	if !found {
-		return fit, nil
+		best = estimate{Shared: fit.Shared, traits: traits}
 	}
 	if images.Sample != nil && !best.clear {
 		if best, err = best.orFootprints(images.Sample); err != nil {
 			return Fit{}, err
 		}
+	}
+	if best.z == nil {
+		return fit, nil
 	}
 	if !best.clear {
 		if best, err = best.consensus(fit, sample, images.Retrain); err != nil {

@@ -16,6 +16,8 @@ import (
 const (
 	// FewestImages is the number of independent rows under which it is not tried.
 	FewestImages = 500
+	// leastForFootprints is the traits' correlation, in standard errors, under which it is not tried.
+	leastForFootprints = 3
 	// leastLinear is the share of the networks' R² that a linear function of the image must reach, for each trait.
 	leastLinear = 0.9
 	// mostOverlap bounds [footprint.Separation.Overlap].
@@ -54,8 +56,12 @@ func (e estimate) orFootprints(sample func() (ImageSample, error)) (estimate, er
 // estimate is Ẑ under [AssumeFootprints], but for its maps of the features. networks has their predictions.
 func (s ImageSample) estimate(networks traitPair) (estimate, error) {
 	notLocal := estimate{Undetermined: "the shared signal does not lie apart from the private ones in the images"}
-	if _, count := numberGroups(s.Groups, len(s.Rows)); count < FewestImages {
+	_, count := numberGroups(s.Groups, len(s.Rows))
+	if count < FewestImages {
 		return estimate{Undetermined: fmt.Sprintf("%d images are too few to part the signals by where they lie, which takes %d", count, FewestImages)}, nil
+	}
+	if !(math.Abs(Correlation(s.Y1, s.Y2))*math.Sqrt(float64(count)) > leastForFootprints) {
+		return estimate{Undetermined: "the traits correlate too weakly to part their signals by where they lie"}, nil
 	}
 	components, err := footprint.Decompose(s.Set, s.Rows)
 	if errors.Is(err, footprint.ErrNoComponents) {

@@ -97,11 +97,15 @@ func (w world) blobs(places [5][2]float64, sign float64) (s Sample, pictures *ma
 	return s, FromFloat32(ToFloat32(FromColumns(pixels...)), w.n), factors[0]
 }
 
-func fitPictures(s Sample, pictures *mat.Dense) Fit {
+func imagesOf(s Sample, pictures *mat.Dense) Images {
 	set := &images.Floats{Dims: []int{8, 8, 1}, Values: ToFloat32(pictures)}
-	return must(FitShared(fitCCA(s), s, Images{Sample: func() (ImageSample, error) {
+	return Images{Sample: func() (ImageSample, error) {
 		return ImageSample{Set: set, Rows: seq.UpTo(len(s.Y1)), Y1: s.Y1, Y2: s.Y2}, nil
-	}}))
+	}}
+}
+
+func fitPictures(s Sample, pictures *mat.Dense) Fit {
+	return must(FitShared(fitCCA(s), s, imagesOf(s, pictures)))
 }
 
 var apart = [5][2]float64{{1, 1}, {6, 1}, {3, 6}, {3, 3}, {6, 6}}
@@ -118,6 +122,24 @@ answer = [estimate[:30], sensitivities, int(accepted)]
 	}
 	wantNear(t, "Ẑ", firstRows(fit.Z(s.A, s.B, fit.Filter.Apply(pictures))), answer[0], 0.01)
 	wantNear(t, "the sensitivities", sensitivities(fit), answer[1], 0.002)
+}
+
+// The rows that the networks were spared may be too few to show what the traits share.
+func TestFootprintsNeedNothingOfTheFeatures(t *testing.T) {
+	s, pictures, z := newWorld(1, 1000).blobs(apart, 1)
+	few := s.Take(seq.UpTo(12))
+	few.Y2 = floats.AddScaledTo(make([]float64, len(few.Y2)), unit(few.Y2), -Correlation(few.Y1, few.Y2), unit(few.Y1))
+	few.A, few.B = FromColumns(few.Y1), FromColumns(few.Y2)
+	if fit := fitShared(few); fit.FromA.Outputs() != 0 {
+		t.Fatal("the features alone show a shared signal")
+	}
+	fit := must(FitShared(fitCCA(few), few, imagesOf(s, pictures)))
+	if fit.Assumption != AssumeFootprints {
+		t.Fatal(fit.Undetermined)
+	}
+	if r := Correlation(fit.Apply(FromColumns(s.Y1), FromColumns(s.Y2), fit.Filter.Apply(pictures)).Psi[0], z); r < 0.96 {
+		t.Errorf("ψ1 correlates with Z at %.3f", r)
+	}
 }
 
 func TestFootprintsPartOnlyWhatLiesApart(t *testing.T) {

@@ -115,7 +115,7 @@ func (s *shared) fit(ctx context.Context, job *pipeline.Job, pairs *artifact.Pai
 	defer images.close()
 	var access analysis.Images
 	if hasImages(s.CCA) {
-		access.Sample = images.imageSample
+		access.Sample = func() (analysis.ImageSample, error) { return images.imageSample(ctx) }
 	}
 	if hasImages(s.CCA) && s.Retrain {
 		access.Retrain = func(correlation float64) ([]int, *mat.Dense, error) { return images.retrain(ctx, ids, correlation) }

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
@@ -51,9 +52,15 @@ func (s *imageStudy) close() {
 	}
 }
 
+// openDevice takes the CPU whatever the run's backend, because a cluster gives a light step no GPU.
+func (s *imageStudy) openDevice() (err error) {
+	s.device, err = trainer.Open("cpu", s.job.Threads)
+	return err
+}
+
 func (s *imageStudy) ids() []string { return seq.Pick(s.set.IDs, s.rows) }
 
-func (s *imageStudy) imageSample() (sample analysis.ImageSample, err error) {
+func (s *imageStudy) imageSample(ctx context.Context) (sample analysis.ImageSample, err error) {
 	if s.set, err = imagesOf(s.pairs).Open(); err != nil {
 		return sample, err
 	}
@@ -62,7 +69,20 @@ func (s *imageStudy) imageSample() (sample analysis.ImageSample, err error) {
 	s.rows = slices.DeleteFunc(s.rows, func(row int) bool { return math.IsNaN(first[row] + second[row]) })
 	slices.Sort(s.rows)
 	s.y = [2][]float64{seq.Pick(first, s.rows), seq.Pick(second, s.rows)}
-	return analysis.ImageSample{Set: s.set, Rows: s.rows, Y1: s.y[0], Y2: s.y[1], Groups: s.split.GroupsOf(s.ids())}, nil
+	return analysis.ImageSample{Set: interruptible{s.set, ctx.Err}, Rows: s.rows, Y1: s.y[0], Y2: s.y[1], Groups: s.split.GroupsOf(s.ids())}, nil
+}
+
+// An interruptible set fails to read once its step is cancelled.
+type interruptible struct {
+	images.Set
+	cancelled func() error
+}
+
+func (s interruptible) Read(row int, dst []byte) error {
+	if err := s.cancelled(); err != nil {
+		return err
+	}
+	return s.Set.Read(row, dst)
 }
 
 // retrain is [analysis.Images.Retrain], for a sample of the given ids. It follows imageSample.
@@ -78,7 +98,7 @@ func (s *imageStudy) retrain(ctx context.Context, sampled []string, correlation 
 			data.Values[row*data.Columns+side] = float32((y[i] - mean) / sd)
 		}
 	}
-	if s.device, err = training.OpenDevice(s.job); err != nil {
+	if err := s.openDevice(); err != nil {
 		return nil, nil, err
 	}
 	for run := range towers.Runs {
@@ -114,11 +134,11 @@ func (s *imageStudy) holdOut(sampled []string) (held, trainOn []int) {
 }
 
 // keep makes a reader of a fit's filter, and adds what the readers learned from to the step's lineage.
-func (s *imageStudy) keep(fit analysis.Fit) (err error) {
+func (s *imageStudy) keep(fit analysis.Fit) error {
 	if fit.Filter != nil {
 		weights := analysis.ToFloat32(analysis.FromColumns(fit.Filter.Weights[0]))
 		s.readers = artifact.Readers{arch.NewFilter(s.set.Shape(), weights, float32(fit.Filter.Offset[0]))}
-		if s.device, err = training.OpenDevice(s.job); err != nil {
+		if err := s.openDevice(); err != nil {
 			return err
 		}
 	}
