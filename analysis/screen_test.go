@@ -115,3 +115,14 @@ func TestPooledZHasOneSignAndScale(t *testing.T) {
 		t.Errorf("the pooled Ẑ has %d columns, and the first correlates with Z at %.3f", len(pooled), Correlation(pooled[0], z))
 	}
 }
+
+func TestSharesAgreeWithStatsmodels(t *testing.T) {
+	answer := askPython(t, `
+from statsmodels.stats.proportion import proportion_confint
+answer = [proportion_confint(k, 12, method="wilson") for k in m[0][:, 0]]
+`, FromColumns([]float64{0, 5, 12}))
+	for i, successes := range []int{0, 5, 12} {
+		got := Share(successes, 12)
+		wantNear(t, "Wilson's interval", []float64{got.Low, got.High}, answer[i], 1e-9)
+	}
+}

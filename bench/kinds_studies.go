@@ -119,6 +119,7 @@ var families = []family{
   z:      {run: shared, cca: pairs, y1: y1, y2: y2}
   score:  {run: icm, shared: z, data: people, z: z, private: [p1, p2]}
   psi:    {run: surrogate, shared: z, over: seed}
+  check:  {run: recovery, surrogate: psi, score: score, floor: score, correlation: 0.5, over: seed}
   best:   {run: summary, scores: {default: score}, over: seed, scenario: seed}`,
 		header: func(size int) string { return "matrix: {seed: " + upTo(size) + "}" }},
 }

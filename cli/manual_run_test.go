@@ -24,6 +24,7 @@ var shrunk = map[string][]string{
 	"quickstart":  {"count=400"},
 	"saliency":    {"count=400", "z.threshold=0", "psi1.paths=1", "z1.paths=1"},
 	"scenarios":   {"count=400", "z=scale", "p=floor_hue", "q=[shape, wall_hue]"},
+	"selfcheck":   {"seed=1", "fold=1"},
 	"compare":     {"count=200"},
 	"independent": {"count=200", "attacked=2", "seeds=[1]"},
 	"alternating": {"count=200", "attacked=2", "seeds=[1]"},

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -54,4 +55,30 @@ tables = {path: pd.read_parquet(path) for path in glob.glob("*/*.parquet")}
 assert len(tables["z/shared.parquet"].merge(tables["psi/surrogate.parquet"], on="id")) == 12000
 assert 0 < tables["score/scores.parquet"].icm[0] <= 1 and tables["z/verdict.parquet"].found.dtype == bool`, f.path(first.Out))
 	})
+}
+
+func TestSelfcheckScoresPlantedFactors(t *testing.T) {
+	f := folder(t.TempDir())
+	f.writeTables(t, newCohort(300), 0)
+	result := f.study(t, "selfcheck", "--set=input=arrays", "--set=images=voxels.npy", "--set=factors=[gain, stretch, turn]", "--set=strength=3",
+		"--set=r=0.49", "--set=r2=1", "--set=seed=1,2", "--set=net1.model=linear", "--set=net2.model=linear")
+	check, found, icm := result.Results["check"][0], 0.0, 0.0
+	for _, psi := range result.Results["psi"] {
+		if psi["verdict"] == "found" {
+			found += 0.5
+		}
+		if raw := psi["raw"].(float64); math.Abs(raw-0.49) > 0.15 {
+			t.Errorf("the traits correlate at %v", raw)
+		}
+	}
+	for _, score := range result.Results["score"] {
+		icm += score["icm"].(float64) / 10
+	}
+	if check["studies"] != 2.0 || check["truth"] != 0.7 || check["found"] != found || math.Abs(check["icm"].(float64)-icm) > 1e-9 {
+		t.Errorf("the check is %v, where %v were found and the mean ICM is %v", check, found, icm)
+	}
+	page, err := os.ReadFile(f.path(result.Report))
+	if must(t, err); !strings.Contains(string(page), "<h1>A planted signal was found in") {
+		t.Error("the report does not lead with the check")
+	}
 }

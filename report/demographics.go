@@ -48,7 +48,7 @@ func (b *builder) demographics() *grid {
 		return nil
 	}
 	summary := pipeline.Summary{Columns: []string{"characteristic", "mean (SD) or n (%)", "range", "missing"}}
-	summary.Rows = [][]any{{"Participants or images", fmt.Sprint(t.Len()), "", ""}}
+	summary.Rows = [][]any{{"Number of " + b.noun, fmt.Sprint(t.Len()), "", ""}}
 	for _, c := range t.Columns()[1:] {
 		summary.Rows = append(summary.Rows, describeColumn(c)...)
 	}

@@ -37,7 +37,7 @@ func (b *builder) learningCurves(o pipeline.Output) []figure {
 
 func (b *builder) canonicalCorrelations(o pipeline.Output) []figure {
 	p := newPlot("", "component", "correlation")
-	drawn := b.addCurves(p, o, [2]string{"fitted rows", "held-out rows"}, func(cell pipeline.Cell) (xys [2]plotter.XYs, err error) {
+	drawn := b.addCurves(p, o, [2]string{"fitted", "held out"}, func(cell pipeline.Cell) (xys [2]plotter.XYs, err error) {
 		pairs, err := view[artifact.Pairs](cell).Correlations()
 		for _, pair := range pairs {
 			xys[0], xys[1] = appendFinite(xys[0], float64(pair.Component), pair.Fit), appendFinite(xys[1], float64(pair.Component), pair.Test)

@@ -26,7 +26,7 @@ var references = []string{
 // paper is nil for a run that has no finding to write up.
 func (b *builder) paper() *paper {
 	results := slices.Concat(b.signalResults(), b.columnResults())
-	if len(results) == 0 {
+	if _, planted := b.recoveryVerdict(); planted || len(results) == 0 {
 		return nil
 	}
 	return &paper{Methods: b.methods(), Results: strings.Join(results, " "), References: references, Cohort: b.demographics()}
@@ -114,7 +114,7 @@ func (b *builder) signalResults() (sentences []string) {
 }
 
 func (b *builder) pairResults(v judged) []string {
-	sentences := []string{fmt.Sprintf("In %d held-out images, the models explained %.0f%% of the variance of %s and %.0f%% of that of %s.",
+	sentences := []string{fmt.Sprintf("In %d held-out rows, the models explained %.0f%% of the variance of %s and %.0f%% of that of %s.",
 		v.HeldOut, 100*max(0, v.R2First), v.Y1, 100*max(0, v.R2Second), v.Y2) +
 		describeClasses(v.Y1, v.ScoresFirst, v.AUCFirst) + describeClasses(v.Y2, v.ScoresSecond, v.AUCSecond)}
 	if !math.IsNaN(v.Raw) {

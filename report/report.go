@@ -46,6 +46,7 @@ func Bundle(ctx context.Context, plan *pipeline.Plan, format, dir string) export
 type builder struct {
 	ctx     context.Context
 	plan    *pipeline.Plan
+	noun    string            // see [builder.rowsNoun]
 	dir     string            // the export folder
 	outputs []pipeline.Output // of the stages that have a result
 	steps   map[string]*pipeline.Step
@@ -62,9 +63,10 @@ func build(ctx context.Context, plan *pipeline.Plan, format, dir string) (map[st
 			b.steps[step.Artifact().Path("")] = step
 		}
 	}
+	b.noun = b.rowsNoun()
 	p := page{Title: plan.Manifest.Name, Failures: b.failures(), Flagged: b.flagged(), Verdict: b.verdict(), Paper: b.paper(), Graph: b.graph(), Provenance: b.provenance(format)}
 	p.Sections = slices.DeleteFunc(b.sections(), func(s section) bool { return len(s.Blocks) == 0 })
-	if b.err != nil {
+	if b.reword(&p); b.err != nil {
 		return nil, fmt.Errorf("%s: %w", File, b.err)
 	}
 	var html bytes.Buffer
@@ -86,7 +88,7 @@ func (b *builder) stepOf(cell pipeline.Cell) *pipeline.Step { return b.steps[cel
 func (b *builder) sections() []section {
 	sections := []section{
 		{ID: "signal", Title: "The shared signal", sorts: []string{artifact.SortSurrogate, artifact.SortShared},
-			Intro: "ψ1 is the part of the first trait, Y1, that comes from the signal it shares with the second, Y2. All figures are from held-out rows."},
+			Intro: "ψ1 is the part of the first trait, Y1, that comes from the signal it shares with the second, Y2, and ψ2 is that part of Y2. All figures are from held-out rows."},
 		{ID: "columns", Title: "Many columns", sorts: []string{artifact.SortScreen, artifact.SortAssociations},
 			Intro: "q is the false discovery rate: of the columns with q up to 0.05, about one in twenty is expected to be false."},
 		{ID: "maps", Title: "Where the signal is", sorts: []string{artifact.SortMaps},

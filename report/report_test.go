@@ -109,14 +109,14 @@ func TestTheVerdictLeads(t *testing.T) {
 	study := newStudy(t)
 	dir, page := write(t, study.Run(featureStudy), "parquet")
 	checkSays(t, page, "<h1>"+markup+" and volume share a signal</h1>", "Left out 1 with no value of "+markup)
-	checkFigures(t, dir, "pairs-correlations psi-correlations psi-scatter psi-variance score-icm")
+	checkFigures(t, dir, "pairs-correlations psi-correlations-psi2 psi-correlations psi-scatter-psi2 psi-scatter psi-variance-psi2 psi-variance score-icm")
 	if outside := regexp.MustCompile(`src="[^d]|<script|<link|<marquee|url\(`).FindString(page); outside != "" {
 		t.Errorf("the page has %s", outside)
 	}
 
 	dir, page = write(t, study.Run(featureStudy, "other=noise"), "parquet")
 	checkSays(t, page, "<h1>No shared signal was found between")
-	checkFigures(t, dir, "pairs-correlations psi-correlations score-icm")
+	checkFigures(t, dir, "pairs-correlations psi-correlations-psi2 psi-correlations score-icm")
 
 	result, _ := study.Try(featureStudy, "other=0 * noise")
 	_, page = write(t, result, "parquet")
@@ -146,7 +146,7 @@ func TestSweeps(t *testing.T) {
 	).Replace(featureStudy) + "\n  d: {run: dcor, x: cohort, x_columns: $x, y: cohort, y_columns: $given, permutations: 0}"
 	dir, page := write(t, newStudy(t).Run(sweep), "parquet")
 	checkSays(t, page, "<h1>A shared signal was found in 1 of 2 tests</h1>", "psi other=volume")
-	checkFigures(t, dir, "d-dcor icm-sweep-2 icm-sweep pairs-correlations psi-correlations psi-scatter psi-variance score-icm")
+	checkFigures(t, dir, "d-dcor icm-sweep-2 icm-sweep pairs-correlations psi-correlations-psi2 psi-correlations psi-scatter-psi2 psi-scatter psi-variance-psi2 psi-variance score-icm")
 }
 
 func TestASummaryPlotsItsMethods(t *testing.T) {
@@ -154,7 +154,7 @@ func TestASummaryPlotsItsMethods(t *testing.T) {
   bars:  {run: summary, scores: &methods {"` + markup + `": score, again: score}, over: [truth, level], scenario: truth, repeats: level}
   lines: {run: summary, scores: *methods, over: [truth, level], scenario: truth, along: level}`
 	dir, _ := write(t, newStudy(t).Run(sweep), "parquet")
-	checkFigures(t, dir, "bars-icm icm-sweep lines-icm pairs-correlations psi-correlations psi-scatter psi-variance score-icm")
+	checkFigures(t, dir, "bars-icm icm-sweep lines-icm pairs-correlations psi-correlations-psi2 psi-correlations psi-scatter-psi2 psi-scatter psi-variance-psi2 psi-variance score-icm")
 }
 
 func TestALargeSweepGivesASmallPage(t *testing.T) {

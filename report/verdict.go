@@ -18,7 +18,9 @@ import (
 type verdict struct {
 	// Lead gives the imaged correlation.
 	Headline, Lead, Detail string
-	Found                  bool
+	// Advice says what to try.
+	Advice string
+	Found  bool
 	// Table has a row for each pair of traits, where there are several.
 	Table *grid
 }
@@ -63,7 +65,49 @@ func (b *builder) judged() (all []judged) {
 }
 
 func (b *builder) verdict() verdict {
-	switch all := b.judged(); len(all) {
+	if v, ok := b.recoveryVerdict(); ok {
+		return v
+	}
+	all := b.judged()
+	v := b.leadWith(all)
+	v.Advice = advise(all)
+	return v
+}
+
+// advise is for a signal that was found, and whose surrogates cannot be used as they are.
+func advise(all []judged) string {
+	switch {
+	case slices.ContainsFunc(all, func(v judged) bool { return v.Withheld != "" }):
+		return "What to try: a surrogate is withheld when the fit does not account for the traits' covariance. Adjust for what both traits depend on " +
+			"outside the images, such as age, sex or site. If a trait is poorly predicted, use more participants, a finer grid or more epochs. " +
+			"The imaged correlation holds as it is."
+	case slices.ContainsFunc(all, func(v judged) bool { return v.Found && v.Undetermined != "" }):
+		return "What to try: determining ψ takes more participants than finding a signal does, usually thousands, and registered images. " +
+			"The manifest selfcheck shows what your images allow. The imaged correlation and the bounds hold as they are."
+	}
+	return ""
+}
+
+// recoveryVerdict leads a check on planted factors, whose single verdicts are of made-up traits.
+func (b *builder) recoveryVerdict() (verdict, bool) {
+	at := slices.IndexFunc(b.outputs, func(o pipeline.Output) bool {
+		return o.Cells[0].Artifact.Is(artifact.SortRecovery) && len(o.Cells) == 1
+	})
+	if at < 0 {
+		return verdict{}, false
+	}
+	r, err := view[artifact.Recovery](b.outputs[at].Cells[0]).Read()
+	v := verdict{
+		Headline: fmt.Sprintf("A planted signal was found in %.0f of %d studies", r.Found*float64(r.Studies), r.Studies),
+		Lead:     fmt.Sprintf("Its estimate scored an ICM of %.2f, where the two traits alone give %.2f and 1 is perfect.", r.ICM, r.Floor),
+		Detail: fmt.Sprintf("Of %d intervals, %.0f%% covered the true correlation of %.2f, and %.0f%% were narrower than the model's bounds. "+
+			"The made-up traits were predicted with an R² of %.2f on held-out rows.", r.Intervals, 100*r.Coverage, r.Truth, 100*r.Identified, r.R2),
+	}
+	return v, b.ok(err)
+}
+
+func (b *builder) leadWith(all []judged) verdict {
+	switch len(all) {
 	case 0:
 		return b.noVerdict()
 	case 1:

@@ -37,7 +37,7 @@ var Kinds = []pipeline.Kind{
 	phenome.Screen, phenome.Associate, phenome.Phenotypes,
 
 	// A check on one's own images.
-	selfcheck.Plant,
+	selfcheck.Plant, selfcheck.Recovery,
 
 	// The paper's benchmark.
 	baselines.TrainMultitask, baselines.TrainAdversarial, baselines.SharedMultitask, baselines.SharedThresholds, baselines.SharedSum, baselines.Summary,

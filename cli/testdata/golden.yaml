@@ -24,6 +24,7 @@ stages:
   score:    {run: icm, shared: z, data: people, z: z, private: [p1, p2]}
   psi:      {run: surrogate, shared: z}
   many:     {run: screen, data: small, split: split, value: y1, columns: [y2, "p*"], adjust: age}
+  checked:  {run: recovery, surrogate: psi, score: score, floor: score, correlation: 0.8}
   related:  {run: associate, surrogate: psi, data: people, columns: [z, "p*"], adjust: age}
   plink:    {run: phenotypes, surrogate: psi, data: people, inverse_normal: true}
   planted:  {run: plant, data: resized, factors: [swelling, brightness, stretch, turn, gain]}

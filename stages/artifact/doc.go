@@ -49,6 +49,7 @@ const (
 	SortComparison   = "comparison"
 	SortScreen       = "screen"
 	SortAssociations = "associations"
+	SortRecovery     = "recovery"
 	SortSummary      = "summary"
 )
 
