@@ -1,8 +1,9 @@
 """Prints the held-out R² of dcid's default training, beside that of its ridge regression.
 
-    accuracy.py DCID ixi FOLDER [SEED]     six traits of the IXI cohort in FOLDER, by manifests from `dcid init`
-    accuracy.py DCID heads FOLDER [SEED]   traits of known noise, on the heads.npz that shared/truth/make.py wrote to FOLDER
+accuracy.py DCID ixi FOLDER [SEED]     six traits of the IXI cohort in FOLDER, by manifests from `dcid init`
+accuracy.py DCID heads FOLDER [SEED]   traits of known noise, on the heads.npz that shared/truth/make.py wrote to FOLDER
 """
+
 import json
 import os
 import re
@@ -17,8 +18,14 @@ import pandas as pd
 
 IXI_STUDIES = [("Age", "GM"), ("Weight", "Hippocampus"), ("Ventricles", "BrainStem")]
 # Each trait's signal, and the weight of its noise.
-HEAD_TRAITS = {"z(ventricles) + z(frontal)": 0, "z(length) + z(vertex)": 0, "z(left) + z(frontal)": 0.3,
-               "z(occipital) + z(ventricles)": 1, "0.4 * z(left) + z(vertex)": 1, "abs(z(ventricles)) + abs(z(frontal))": 0}
+HEAD_TRAITS = {
+    "z(ventricles) + z(frontal)": 0,
+    "z(length) + z(vertex)": 0,
+    "z(left) + z(frontal)": 0.3,
+    "z(occipital) + z(ventricles)": 1,
+    "0.4 * z(left) + z(vertex)": 1,
+    "abs(z(ventricles)) + abs(z(frontal))": 0,
+}
 
 
 def run(dcid, work, *arguments):
@@ -39,8 +46,23 @@ def scores(work, stage):
 def ixi(dcid, work, folder, seed):
     for first, second in IXI_STUDIES:
         manifest = work / f"{first}.yaml"
-        run(dcid, work, "init", "--scans", folder / "t1", "--table", folder / "participants.csv", "--table", folder / "roi_derived.csv",
-            "--trait", first, "--trait", second, "--out", manifest)
+        run(
+            dcid,
+            work,
+            "init",
+            "--scans",
+            folder / "t1",
+            "--table",
+            folder / "participants.csv",
+            "--table",
+            folder / "roi_derived.csv",
+            "--trait",
+            first,
+            "--trait",
+            second,
+            "--out",
+            manifest,
+        )
         manifest.write_text(re.sub(r"(?m)^export: \[", "export: [net1, net2, ", manifest.read_text()))
         began, before = time.time(), sum(os.times()[2:4])
         run(dcid, work, "run", manifest, "--set", f"seed={seed}", "--out", "out", "--cache", first)
@@ -51,11 +73,19 @@ def ixi(dcid, work, folder, seed):
 def heads(dcid, work, folder, seed):
     noise = np.load(folder / "heads.npz")["e1"]
     for signal, weight in HEAD_TRAITS.items():
-        (work / "study.yaml").write_text(json.dumps({"export": ["net"], "stages": {
-            "data": {"run": "load_arrays", "images": str(folder / "heads.npz")},
-            "split": {"run": "split", "data": "data", "seed": seed},
-            "y": {"run": "target", "data": "data", "split": "split", "value": f"{signal} + {weight} * e1"},
-            "net": {"run": "train", "data": "data", "split": "split", "target": "y", "seed": seed}}}))
+        (work / "study.yaml").write_text(
+            json.dumps(
+                {
+                    "export": ["net"],
+                    "stages": {
+                        "data": {"run": "load_arrays", "images": str(folder / "heads.npz")},
+                        "split": {"run": "split", "data": "data", "seed": seed},
+                        "y": {"run": "target", "data": "data", "split": "split", "value": f"{signal} + {weight} * e1"},
+                        "net": {"run": "train", "data": "data", "split": "split", "target": "y", "seed": seed},
+                    },
+                }
+            )
+        )
         run(dcid, work, "run", "study.yaml", "--out", "out", "--cache", "store")
         rows = test_rows(work, "net", "predictions")
         best = 1 - np.mean((weight * noise[rows.id.astype(int)]) ** 2) / rows.value.var(ddof=0)

@@ -4,6 +4,7 @@
 
 It needs the binary, PyTorch with NumPy, and a CUDA PJRT plugin. If dcid finds none, JAX's is used.
 """
+
 import csv
 import glob
 import json
@@ -42,9 +43,9 @@ def dcid(name, backend, settings, data, only, seeds=1, test=0, store=None, check
     with open(name + ".yaml", "w") as file:
         file.write(STUDY.format(seeds=list(range(seeds)), data=data, trait=trait, settings=settings, test=test))
     command = [BINARY, "run", name + ".yaml", "--out", name, "--cache", (store or name) + ".store", "--format", "csv"]
-    subprocess.run(command + ["--only", "y"], check=True, capture_output=True)
+    subprocess.run([*command, "--only", "y"], check=True, capture_output=True)
     start = time.perf_counter()
-    done = subprocess.run(command + ["--backend", backend, "--only", only], capture_output=True, text=True)
+    done = subprocess.run([*command, "--backend", backend, "--only", only], capture_output=True, text=True)
     if check and done.returncode:
         sys.exit(done.stderr)
     return done, time.perf_counter() - start

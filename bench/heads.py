@@ -1,4 +1,5 @@
 """Changes real heads in known ways, for the benchmarks of registration and quality, and scores what comes back."""
+
 import glob
 import json
 import os

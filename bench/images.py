@@ -1,4 +1,5 @@
 """Writes the inputs of the image benchmarks."""
+
 import glob
 import json
 import os

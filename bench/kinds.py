@@ -1,4 +1,5 @@
 """Writes a folder of inputs for the benchmarks of every kind. In each, y1 and y2 share the factor z."""
+
 import os
 import sys
 

@@ -3,8 +3,10 @@
 Batches are already in memory on the device, and start-up is not timed. Both
 memory layouts are tried, and the faster one counts.
 """
+
 import argparse
 import ctypes
+import itertools
 import json
 import multiprocessing
 import os
@@ -29,7 +31,7 @@ def dense(before, after):
 def encoder2d(args):
     net, sizes = nn.Sequential(), [args.channels, 32, 32, 64, 64]
     side = args.size
-    for before, after in zip(sizes, sizes[1:]):
+    for before, after in itertools.pairwise(sizes):
         net.extend([nn.Conv2d(before, after, 4, 2, bias=False), nn.BatchNorm2d(after), nn.ReLU(inplace=True)])
         side = side // 2 - 1
     return net.extend([nn.Flatten(), dense(64 * side * side, 256), dense(256, 16)])
@@ -37,7 +39,7 @@ def encoder2d(args):
 
 def cnn3d(args):
     sizes = [args.channels] + [int(n * args.width) for n in (8, 16, 32, 32)]
-    units = [unit3d(before, after, 3, 2, activation=nn.ReLU) for before, after in zip(sizes, sizes[1:])]
+    units = [unit3d(before, after, 3, 2, activation=nn.ReLU) for before, after in itertools.pairwise(sizes)]
     return nn.Sequential(*units, nn.AdaptiveAvgPool3d(1), nn.Flatten(), dense(sizes[-1], 16))
 
 
@@ -49,7 +51,7 @@ class Residual(nn.Sequential):
 def mobilenet3d(args):
     before = int(32 * args.width)
     net = nn.Sequential(unit3d(args.channels, before, 3, (1, 2, 2)))
-    stages = zip((1, 6, 6, 6, 6, 6, 6), (16, 24, 32, 64, 96, 160, 320), (1, 2, 3, 4, 3, 3, 1), (1, 2, 2, 2, 1, 2, 1))
+    stages = zip((1, 6, 6, 6, 6, 6, 6), (16, 24, 32, 64, 96, 160, 320), (1, 2, 3, 4, 3, 3, 1), (1, 2, 2, 2, 1, 2, 1), strict=False)
     for expansion, channels, blocks, stride in stages:
         after = int(channels * args.width)
         for block in range(blocks):
@@ -115,7 +117,7 @@ def main():
     args = parser.parse_args()
     with multiprocessing.Manager() as manager, multiprocessing.Pool(args.nets) as pool:
         each = pool.starmap(rates, [(args, manager.Barrier(args.nets))] * args.nets, chunksize=1)
-    by_layout = [sum(nets) for nets in zip(*each)]
+    by_layout = [sum(nets) for nets in zip(*each, strict=False)]
     print(json.dumps({"samples_per_s": max(by_layout), "by_layout": by_layout}))
 
 

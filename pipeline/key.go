@@ -40,7 +40,7 @@ func canonical(v reflect.Value, nested bool) string {
 	}
 	switch FormOf(v.Type()) {
 	case FormText:
-		if spelt, ok := v.Interface().(Canonical); ok {
+		if spelt, ok := reflect.TypeAssert[Canonical](v); ok {
 			return text(spelt.Canonical())
 		}
 		return text(v.String())

@@ -63,7 +63,7 @@ func (b Bound) String() string {
 
 // Enum lists the allowed values of a setting of text, or is empty if any is allowed.
 func (s *Setting) Enum() []string {
-	if enumerated, ok := reflect.Zero(s.Innermost()).Interface().(Enumerated); ok {
+	if enumerated, ok := reflect.TypeAssert[Enumerated](reflect.Zero(s.Innermost())); ok {
 		return enumerated.Enum()
 	}
 	return s.enum

@@ -23,7 +23,7 @@ func typedSort(t reflect.Type) (Sort, bool) {
 	if t.Kind() == reflect.Slice {
 		t = t.Elem()
 	}
-	if typed, ok := reflect.Zero(t).Interface().(Typed); ok && t.Kind() == reflect.Struct {
+	if typed, ok := reflect.TypeAssert[Typed](reflect.Zero(t)); ok && t.Kind() == reflect.Struct {
 		return typed.Sort(), true
 	}
 	return Sort{}, false

@@ -171,7 +171,7 @@ func (set *ImageSet) Find(setting string, ids []string) ([]int, error) {
 	return rows, nil
 }
 
-// ExportsImages, embedded in a kind's settings, exports its images as [ImagesExport].
+// ExportsImages is embedded in a kind's settings to export its images as [ImagesExport].
 type ExportsImages struct{}
 
 // Export implements [pipeline.Exporter].

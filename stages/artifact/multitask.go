@@ -17,7 +17,7 @@ type Multitask struct{ *pipeline.Input }
 func (Multitask) Sort() pipeline.Sort { return whole(SortMultitask) }
 
 // TraitFitFile has a row for each of a [Multitask]'s traits.
-var TraitFitFile = Records[TraitFit]{FitFile.Name}
+var TraitFitFile = Records[TraitFit](FitFile)
 
 // A TraitFit scores one head.
 type TraitFit struct {

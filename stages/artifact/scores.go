@@ -11,7 +11,7 @@ func (Scores) Sort() pipeline.Sort { return whole(SortScores) }
 // ScoresFile holds one estimate's score, and GridScoresFile a grid's.
 var (
 	ScoresFile     = Records[Score]{"scores.parquet"}
-	GridScoresFile = Records[GridScore]{ScoresFile.Name}
+	GridScoresFile = Records[GridScore](ScoresFile)
 )
 
 // A Score is an [analysis.ICM], with the number of Ẑ's columns.

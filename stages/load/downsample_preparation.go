@@ -68,7 +68,7 @@ func (p *preparation) fit(ctx context.Context, o prepare.Options, ids []string) 
 	}
 	candidates := prepare.Candidates(ids)
 	var key strings.Builder
-	key.WriteString(fmt.Sprint("template ", digestOf(byHeaders), o.GridOptions))
+	fmt.Fprint(&key, "template ", digestOf(byHeaders), o.GridOptions)
 	for _, row := range candidates {
 		key.WriteString(p.key(row))
 	}

@@ -72,7 +72,7 @@ func (s *Grouping) Read(ctx context.Context, job *pipeline.Job) (t *table.Table,
 		found = append(found, copies)
 	}
 	warnGrouped(job, t.IDs(), partition.Link(t.IDs(), labels...), found)
-	groups = partition.Link(t.IDs(), append(labels, found...)...)
+	groups = partition.Link(t.IDs(), slices.Concat(labels, found)...)
 	return t, groups, s.checkSuspects(job, t, groups)
 }
 

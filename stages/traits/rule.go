@@ -106,7 +106,7 @@ func describeClasses(classes []string) string {
 
 func (r *Rule) measured(ids []string, columns []table.Column) *Measured {
 	value, adjust := columns[0], artifact.AdjustmentColumns(columns[1:])
-	m := &Measured{Trait: artifact.Trait{Scale: r.scale, IDs: ids}}
+	m := &Measured{Scale: r.scale, IDs: ids}
 	if value.Kind() != table.KindText {
 		m.Values = value.Numbers()
 	} else {
@@ -123,12 +123,12 @@ func (r *Rule) measured(ids []string, columns []table.Column) *Measured {
 	}
 	switch {
 	case r.Adjustment == nil:
-	case r.TraitRule.Classes == nil:
+	case r.Classes == nil:
 		m.Values = r.Adjustment.Apply(0, m.Values, adjust)
 	default:
 		m.Values = make([]float64, len(ids))
-		for k, indicator := range columns[0].Indicators(r.TraitRule.Classes) {
-			floats.AddScaled(m.Values, r.scale.Scores[r.TraitRule.Classes[k]], r.Adjustment.Apply(k, indicator.Numbers(), adjust))
+		for k, indicator := range columns[0].Indicators(r.Classes) {
+			floats.AddScaled(m.Values, r.scale.Scores[r.Classes[k]], r.Adjustment.Apply(k, indicator.Numbers(), adjust))
 		}
 	}
 	return m
