@@ -11,6 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/pipeline"
 )
 
@@ -82,7 +83,8 @@ func (f family) at(s *session, size int) (timings []timing) {
 func (f family) inputs(s *session, size int) string {
 	files, rows := cmp.Or(f.files, f.name), cmp.Or(f.rows, size)
 	folder := fmt.Sprintf("%s-%s-%d", kindsArea, files, rows)
-	s.input(folder, func() { s.python("-c", kindInputs, files, folder, strconv.Itoa(rows)) })
+	network := filepath.Join(testenv.Root(), "trainer", "onnx", "testdata", "networks", "blocks.script.onnx")
+	s.input(folder, func() { s.python("-c", kindInputs, files, folder, strconv.Itoa(rows), network) })
 	return folder
 }
 

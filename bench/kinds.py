@@ -1,6 +1,7 @@
 """Writes a folder of inputs for the benchmarks of every kind. In each, y1 and y2 share the factor z."""
 
 import os
+import shutil
 import sys
 
 import numpy as np
@@ -38,6 +39,7 @@ def pictures(table):
 def photos(table):
     from PIL import Image
 
+    shutil.copy(network, "network.onnx")
     os.mkdir("photos")
     pictures = (picture for block in mixed(table[["z", "p1", "p2"]], [48, 64, 3]) for picture in block)
     for row, picture in enumerate(pictures):
@@ -65,7 +67,7 @@ def scans(table):
         nibabel.save(nibabel.Nifti1Image((500 + 50 * volume).astype("i2"), np.diag([-4.0, 4, 4, 1])), f"scans/sub-{row}_T1w.nii")
 
 
-family, folder, rows = sys.argv[1:]
+family, folder, rows, network = sys.argv[1:]
 os.mkdir(folder)
 os.chdir(folder)
 {"features": features, "pictures": pictures, "photos": photos, "shapes": shapes, "scans": scans}[family](people(int(rows)))

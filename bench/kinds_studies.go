@@ -80,7 +80,9 @@ var families = []family{
 
 	{name: "photos", small: 300, usual: 10_000, export: "[small]", stages: `
   photos: {run: load_images, images: "photos/{id}.jpg", tables: people.csv}
-  small:  {run: downsample, data: photos, shape: [20, 20], aspect: crop}`},
+  small:  {run: downsample, data: photos, shape: [20, 20], aspect: crop}
+  given:  {run: load_network, path: network.onnx, shape: [20, 20]}
+  values: {run: extract, network: given, data: small}`},
 
 	{name: "scans", small: 40, usual: 600, header: sampling(10), export: "[scans, z, where]", stages: `
   cohort: {run: load_nifti, images: "scans/sub-{id}_T1w.nii", tables: people.csv}

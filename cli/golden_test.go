@@ -105,6 +105,7 @@ func sketchFile(t *testing.T, sketches map[string]sketch, file, content string) 
 		}
 	case ".json":
 		sketches[name] = sketchText(content)
+	case ".onnx": // It is made from the stored weights, and so is in no store.
 	case ".npy":
 		f, err := arrayfile.Open(file)
 		must(t, err)
@@ -140,6 +141,7 @@ func runGoldenStudy(t *testing.T) (*pipeline.Plan, map[string]goldenStep) {
 	text, err := os.ReadFile("testdata/golden.yaml")
 	must(t, err)
 	f.writeShapes(t)
+	must(t, os.CopyFS(f.path("networks"), os.DirFS("../trainer/onnx/testdata/networks")))
 	for _, s := range newCohort(4) {
 		f.writePicture(t, s, true)
 	}
@@ -184,7 +186,8 @@ func sketchDefaults() sketch {
 			for objective := trainer.Supervised; objective <= trainer.Generative; objective++ {
 				options := trainer.Options{Objective: objective}
 				training := options.Training(trainer.Data{Images: &images.Floats{Dims: shape}}, seq.UpTo(rows), nil)
-				fmt.Fprintln(&text, options.Spec(shape, 1), training.Settings())
+				s := options.Spec(shape, 1)
+				fmt.Fprintf(&text, "{%v %v %v %v %v %v %v} %v\n", s.Model, s.Version, s.Input, s.Width, s.Features, s.Outputs, s.Blend, training.Settings())
 			}
 		}
 	}

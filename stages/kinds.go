@@ -25,7 +25,7 @@ var Kinds = []pipeline.Kind{
 	load.Table, load.Features, traits.Split, traits.Target,
 
 	// Networks.
-	training.Train, training.Extract,
+	training.Train, load.Network, training.Extract,
 
 	// Uses of distance correlation.
 	uses.Compare, uses.TrainIndependent, uses.TrainPair, uses.Pick, uses.Attack, uses.Disentangle, uses.Redraw,

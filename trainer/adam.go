@@ -69,6 +69,8 @@ type stepper struct {
 	// full is the size of a full batch. A step's loss is divided by it, so that
 	// every row weighs the same, also in a short last batch.
 	full int
+	// boost, if above 1, multiplies the steps of the weights that are not pretrained.
+	boost float64
 }
 
 // stateSizes has the length of each slot's vector.
@@ -137,7 +139,7 @@ func (st stepper) update(prefix string, state []*nn.Node, x, values *nn.Node, co
 	first := graph.Add(graph.MulScalar(old(firstMomentSlot), beta1), graph.MulScalar(gradient, 1-beta1))
 	second := graph.Add(graph.MulScalar(old(secondMomentSlot), beta2), graph.MulScalar(graph.Square(gradient), 1-beta2))
 	rms := graph.AddScalar(graph.Sqrt(graph.Mul(second, control(secondScale))), adamEpsilon)
-	trained := graph.Sub(graph.Mul(old(trainedSlot), control(shrinkage)), graph.Div(graph.Mul(first, control(stepSize)), rms))
+	trained := graph.Sub(graph.Mul(old(trainedSlot), control(shrinkage)), st.boosted(graph.Div(graph.Mul(first, control(stepSize)), rms), own))
 	return []*nn.Node{
 		trainedSlot:      own.replace(state[trainedSlot], trained),
 		runningSlot:      running.replace(state[runningSlot], s.Running(prefix)...),
@@ -145,6 +147,24 @@ func (st stepper) update(prefix string, state []*nn.Node, x, values *nn.Node, co
 		secondMomentSlot: own.replace(state[secondMomentSlot], second),
 		lossSlot:         graph.Add(state[lossSlot], sum),
 	}
+}
+
+func (st stepper) boosted(steps *nn.Node, own span) *nn.Node {
+	if st.boost <= 1 {
+		return steps
+	}
+	var parts []*nn.Node
+	for _, t := range st.weights.Trained.Tensors {
+		if t.Offset < own.from || t.Offset >= own.to {
+			continue
+		}
+		part := graph.Slice(steps, graph.AxisRange(t.Offset-own.from, t.Offset-own.from+t.Size()))
+		if !t.Pretrained {
+			part = graph.MulScalar(part, st.boost)
+		}
+		parts = append(parts, part)
+	}
+	return nn.EndToEnd(parts)
 }
 
 // A span is the part of a vector of weights that one block holds.

@@ -42,6 +42,8 @@ type Options struct {
 	Model    string
 	Width    float64
 	Features int
+	// Init, from [arch.Network.Tuned], takes the place of those three.
+	Init *arch.Spec
 
 	Epochs, Batch int
 	Rate          float64
@@ -71,6 +73,7 @@ var (
 const (
 	volumeRate       = 0.005
 	maxDefaultEpochs = 60
+	maxTuningEpochs  = 15
 	// pictureBudget is how many pictures a training sees in all. For the same work it sees
 	// up to longerBy times as many if they are smaller than the paper's, of paperSide².
 	pictureBudget, longerBy, paperSide = 64_000, 4, 64
@@ -93,11 +96,26 @@ func defaultsFor(shape []int) defaults {
 	return pictureDefaults
 }
 
+// tuningRate is low enough for a network to keep what it knows. An imported one has no batch norm left to steady it.
+func tuningRate(spec *arch.Spec) float64 {
+	if spec.Imported != nil {
+		return 1e-4
+	}
+	return 1e-3
+}
+
+// headRate lets a new head learn within a short training. Its outputs move further the more features it sums.
+func headRate(features int) float64 { return min(0.01, 0.08/math.Sqrt(float64(features))) }
+
 // For fills in the defaults that follow from the images' shape. The others follow from the number of rows.
 func (o Options) For(shape []int) Options {
 	d := defaultsFor(shape)
 	if slices.Equal(shape[:len(shape)-1], []int{paperSide, paperSide}) {
 		d.model = "encoder2d"
+	}
+	if o.Init != nil {
+		o.Model, o.Width, o.Features = o.Init.Model, o.Init.Width, o.Init.Features
+		o.Rate, o.Decay = cmp.Or(o.Rate, tuningRate(o.Init)), cmp.Or(o.Decay, new(0.0))
 	}
 	if o.Model == arch.Linear && o.Objective == Supervised {
 		o.Features = cmp.Or(o.Features, 1)
@@ -126,6 +144,11 @@ func (o Options) CheckBatch() error {
 // Spec is the network for images of a shape.
 func (o Options) Spec(shape []int, outputs int) arch.Spec {
 	o = o.For(shape)
+	if o.Init != nil {
+		spec := *o.Init
+		spec.Input, spec.Outputs = shape, outputs
+		return spec
+	}
 	a, _ := arch.Lookup(o.Model) // Spec.Check reports an unknown name.
 	return arch.Spec{Model: o.Model, Version: a.Version, Input: shape, Width: o.Width, Features: o.Features, Outputs: outputs}
 }
@@ -144,7 +167,11 @@ func (o Options) defaultEpochs(shape []int, rows int) int {
 	if o.Objective == Generative {
 		times = longerBy
 	}
-	return min(maxDefaultEpochs, int(math.Ceil(times*seen/float64(max(1, rows)))))
+	epochs := min(maxDefaultEpochs, int(math.Ceil(times*seen/float64(max(1, rows)))))
+	if o.Init != nil && o.Objective != Generative {
+		return min(epochs, maxTuningEpochs)
+	}
+	return epochs
 }
 
 // Training is the training on the rows, with every default worked out. Set its Loss.
@@ -159,6 +186,9 @@ func (o Options) Training(data Data, rows, validation []int) *Training {
 	}
 	// The rate for pictures grows with the batch, and makes up for a training of few images.
 	t.Rate = cmp.Or(o.Rate, min(0.01, float64(t.Batch)/10_000*max(1, float64(pictureBudget)/float64(t.Epochs*len(rows)))))
+	if o.Init != nil {
+		t.NewRate = headRate(o.Features)
+	}
 	// The decay for pictures is 1.5 divided by the sum of the learning rates, so total shrinkage does not
 	// depend on the number of steps. Much more leaves nothing in the features but the prediction.
 	t.Decay = *cmp.Or(o.Decay, new(min(1, 1.5/t.TotalRate())))

@@ -27,6 +27,8 @@ type Training struct {
 
 	Epochs, Batch int
 	Rate, Decay   float64
+	// NewRate, if it is above Rate, is that of the weights which are not pretrained.
+	NewRate float64
 	// OneCycle makes Rate the peak of a rise and fall, and not a constant.
 	OneCycle bool
 	// BF16 multiplies in bfloat16, where the device can.
@@ -85,7 +87,8 @@ func (t *Training) declare(f *feed, random *rand.Rand) (*nn.Weights, error) {
 }
 
 func (t *Training) stepper(d *Device, w *nn.Weights) stepper {
-	return stepper{weights: w, loss: t.Loss, blocks: t.Blocks, products: d.products(t.BF16), average: t.Average, full: t.fullBatch()}
+	return stepper{weights: w, loss: t.Loss, blocks: t.Blocks, products: d.products(t.BF16), average: t.Average, full: t.fullBatch(),
+		boost: t.NewRate / t.Rate}
 }
 
 // Memory estimates the bytes that the training takes on the built-in CPU backend.

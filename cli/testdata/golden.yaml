@@ -62,6 +62,11 @@ stages:
   mobile:   {run: train, <<: *brief, target: y1, model: mobilenet3d, rate: 0.00001}
   ridge:    {run: train, data: small, split: split, target: y1, model: linear}
   blended:  {run: train, <<: *brief, target: y1, epochs: 2}
+  # A network from elsewhere.
+  outside:  {run: load_network, path: networks/blocks.dynamo.onnx, shape: [16, 16], mean: [0.4, 0.5, 0.6], sd: 0.25}
+  pixels:   {run: downsample, data: scenes, shape: [16, 16], normalize: none}
+  borrowed: {run: extract, network: outside, data: pixels}
+  tuned:    {run: train, init: outside, freeze: relu_2, data: pixels, split: parts, target: size, epochs: 1}
   # The defaults, which are worked out as a step runs and so are in no key.
   few:      {run: split, data: people, test: 0.8, validation: 0.08}
   y_few:    {run: target, data: people, split: few, value: y1}

@@ -42,8 +42,20 @@ func WriteFeatures(job *pipeline.Job, t *table.Table) error {
 	return writeWithParts(job, FeaturesFile, t)
 }
 
-// WriteTap records where in the step's network its features were taken.
-func WriteTap(job *pipeline.Job, tap arch.Tap) error { return job.WriteJSON(tapFile, tap) }
+type storedTap struct {
+	arch.Tap
+	// Shift is what the images made of [arch.Imported.Shift].
+	Shift float64 `json:"shift,omitempty"`
+}
+
+// WriteTap records where in the step's network its features were taken. The spec is from [Network.ReadFor].
+func WriteTap(job *pipeline.Job, tap arch.Tap, spec arch.Spec) error {
+	stored := storedTap{Tap: tap}
+	if spec.Imported != nil {
+		stored.Shift = spec.Imported.Shift
+	}
+	return job.WriteJSON(tapFile, stored)
+}
 
 // Extracted reports whether the features come from a network.
 func (f Features) Extracted() bool { return f.Artifact().Has(tapFile) }
@@ -54,9 +66,12 @@ func (f Features) Readout(ctx context.Context) (readout attribution.Readout, err
 	if err != nil {
 		return readout, err
 	}
-	readout.Network = &network.Network
-	err = f.Artifact().ReadJSON(tapFile, &readout.Tap)
-	return readout, err
+	var stored storedTap
+	err = f.Artifact().ReadJSON(tapFile, &stored)
+	if network.Spec.Imported != nil {
+		network.Spec.Imported.Shift = stored.Shift
+	}
+	return attribution.Readout{Network: &network.Network, Tap: stored.Tap}, err
 }
 
 // Network is the one that the features were extracted from. It is not given for others.

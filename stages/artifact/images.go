@@ -42,6 +42,11 @@ type imagesDescription struct{ shape []int }
 // is not known yet. The kind describes its table too.
 func DescribeImages(c *pipeline.Check, shape []int) { pipeline.Describe(c, imagesDescription{shape}) }
 
+type zScoredUnasked bool
+
+// DescribeZScoredUnasked says that each image is z-scored, because the manifest does not say otherwise.
+func DescribeZScoredUnasked(c *pipeline.Check) { pipeline.Describe(c, zScoredUnasked(true)) }
+
 // Table has a row for each image.
 func (im Images) Table() Table { return Table(im) }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/io/npy"
 	"github.com/dcid/dcid/pipeline"
@@ -41,6 +42,11 @@ func (n Network) CheckImages(setting string, data Images) (arch.Spec, error) {
 	if err := spec.Takes(shape); err != nil && (!unknown || len(shape) != len(spec.Input)) {
 		return spec, pipeline.Errorf(setting, "%w", err)
 	}
+	// Networks for volumes are mostly trained on z-scores, and those for pictures hardly ever.
+	if spec.Imported != nil && spec.Imported.UnitPixels && len(shape) == 3 && bool(pipeline.Described[zScoredUnasked](data.Input)) {
+		return spec, pipeline.Errorf(setting, "downsample z-scores these images by default, and the imported network expects pixels; "+
+			"give that stage `normalize: none` or `minmax`, or `zscore` if the network was trained on such images")
+	}
 	return Buildable(spec), nil
 }
 
@@ -71,7 +77,16 @@ func (p *Predictor) write(job *pipeline.Job, prefix string) error {
 	return WriteFloats(job.Path(prefix+weightsFile), []int{len(values)}, values)
 }
 
-// Read gives the network.
+// ReadFor gives the network, to be run on these images.
+func (n Network) ReadFor(ctx context.Context, set images.Set) (*Predictor, error) {
+	p, err := n.Read(ctx)
+	if err == nil {
+		p.Spec = p.Spec.ForImages(set.Type())
+	}
+	return p, err
+}
+
+// Read gives the network as it is stored. To run one that may be imported, use [Network.ReadFor].
 func (n Network) Read(ctx context.Context) (*Predictor, error) {
 	return readPredictor(ctx, n.Artifact(), "")
 }

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -46,7 +45,10 @@ func (s *downsample) Check(c *pipeline.Check) (err error) {
 		s.Normalize = string(volume.None)
 	}
 	if !s.Data.Is(artifact.SortPictures) { // Theirs depends on their depth.
-		s.Normalize = cmp.Or(s.Normalize, string(volume.ZScore))
+		if s.Normalize == "" {
+			s.Normalize = string(volume.ZScore)
+			artifact.DescribeZScoredUnasked(c)
+		}
 	}
 	var shape []int
 	if scans, ok := artifact.As[artifact.Scans](s.Data.Input); ok {

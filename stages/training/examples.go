@@ -25,6 +25,8 @@ type Examples struct {
 	Parts map[string][]int
 	// Groups has each image's group in the split.
 	Groups []string
+
+	inherited *artifact.Memorized // by the network that a training starts from
 }
 
 // Task is the prediction of one of the targets.
@@ -42,9 +44,9 @@ func (e *Examples) Task(target int) supervised.Task {
 // Memorized lists the rows of a training, or is nil if it sees each only once.
 func (e *Examples) Memorized(t *trainer.Training) *artifact.Memorized {
 	if t.Epochs == 1 {
-		return nil
+		return e.withInherited(nil)
 	}
-	return &artifact.Memorized{IDs: seq.Pick(e.IDs, t.Rows)}
+	return e.withInherited(&artifact.Memorized{IDs: seq.Pick(e.IDs, t.Rows)})
 }
 
 // A Learner is the part of a training kind that needs its examples and its device open.
@@ -60,6 +62,9 @@ func (o *Options) WithExamples(ctx context.Context, job *pipeline.Job, learn Lea
 	defer e.Close()
 	if n := len(e.Parts[artifact.Train]); n < 2 {
 		return fmt.Errorf("%d training rows have both an image and a target, and training needs at least 2", n)
+	}
+	if err := o.readInit(ctx, job, e); err != nil {
+		return err
 	}
 	device, err := OpenDevice(job)
 	if err != nil {

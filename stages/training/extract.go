@@ -26,7 +26,7 @@ type extract struct {
 	Network artifact.Network `yaml:"network" refer:"true" help:"the trained network"`
 	Data    artifact.Images  `yaml:"data" refer:"true" help:"the images, which need not be those that it was trained on"`
 	HeldOut artifact.Split   `yaml:"held_out" optional:"true" help:"a split, to run only its validation and test rows, which is all that a cca fitted on the validation rows reads"`
-	Layer   string           `yaml:"layer" default:"features" help:"features, the layer before the head; output; or an inner layer such as conv2 or stage3"`
+	Layer   string           `yaml:"layer" default:"features" help:"features, the layer before the head; output; or an inner layer such as conv2 or stage3, or the name of a value in an ONNX file"`
 	Pool    bool             `yaml:"pool" default:"false" help:"average an inner layer over its pixels, which leaves a column for each channel"`
 }
 
@@ -58,7 +58,12 @@ func (s *extract) columns(spec arch.Spec) (int, error) {
 }
 
 func (s *extract) Run(ctx context.Context, job *pipeline.Job) error {
-	network, err := s.Network.Read(ctx)
+	set, err := s.Data.Open()
+	if err != nil {
+		return err
+	}
+	defer set.Close()
+	network, err := s.Network.ReadFor(ctx, set)
 	if err != nil {
 		return err
 	}
@@ -66,17 +71,12 @@ func (s *extract) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	set, err := s.Data.Open()
-	if err != nil {
-		return err
-	}
-	defer set.Close()
 	device, err := OpenDevice(job)
 	if err != nil {
 		return err
 	}
 	defer device.Close()
-	if err := errors.Join(artifact.WriteTap(job, s.tap()), s.writeMemorized(job, set)); err != nil {
+	if err := errors.Join(artifact.WriteTap(job, s.tap(), network.Spec), s.writeMemorized(job, set)); err != nil {
 		return err
 	}
 	rows, err := s.rows(set.IDs)

@@ -18,9 +18,16 @@ func (*train) Narrate(done pipeline.Done) (string, error) {
 	if len(networks) == 0 {
 		return sentences[0], nil
 	}
-	sentences = append(sentences, fmt.Sprintf("A convolutional network (dcid's %s) was trained to predict each trait from the images, with AdamW, "+
+	network := fmt.Sprintf("A convolutional network (dcid's %s) was trained", networks.Setting("model"))
+	tuned := slices.DeleteFunc(slices.Clone(networks), func(step *pipeline.Step) bool { return pipeline.Done{step}.Note(tunedNote) == nil })
+	if len(tuned) == len(networks) {
+		network = "A pretrained network was fine-tuned, with a new head,"
+	} else if len(tuned) > 0 {
+		network = "A network was trained, or a pretrained one fine-tuned,"
+	}
+	sentences = append(sentences, fmt.Sprintf("%s to predict each trait from the images, with AdamW, "+
 		"for up to %s epochs (batch size %s, learning rate %s, weight decay %s).",
-		networks.Setting("model"), networks.Note("epochs"), networks.Note("batch"), networks.Note("rate"), networks.Note("decay")))
+		network, networks.Note("epochs"), networks.Note("batch"), networks.Note("rate"), networks.Note("decay")))
 	if shift := networks.Note("shift"); shift.String() != "0" {
 		sentences = append(sentences, fmt.Sprintf("Training images were shifted at random by up to %s voxels.", shift))
 	}

@@ -30,12 +30,16 @@ type Options struct {
 	Precision string       `yaml:"precision" default:"fp32" enum:"fp32,bf16" help:"bf16 multiplies in bfloat16 where the hardware can; sums and weights stay float32"`
 	Seed      int64        `yaml:"seed" default:"0" help:"with the training rows' targets, decides the first weights, the order and the augmentation"`
 
+	Init   artifact.Network `yaml:"init" optional:"true" help:"a network to fine-tune, with a new head, in place of model, width and features; then the defaults are at most 15 epochs, no decay, and a rate of 0.001, or 0.0001 for an imported network, while the head learns faster"`
+	Freeze string           `yaml:"freeze" optional:"true" help:"the last layer of init that stays as it is; with features, only the head learns"`
+
 	objective trainer.Objective
+	start     *arch.Spec // from Init
 }
 
 func (o *Options) options() trainer.Options {
 	return trainer.Options{
-		Objective: o.objective, Plain: o.Recipe == "plain", Model: string(o.Model), Width: o.Width, Features: o.Features,
+		Objective: o.objective, Plain: o.Recipe == "plain", Model: string(o.Model), Width: o.Width, Features: o.Features, Init: o.start,
 		Epochs: o.Epochs, Batch: o.Batch, Rate: o.Rate, ConstantRate: o.Schedule == "constant", Decay: o.Decay,
 		Shift: o.Shift, Flip: o.Flip, Patience: o.Patience, BF16: o.Precision == "bf16", Seed: o.Seed,
 	}
@@ -48,6 +52,9 @@ func (o *Options) CheckTraining(objective trainer.Objective) (arch.Spec, error) 
 		return arch.Spec{}, pipeline.Errorf("batch", "%v", err)
 	}
 	if err := o.Data.CheckGrid("data"); err != nil {
+		return arch.Spec{}, err
+	}
+	if err := o.checkInit(); err != nil {
 		return arch.Spec{}, err
 	}
 	shape := o.Data.Shape()

@@ -22,12 +22,13 @@ var Train = pipeline.Kind{
 		"Rows that it does not train on choose its best epoch and its blend with a linear model; test rows have no say. " +
 		"It goes on from a checkpoint after an interrupt.",
 	Makes:   []string{artifact.SortNetwork, artifact.SortTraining},
-	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.PredictionsFile.Name}, Heavy: true,
+	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.PredictionsFile.Name, artifact.NetworkExport}, Heavy: true,
 }
 
 type train struct {
 	Target artifact.Target `yaml:"target" help:"the trait to predict"`
 	Options
+	artifact.ExportsNetwork
 }
 
 func (s *train) Check(c *pipeline.Check) error {
@@ -92,5 +93,5 @@ func memorizedBy(plan *supervised.Plan, fit *supervised.Fit, e *Examples) (*arti
 			Features: analysis.ToFloat32(held.Features.RowView(i)), Outputs: analysis.ToFloat32(held.Outputs.RowView(i)),
 		})
 	}
-	return m, nil
+	return e.withInherited(m), nil
 }

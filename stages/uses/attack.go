@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/imaging/sheet"
 	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/stages/gallery"
@@ -94,6 +98,8 @@ type attackRun struct {
 	networks []*artifact.Predictor
 	names    []string
 	rows     []int
+	// classes has, for each network, the output that stands for each image's class.
+	classes [][]float64
 }
 
 func (s *attack) Run(ctx context.Context, job *pipeline.Job) error {
@@ -106,7 +112,7 @@ func (s *attack) Run(ctx context.Context, job *pipeline.Job) error {
 	if len(a.rows) == 0 {
 		return pipeline.Errorf("split", "no test row has both an image and a class; set the split's `test` above 0")
 	}
-	if err := s.readNetworks(ctx, a); err != nil {
+	if err := s.readNetworks(ctx, job, a); err != nil {
 		return err
 	}
 	if a.device, err = training.OpenDevice(job); err != nil {
@@ -127,7 +133,7 @@ func (s *attack) Run(ctx context.Context, job *pipeline.Job) error {
 	return errors.Join(accuracyFile.Write(job, a.report(job, trials)...), a.draw(ctx, trials, job.Path(examplesPicture)))
 }
 
-func (s *attack) readNetworks(ctx context.Context, a *attackRun) error {
+func (s *attack) readNetworks(ctx context.Context, job *pipeline.Job, a *attackRun) error {
 	y := a.Targets[0]
 	if !y.HasClasses() {
 		return pipeline.Errorf("target", "%s is a number, and an attack needs classes; give the target `value: class(%[1]s)`", y.Label)
@@ -137,15 +143,27 @@ func (s *attack) readNetworks(ctx context.Context, a *attackRun) error {
 		if i > 0 {
 			setting, name = "networks", cmp.Or(in.Label, strconv.Itoa(i))
 		}
-		n, err := in.Read(ctx)
+		n, err := in.ReadFor(ctx, a.ImageSet)
 		if err != nil {
 			return err
 		}
-		if !slices.Equal(n.Target.Classes, y.Classes) {
+		if n.Spec.Imported != nil && !n.Target.HasClasses() && n.Spec.Outputs == len(y.Classes) {
+			job.Warnf("the outputs of the network %q are taken to be %s, in this order; if they are not, give load_network its `classes`", name, strings.Join(y.Classes, ", "))
+			n.Target.Classes = y.Classes
+		}
+		outputs := table.Lookup(y.Classes, n.Target.Classes)
+		if slices.Contains(outputs, -1) && n.Spec.Imported != nil && n.Spec.Imported.Output != nil {
+			return pipeline.Errorf(setting, "the %d outputs of the network %q do not name every class of %s; give load_network its `classes`, or fine-tune it with `init`",
+				n.Spec.Outputs, name, y.Label)
+		} else if slices.Contains(outputs, -1) {
 			return pipeline.Errorf(setting, "the network %q was trained on %s, which does not have the classes of %s; train it on the same target",
 				name, n.Target.Label, y.Label)
 		}
-		a.networks, a.names = append(a.networks, n), append(a.names, name)
+		classes := make([]float64, a.Len())
+		for row, class := range a.Values[0] {
+			classes[row] = float64(outputs[int(class)])
+		}
+		a.networks, a.names, a.classes = append(a.networks, n), append(a.names, name), append(a.classes, classes)
 	}
 	return nil
 }
@@ -166,7 +184,8 @@ func (a *attackRun) perturbed(ctx context.Context, t *trial, rows []int) (*image
 	if t.attack.Steps == 0 {
 		return images.Load(a.ImageSet, rows)
 	}
-	return t.attack.Perturb(ctx, a.device, &a.networks[0].Network, a.Data, rows)
+	data := trainer.Data{Images: a.ImageSet}.With(analysis.ToFloat32(mat.NewVecDense(a.Len(), a.classes[0])))
+	return t.attack.Perturb(ctx, a.device, &a.networks[0].Network, data, rows)
 }
 
 func (a *attackRun) run(ctx context.Context, t *trial, progress *pipeline.Progress) error {
@@ -182,7 +201,7 @@ func (a *attackRun) run(ctx context.Context, t *trial, progress *pipeline.Progre
 				return err
 			}
 			predicted, _ := n.Target.Predict(logits)
-			t.right[k] += analysis.Matches(predicted, seq.Pick(a.Values[0], rows))
+			t.right[k] += analysis.Matches(predicted, seq.Pick(a.classes[k], rows))
 		}
 		progress.Add(int64(len(rows) * t.attack.Steps))
 	}

@@ -127,10 +127,10 @@ func (s *compare) Run(ctx context.Context, job *pipeline.Job) error {
 
 // addLayers makes a variable of each of a network's layers.
 func (c *comparison) addLayers(ctx context.Context, job *pipeline.Job, network artifact.Network, most int) (n comparedNetwork, err error) {
-	if n.Predictor, err = network.Read(ctx); err != nil {
+	if n.Predictor, err = network.ReadFor(ctx, c.ImageSet); err != nil {
 		return n, err
 	}
-	layers, err := n.Spec.Layers()
+	layers, err := n.Spec.MainLayers()
 	if err != nil {
 		return n, err
 	}

@@ -21,7 +21,7 @@ var TrainIndependent = pipeline.Kind{
 	Help: "Trains a network as train does, with a penalty on the distance correlation between its features and something else. " +
 		"That is another network's features, which stay as they are, or columns such as site or sex.",
 	Makes:   []string{artifact.SortNetwork, artifact.SortTraining},
-	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.PredictionsFile.Name, artifact.DependenceFile}, Heavy: true,
+	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.PredictionsFile.Name, artifact.DependenceFile, artifact.NetworkExport}, Heavy: true,
 }
 
 type trainIndependent struct {
@@ -30,6 +30,7 @@ type trainIndependent struct {
 	Columns []string        `yaml:"columns" optional:"true" help:"the columns or expressions of a table or of features, each with a penalty of its own; text and class(column) count as classes"`
 	layerPenalty
 	training.Options
+	artifact.ExportsNetwork
 
 	formulas []*formula.Formula
 	frozen   int // the values that the other network gives for an image

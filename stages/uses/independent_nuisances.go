@@ -34,7 +34,7 @@ func (v nuisance) rows(rows []int) (values []float32) {
 
 func (s *trainIndependent) readNuisances(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *training.Examples) ([]nuisance, error) {
 	if network, ok := artifact.As[artifact.Network](&s.Against); ok {
-		other, err := network.Read(ctx)
+		other, err := network.ReadFor(ctx, e.ImageSet)
 		if err != nil {
 			return nil, err
 		}

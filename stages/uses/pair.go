@@ -18,7 +18,7 @@ var TrainPair = pipeline.Kind{
 	Help: "Trains two networks on one trait, in alternating blocks, with a penalty on the distance correlation between their features. " +
 		"A pick stage gives either one to later stages.",
 	Makes:   []string{artifact.SortNetworkPair},
-	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.PredictionsFile.Name, artifact.DependenceFile}, Heavy: true,
+	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.PredictionsFile.Name, artifact.DependenceFile, "*." + artifact.NetworkExport}, Heavy: true,
 }
 
 type trainPair struct {
@@ -29,6 +29,13 @@ type trainPair struct {
 
 func (s *trainPair) Check(c *pipeline.Check) error {
 	return s.checkLayer(c, &s.Options)
+}
+
+func (*trainPair) Export(ctx context.Context, a *pipeline.Artifact, dir string) (err error) {
+	for _, name := range losses.PairBlocks {
+		err = errors.Join(err, artifact.ExportMember(ctx, a, name+".", dir))
+	}
+	return err
 }
 
 func (s *trainPair) Memory() int64 { return s.TrainingMemory(2) }

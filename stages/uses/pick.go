@@ -11,13 +11,15 @@ import (
 // Pick is the kind pick.
 var Pick = pipeline.Kind{
 	Name: "pick", Version: 2, Settings: &pick{},
-	Help:  "Takes one of the two networks of a train_pair, for any stage that reads a network.",
-	Makes: []string{artifact.SortNetwork},
+	Help:    "Takes one of the two networks of a train_pair, for any stage that reads a network.",
+	Makes:   []string{artifact.SortNetwork},
+	Exports: []string{artifact.NetworkExport},
 }
 
 type pick struct {
 	Pair   artifact.NetworkPair `yaml:"pair" help:"the two networks"`
 	Member string               `yaml:"member" enum:"first,second" help:"which of them"`
+	artifact.ExportsNetwork
 }
 
 func (s *pick) Check(c *pipeline.Check) error {

@@ -13,18 +13,31 @@ import (
 func (spec Spec) Enlarge(layer Layer, values []float32) []float32 {
 	dims := slices.Clone(layer.Dims[:len(layer.Dims)-1])
 	for axis, coarse := range dims {
-		fine, stride := spec.Input[axis], 1.0
-		centre := func(stride float64, pixel int) float64 {
-			return spec.architecture().Offset*(stride-1) + stride*float64(pixel)
-		}
-		// Every stride is 1 or 2, so a layer's is the largest power of 2 at which its pixels fit.
-		for coarse > 1 && centre(2*stride, coarse-1) < float64(fine) {
-			stride *= 2
-		}
-		values = interpolate(values, coarse, array.Len(dims[axis+1:]), fine, func(pixel int) float64 { return (float64(pixel) - centre(stride, 0)) / stride })
+		fine := spec.Input[axis]
+		first, stride := spec.placement(layer, axis)
+		values = interpolate(values, coarse, array.Len(dims[axis+1:]), fine, func(pixel int) float64 { return (float64(pixel) - first) / stride })
 		dims[axis] = fine
 	}
 	return values
+}
+
+// placement is where a layer's first pixel lies along an axis of the image, and the distance to the next.
+func (spec Spec) placement(layer Layer, axis int) (first, stride float64) {
+	if spec.Imported != nil {
+		first, stride = spec.Imported.Program.Placement(spec.Imported.layer(layer.Name).Op, axis)
+		// Slicing or upsampling on the way puts the pixels off centre. Then they are spread evenly.
+		fine, coarse := float64(spec.Input[axis]), float64(layer.Dims[axis])
+		if math.Abs(first+stride*(coarse-1)/2-(fine-1)/2) > max(stride, fine/8) {
+			return (fine/coarse - 1) / 2, fine / coarse
+		}
+		return first, stride
+	}
+	offset, coarse := spec.architecture().Offset, layer.Dims[axis]
+	// Every stride is 1 or 2, so a layer's is the largest power of 2 at which its pixels fit.
+	for stride = 1; coarse > 1 && offset*(2*stride-1)+2*stride*float64(coarse-1) < float64(spec.Input[axis]); {
+		stride *= 2
+	}
+	return offset * (stride - 1), stride
 }
 
 // interpolate resamples the middle axis of an array of (any, from, inner) linearly,

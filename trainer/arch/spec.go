@@ -32,6 +32,12 @@ type Spec struct {
 	Outputs int `json:"outputs"`
 	// Blend is nil for a single network.
 	Blend *Blend `json:"blend,omitempty"`
+	// Imported is nil unless the Model is [ImportedModel].
+	Imported *Imported `json:"imported,omitempty"`
+	// Frozen names the last layer that did not learn, in a network that is [Network.Tuned].
+	Frozen string `json:"frozen,omitempty"`
+	// Start has the weights that such a network's training starts from.
+	Start *nn.Weights `json:"-"`
 }
 
 // A Network is a feature extractor with a linear head.
@@ -42,7 +48,7 @@ type Network struct {
 
 // Check refuses an architecture that is not registered, has another version, or does not take images of the input's rank.
 func (spec Spec) Check() error {
-	a, err := Lookup(spec.Model)
+	a, err := spec.lookup()
 	switch axes := len(spec.Input) - 1; {
 	case err != nil:
 		return err
@@ -67,8 +73,18 @@ func (spec Spec) Takes(shape []int) error {
 // Scaled applies the width to a number of channels.
 func (spec Spec) Scaled(count int) int { return max(1, int(float64(count)*spec.Width)) }
 
+func (spec Spec) lookup() (Architecture, error) {
+	if spec.Imported == nil {
+		return Lookup(spec.Model)
+	}
+	return Architecture{Name: ImportedModel, Build: func(s nn.Scope, x *nn.Node, _ Spec) *nn.Node {
+		features, _ := spec.Imported.build(s, x)
+		return features
+	}}, nil
+}
+
 func (spec Spec) architecture() Architecture {
-	a, err := Lookup(spec.Model)
+	a, err := spec.lookup()
 	if err != nil {
 		panic(err)
 	}
@@ -77,7 +93,7 @@ func (spec Spec) architecture() Architecture {
 
 // Encode builds the network without its head. The spec must have passed Check.
 func (spec Spec) Encode(s nn.Scope, x *nn.Node) *nn.Node {
-	features := spec.architecture().Build(s, x, spec)
+	features := spec.architecture().Build(s.Tuned(spec.Start, spec.Frozen), x, spec)
 	if want := []int{nn.BatchSize(x), spec.Features}; !slices.Equal(features.Shape().Dimensions, want) {
 		panic(fmt.Errorf("%s must give features of shape %v, and gives %v", spec.Model, want, features.Shape().Dimensions))
 	}
@@ -88,6 +104,10 @@ func (spec Spec) Encode(s nn.Scope, x *nn.Node) *nn.Node {
 func (spec Spec) Forward(s nn.Scope, x *nn.Node) (features, outputs *nn.Node) {
 	if spec.Blend != nil {
 		return spec.forwardBlend(s, x)
+	}
+	if spec.Imported != nil && spec.Imported.Output != nil {
+		features, outputs = spec.Imported.build(s, x)
+		return s.Mark(FeaturesLayer, features), s.Mark(OutputLayer, outputs)
 	}
 	features = s.Mark(FeaturesLayer, spec.Encode(s, x))
 	return features, s.Mark(OutputLayer, s.In(HeadScope).Linear(features, spec.Outputs))
@@ -110,14 +130,29 @@ func (spec Spec) Layers() (layers []Layer, err error) {
 	return layers, err
 }
 
+// IsMinor is true for most of an imported network's hundreds of layers, which are used only when they are named.
+func (spec Spec) IsMinor(l Layer) bool { return spec.Imported.layer(l.Name).Minor }
+
+// MainLayers is Layers without the minor ones.
+func (spec Spec) MainLayers() ([]Layer, error) {
+	layers, err := spec.Layers()
+	return slices.DeleteFunc(layers, spec.IsMinor), err
+}
+
 // inspect builds the network on one image, in a graph that is never run.
 func (spec Spec) inspect(look func(nn.Scope)) error {
 	if err := spec.Check(); err != nil {
 		return err
 	}
-	_, err := nn.Declare(nil, func(s nn.Scope) {
-		spec.Forward(s, graph.Parameter(s.Graph(), "images", nn.BatchShape(dtypes.Float32, 1, spec.Input)))
+	return declare(spec.Input, func(s nn.Scope, x *nn.Node) {
+		spec.Forward(s, x)
 		look(s)
+	})
+}
+
+func declare(shape []int, build func(s nn.Scope, x *nn.Node)) error {
+	_, err := nn.Declare(nil, func(s nn.Scope) {
+		build(s, graph.Parameter(s.Graph(), "images", nn.BatchShape(dtypes.Float32, 1, shape)))
 	})
 	return err
 }

@@ -20,20 +20,20 @@ const (
 )
 
 // CAMLayers lists a network's layers that have pixels, and picks the default for
-// Grad-CAM: the last that is large enough, or else the first.
+// Grad-CAM: the last main one that is large enough, or else the first.
 func CAMLayers(spec arch.Spec) (layers []arch.Layer, preferred arch.Layer, err error) {
 	if layers, err = spec.Layers(); err != nil {
 		return nil, preferred, err
 	}
-	if layers = slices.DeleteFunc(layers, func(l arch.Layer) bool { return len(l.Dims) == 1 }); len(layers) == 0 {
+	if layers = slices.DeleteFunc(layers, func(l arch.Layer) bool { return len(l.Dims) != len(spec.Input) }); len(layers) == 0 {
 		return nil, preferred, fmt.Errorf("%s names no layer with pixels, which Grad-CAM needs; compare it without a `target`", spec.Model)
 	}
 	for _, layer := range slices.Backward(layers) {
-		if slices.Max(layer.Dims[:len(layer.Dims)-1]) >= minCAMSide {
+		if !spec.IsMinor(layer) && slices.Max(layer.Dims[:len(layer.Dims)-1]) >= minCAMSide {
 			return layers, layer, nil
 		}
 	}
-	return layers, layers[0], nil
+	return layers, layers[max(0, slices.IndexFunc(layers, func(l arch.Layer) bool { return !spec.IsMinor(l) }))], nil
 }
 
 // A Dependence makes Grad-CAM maps of a distance correlation over all images of a set.

@@ -148,6 +148,10 @@ func (f *function) Tanh(x compute.Value) (compute.Value, error) {
 	return f.scalarwise(compute.OpTypeTanh, x, math.Tanh)
 }
 
+func (f *function) Erf(x compute.Value) (compute.Value, error) {
+	return f.scalarwise(compute.OpTypeErf, x, math.Erf)
+}
+
 func (f *function) Logistic(x compute.Value) (compute.Value, error) {
 	return f.scalarwise(compute.OpTypeLogistic, x, func(v float64) float64 { return 1 / (1 + math.Exp(-v)) })
 }

@@ -144,7 +144,7 @@ func (f *function) product(conv *convolution, shape shapes.Shape, a, b value) va
 	return f.as(sums, shape.DType)
 }
 
-// DotGeneral takes products without batch axes, as convolutions of single pixels.
+// DotGeneral takes a product without batch axes as a convolution of single pixels.
 func (f *function) DotGeneral(lhs compute.Value, lhsSummed, lhsBatch []int,
 	rhs compute.Value, rhsSummed, rhsBatch []int, config compute.DotGeneralConfig,
 ) (compute.Value, error) {
@@ -153,8 +153,11 @@ func (f *function) DotGeneral(lhs compute.Value, lhsSummed, lhsBatch []int,
 	if err != nil {
 		return nil, err
 	}
-	if len(lhsBatch) > 0 || !a.dtype.IsFloat() {
-		return nil, lacks("the op DotGeneral with batch axes, or on integers")
+	if !a.dtype.IsFloat() {
+		return nil, lacks("the op DotGeneral on integers")
+	}
+	if len(lhsBatch) > 0 {
+		return f.stackedProducts(f.stack(a, lhsSummed, lhsBatch), f.stack(b, rhsSummed, rhsBatch), shape), nil
 	}
 	left, right := f.matrix(a, lhsSummed), f.matrix(b, rhsSummed)
 	// A single row takes the path that it would among others, so that its sums are in the same order.
@@ -172,15 +175,8 @@ func (f *function) DotGeneral(lhs compute.Value, lhsSummed, lhsBatch []int,
 
 // matrix is x with a row for each index of the summed axes.
 func (f *function) matrix(x value, summed []int) value {
-	axes, rows := slices.Clone(summed), 1
-	for axis, dim := range x.dims() {
-		if slices.Contains(summed, axis) {
-			rows *= dim
-		} else {
-			axes = append(axes, axis)
-		}
-	}
-	return f.permute(x, axes...).reshape(rows, x.size/rows)
+	one := f.stack(x, summed, nil)
+	return one.reshape(one.dims()[1:]...)
 }
 
 // innerProducts is aᵀb.

@@ -9,6 +9,9 @@ import (
 	"github.com/dcid/dcid/internal/seq"
 )
 
+// Recorder names the backend that records a graph, and does not run it.
+const Recorder = "recorder"
+
 // A Filter is the geometry of a convolution.
 type Filter struct {
 	// Size is the kernel's length along every spatial axis.
@@ -43,7 +46,7 @@ func (f Filter) axes() compute.ConvolveAxesConfig {
 // It has its own gradients. GoMLX's gradient of x is off by one pixel for a
 // kernel of even size, and it differentiates each group as a convolution by itself.
 func (f Filter) convolve(x, kernel *Node, groups int) *Node {
-	if groups > 1 && x.Graph().Backend().Name() != "cpu" {
+	if backend := x.Graph().Backend().Name(); groups > 1 && backend != "cpu" && backend != Recorder {
 		return f.depthwiseByTaps(x, kernel)
 	}
 	y := graph.ConvGeneral(x, kernel, f.axes(), f.Strides, f.Pads, nil, nil, groups, 1)

@@ -30,6 +30,7 @@ type Function func(s Scope, x, values *Node) *Node
 type Scope struct {
 	*binding
 	prefix string
+	tuning *tuning // nil unless the weights start from a network's
 }
 
 // A binding ties one set of weights to one graph.
@@ -44,6 +45,8 @@ type binding struct {
 	declaring bool
 	random    *rand.Rand
 	layers    []NamedLayer
+	// known, if set, makes each tensor from its values.
+	known func(values []float32, dims ...int) *Node
 }
 
 type boundVector struct {
@@ -65,6 +68,13 @@ func Bind(g *graph.Graph, w *Weights, trained, running *Node) Scope {
 		trained: boundVector{&w.Trained, trained, map[string]*Node{}},
 		running: boundVector{&w.Running, running, map[string]*Node{}},
 	}}
+}
+
+// BindValues is [Bind] for a graph that holds the weights itself, each as known makes it.
+func BindValues(g *graph.Graph, w *Weights, known func(values []float32, dims ...int) *Node) Scope {
+	s := Bind(g, w, nil, nil)
+	s.known = known
+	return s
 }
 
 // ForTraining makes batch norm use each batch's own statistics, which enter the
@@ -94,14 +104,15 @@ func Declare(random *rand.Rand, build func(Scope)) (*Weights, error) {
 func (s Scope) Graph() *graph.Graph { return s.graph }
 
 // In is the scope of a part of the network.
-func (s Scope) In(name string) Scope { return Scope{s.binding, s.prefix + name + "/"} }
+func (s Scope) In(name string) Scope { return Scope{s.binding, s.prefix + name + "/", s.tuning} }
 
 // Training says whether batch norm uses the batch's own statistics.
-func (s Scope) Training() bool { return s.momentum != nil }
+func (s Scope) Training() bool { return s.momentum != nil && !s.tuning.freezes() }
 
 // Mark names x as the output of a layer that can be extracted.
 func (s Scope) Mark(name string, x *Node) *Node {
 	s.layers = append(s.layers, NamedLayer{s.prefix + name, x})
+	s.tuning.passed(s.prefix + name)
 	return x
 }
 
@@ -131,6 +142,9 @@ func (s Scope) TakeLayers() (taken []NamedLayer) {
 
 // Weight is a trainable tensor. Asking twice for one name gives the same tensor.
 func (s Scope) Weight(name string, draw Initializer, dims ...int) *Node {
+	if s.tuning.freezes() {
+		return s.tensor(s.running, name, draw, dims)
+	}
 	return s.tensor(s.trained, name, draw, dims)
 }
 
@@ -141,10 +155,17 @@ func (s Scope) tensor(v boundVector, name string, draw Initializer, dims []int) 
 	}
 	switch i := v.find(name); {
 	case i < 0 && s.declaring:
-		v.add(name, dims, draw, s.random)
+		if first := s.tuning.first(name, dims); first != nil && s.random != nil {
+			v.Append(name, dims, first)
+			v.Tensors[len(v.Tensors)-1].Pretrained = true
+		} else {
+			v.add(name, dims, draw, s.random)
+		}
 		v.nodes[name] = graph.Parameter(s.graph, name, shapes.Make(dtypes.Float32, dims...))
 	case i < 0 || !slices.Equal(v.Tensors[i].Dims, dims):
 		panic(fmt.Errorf("the weights have no tensor %q of shape %v", name, dims))
+	case s.known != nil:
+		v.nodes[name] = s.known(v.Values[v.Tensors[i].Offset:][:v.Tensors[i].Size()], dims...)
 	default:
 		t := v.Tensors[i]
 		v.nodes[name] = graph.Reshape(graph.Slice(v.flat, graph.AxisRange(t.Offset, t.Offset+t.Size())), dims...)

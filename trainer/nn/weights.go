@@ -29,6 +29,8 @@ type Tensor struct {
 	Name   string `json:"name"`
 	Dims   []int  `json:"dims"`
 	Offset int    `json:"offset"`
+	// Pretrained marks, in a training, a tensor that starts with another network's values.
+	Pretrained bool `json:"-"`
 }
 
 // Size is the number of values in the tensor.
