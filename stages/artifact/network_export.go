@@ -18,7 +18,7 @@ const (
 	TargetProperty = "target"
 )
 
-// ExportsNetwork, embedded in the settings of a kind that makes a [Network], writes its [NetworkExport].
+// ExportsNetwork writes the [NetworkExport] of a kind that makes a [Network], and embeds it in its settings.
 type ExportsNetwork struct{}
 
 // Export implements [pipeline.Exporter].

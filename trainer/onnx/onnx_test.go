@@ -334,7 +334,7 @@ func TestTuningStartsFromTheNetworkAndLeavesFrozenLayersAlone(t *testing.T) {
 	}{{importFile(t, stem+".dynamo.onnx", 0), "relu_2", "silu"}, {randomNetwork(ours), "stage1", "stage2"}, {randomNetwork(blend), "stage1", "stage2"}} {
 		set := pixelsOf(t, stem, ours.Input)
 		for _, frozen := range []string{c.frozen, arch.FeaturesLayer} {
-			o := trainer.Options{Init: new(c.start.Tuned(frozen)), Epochs: 5}
+			o := trainer.Options{Init: new(c.start.Tuned(frozen)), Epochs: 5, BF16: frozen != arch.FeaturesLayer}
 			training, tuned := o.Training(trainer.Data{Images: set, Values: []float32{-1, 1}, Columns: 1}, []int{0, 1}, nil), arch.Network{Spec: o.Spec(ours.Input, 1)}
 			training.Loss = losses.Regression(tuned.Spec)
 			result := must(openDevice(t).Train(t.Context(), training))
@@ -374,5 +374,31 @@ func TestImportedWeightsHaveTheirGradients(t *testing.T) {
 		if slope := (lossAt(step) - lossAt(-step)) / (2 * step); !(math.Abs(slope-norm) < 0.03*norm) {
 			t.Errorf("%s: the loss has the slope %v along a gradient of length %v", name, slope, norm)
 		}
+	}
+}
+
+func TestOtherFormsOfAModelGiveTheSame(t *testing.T) {
+	const stem = "testdata/networks/volumes"
+	for name, edit := range map[string]func(g *protos.GraphProto){
+		"channels last": func(g *protos.GraphProto) {
+			g.Input[0] = floatValue("keras", anyBatch, 9, 10, 12, 2)
+			g.Node = slices.Insert(g.Node, 0, &protos.NodeProto{
+				OpType: "Transpose", Input: []string{"keras"}, Output: []string{"x"}, Attribute: []*protos.AttributeProto{intsAttribute("perm", channelsFirst(5))},
+			})
+		},
+		"weights among the inputs": func(g *protos.GraphProto) {
+			g.Input = append(g.Input, floatValue(g.Initializer[0].Name, converted[int](g.Initializer[0].Dims)...))
+		},
+		"a clip by attributes": func(g *protos.GraphProto) {
+			node := g.Node[slices.IndexFunc(g.Node, func(n *protos.NodeProto) bool { return n.OpType == "Relu" })]
+			node.OpType, node.Attribute = "Clip", []*protos.AttributeProto{{Name: "min", Type: protos.AttributeProto_FLOAT}}
+		},
+		"an unused op that is lacking": func(g *protos.GraphProto) {
+			g.Node = append(g.Node, &protos.NodeProto{OpType: "Mish", Input: []string{"x"}, Output: []string{"other"}})
+			g.Output = append(g.Output, floatValue("other", 1, 2, 9, 10, 12))
+		},
+	} {
+		n := importFile(t, edited(t, func(m *protos.ModelProto, _ string) { edit(m.Graph) }), 0)
+		agree(t, name, layerValues(t, n, pixelsOf(t, stem, n.Spec.Input), arch.OutputLayer), readArray(t, stem+".dynamo.onnx.npy"))
 	}
 }

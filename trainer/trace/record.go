@@ -39,7 +39,7 @@ func Record(input []int, f func(x *nn.Node, known Known) []*nn.Node) (*Recording
 		return nil, err
 	}
 	defer stock.Finalize()
-	r := &recorder{stock: stock, known: map[string][]float32{}, Recording: Recording{Weights: map[int][]float32{}}}
+	r := &recorder{stock: stock, known: map[string][]float32{}, Weights: map[int][]float32{}}
 	r.ErrFn = func(op compute.OpType) error { return lacks("the op %s", op) }
 	g := graph.NewGraph(backend{stock, r}, graphName)
 	parameter := func(values []float32, dims ...int) *nn.Node {

@@ -161,6 +161,12 @@ func (r *recorder) Log1p(x compute.Value) (compute.Value, error) {
 	}, x)
 }
 
+func (r *recorder) Expm1(x compute.Value) (compute.Value, error) {
+	return r.unary(compute.Function.Expm1, func(dims []int, in []*value) (*value, error) {
+		return r.as("Sub")(dims, []*value{r.emit(Op{Kind: "Exp", Dims: dims}, in...), scalar(1)})
+	}, x)
+}
+
 func (r *recorder) Pow(a, b compute.Value) (compute.Value, error) {
 	const highest = 8
 	return r.binary(compute.Function.Pow, func(dims []int, in []*value) (*value, error) {

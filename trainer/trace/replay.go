@@ -158,7 +158,7 @@ func (op Op) build(s nn.Scope, in []Tensor) Tensor {
 		}
 		return like(graph.Slice(x.node, ranges...))
 	case Pad:
-		pads := make([]compute.PadAxis, 1)
+		pads := []compute.PadAxis{{}}
 		for _, pad := range seq.Pick(op.Pads, x.order) {
 			pads = append(pads, compute.PadAxis{Start: pad[0], End: pad[1]})
 		}

@@ -79,6 +79,21 @@ def small():
             *head(6, nn.AdaptiveAvgPool3d),
         ),
     )
+    yield (
+        "upsampling",
+        (3, 12, 12),
+        nn.Sequential(
+            nn.Conv2d(3, 8, 3, 2, 1),
+            nn.GroupNorm(2, 8),
+            nn.ELU(),
+            nn.ConvTranspose2d(8, 8, 4, 2, 1),
+            nn.Softplus(),
+            nn.Upsample(scale_factor=2),
+            nn.ReflectionPad2d(1),
+            nn.Conv2d(8, 4, 3),
+            *head(4),
+        ),
+    )
 
 
 def torchvision():
