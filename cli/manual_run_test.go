@@ -87,7 +87,7 @@ func newReadersFolder(t *testing.T) folder {
 	f, ixi := folder(t.TempDir()), testenv.Shared(t, "data", "ixi")
 	for name, target := range map[string]string{
 		"t1": ixi + "/t1", "new": ixi + "/t1_2mm", "participants.csv": ixi + "/participants.csv", "roi_derived.csv": ixi + "/roi_derived.csv",
-		"second": ixi + "/t1", "FOLDER": ixi, "3dshapes.h5": testenv.Shared(t, "data", "hdf5", "shapes_like.h5"),
+		"second": ixi + "/t1", "FOLDER": ixi, "photos": testenv.Shared(t, "data", "photos"), "3dshapes.h5": testenv.Shared(t, "data", "hdf5", "shapes_like.h5"),
 	} {
 		must(t, os.Symlink(target, f.path(name)))
 	}
@@ -117,6 +117,13 @@ func (r reader) follow(command string) {
 		r.shell(words[0]+" "+words[1]+" --help").exits(r.t, 0)
 	case strings.Contains(command, "--install"): // It would download a plugin.
 		r.shell(strings.Replace(command, "--install", "--help --install", 1)+" cpu").exits(r.t, 0)
+	case words[1] == "init" && r.glob("study.yaml") != nil && !strings.Contains(command, "--out"):
+		r.shell(command+" --out -").exits(r.t, 0)
+	case words[1] == "runs": // It needs earlier runs.
+		for count := range 4 {
+			r.shell(fmt.Sprint("dcid run a.yaml --out results/study --set scenes.count=", 20+count)).exits(r.t, 0)
+		}
+		r.shell(command).exits(r.t, 0)
 	case words[1] != "run" && words[1] != "plan":
 		r.shell(command).exits(r.t, 0)
 	case needsSlurm(command):
