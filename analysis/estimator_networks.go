@@ -89,7 +89,7 @@ func (p canonicalPairs) estimate() (e estimate, found bool) {
 	}
 	switch {
 	case !(agreement >= needed):
-		e.Undetermined = fmt.Sprintf("the two networks agree too little on the shared signal (r = %.2f)", agreement)
+		e.Undetermined = fmt.Sprintf("the two networks agree too little on the shared signal (r = %.3f, where %g is needed)", agreement, needed)
 	case e.spread() > widestSpread || !second && explained > mostOvershoot*p.traits.imaged+2*p.traits.chance():
 		e.Undetermined = "the two networks agree on a trait's private part about as well as on the shared signal, as happens when one embedding serves both traits"
 	default:
