@@ -4,6 +4,7 @@
 
 DATA is the folder that shared/truth/make.py wrote. Every study is printed, and then each family.
 """
+
 import argparse
 import itertools
 import json
@@ -40,20 +41,28 @@ CASES = [
     *each_shared_in_turn("applied", "applied", ["turn", "size", "light"]),
     *each_shared_in_turn("applied, weak", "applied", ["turn", "size", "light"], weights=[[0.3], [0.3]]),
     *each_shared_in_turn("measured", "measured", ["tone", "breadth", "drop"]),
-    *(Case("scenes", "scenes", [z], list(private)) for z in SCENE_FACTORS for private in itertools.combinations(SCENE_FACTORS, 2) if z not in private),
+    *(
+        Case("scenes", "scenes", [z], list(private))
+        for z in SCENE_FACTORS
+        for private in itertools.combinations(SCENE_FACTORS, 2)
+        if z not in private
+    ),
     *two_dimensions(),
 ]
 
 
 def trait(case, side):
     """Its terms are sorted, so that equal traits share their networks."""
-    terms = sorted([*zip(case.z, case.weights[side]), (case.private[side], 1)])
+    terms = sorted([*zip(case.z, case.weights[side], strict=False), (case.private[side], 1)])
     noise = [f"{case.noise[side]} * e{side + 1}"] if case.noise[side] else []
     return " + ".join([f"{weight} * z({factor})" for factor, weight in terms] + noise)
 
 
 def manifest(case, folder, seed):
-    stages = {"data": {"run": "load_arrays", "images": str(folder / f"{case.data}.npz")}, "split": {"run": "split", "data": "data", "seed": seed}}
+    stages = {
+        "data": {"run": "load_arrays", "images": str(folder / f"{case.data}.npz")},
+        "split": {"run": "split", "data": "data", "seed": seed},
+    }
     if case.data == "scenes":
         stages["data"] = {"run": "render_shapes", "count": 80000, "seed": seed}
         stages["split"].update(validation=0.1, test=0.1)
@@ -88,9 +97,19 @@ def score(options, work, case, seed):
     truth = weights[0] @ weights[1] / np.sqrt(shared * (shared + 1 + np.array(case.noise) ** 2)[::-1])
     got = read("psi/correlations").sort_values("surrogate")
     identified = got.identified.all()
-    row = {"family": case.family, "z": "+".join(case.z), "seed": seed, "icm": read("icm/scores").icm[0], "floor": read("floor/scores").icm[0],
-           "assumption": got.assumption.iloc[0] if identified else "none", "true": truth[0], "low": got.low.iloc[0], "high": got.high.iloc[0],
-           "covered": ((got.low <= truth) & (truth <= got.high)).mean(), "width": (got.high - got.low).mean() if identified else np.nan}
+    row = {
+        "family": case.family,
+        "z": "+".join(case.z),
+        "seed": seed,
+        "icm": read("icm/scores").icm[0],
+        "floor": read("floor/scores").icm[0],
+        "assumption": got.assumption.iloc[0] if identified else "none",
+        "true": truth[0],
+        "low": got.low.iloc[0],
+        "high": got.high.iloc[0],
+        "covered": ((got.low <= truth) & (truth <= got.high)).mean(),
+        "width": (got.high - got.low).mean() if identified else np.nan,
+    }
     print(*(f"{name}={value:.2f}" if isinstance(value, float) else f"{name}={value}" for name, value in row.items()), flush=True)
     return {**row, "identified": identified, "paper": read("paper/scores").set_index("setting").icm}
 
@@ -98,10 +117,19 @@ def score(options, work, case, seed):
 def summary(studies):
     """The paper's method gets the threshold that is best for the family."""
     identified = studies[studies.identified]
-    return pd.Series({"studies": len(studies), "icm": studies.icm.mean(), "worst": studies.icm.min(), "floor": studies.floor.mean(),
-                      "paper": pd.concat(studies.paper.tolist(), axis=1).fillna(0).mean(axis=1).max(),
-                      "identified": len(identified), "intervals covering": 2 * studies.covered.sum(), "median width": identified.width.median(),
-                      "identified, under the floor": (identified.icm < identified.floor - 0.03).sum()})
+    return pd.Series(
+        {
+            "studies": len(studies),
+            "icm": studies.icm.mean(),
+            "worst": studies.icm.min(),
+            "floor": studies.floor.mean(),
+            "paper": pd.concat(studies.paper.tolist(), axis=1).fillna(0).mean(axis=1).max(),
+            "identified": len(identified),
+            "intervals covering": 2 * studies.covered.sum(),
+            "median width": identified.width.median(),
+            "identified, under the floor": (identified.icm < identified.floor - 0.03).sum(),
+        }
+    )
 
 
 if __name__ == "__main__":

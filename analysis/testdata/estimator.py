@@ -1,4 +1,5 @@
 """docs/estimator.md in NumPy, as the oracle of the Go code. Numbers in brackets are that page's equations."""
+
 import numpy as np
 from scipy import ndimage, optimize, stats
 
@@ -25,7 +26,7 @@ class Traits:
     def __init__(self, y, predicted):
         self.n, self.y, self.p = len(y), z(y).T, ((predicted - predicted.mean(0)) / y.std(0, ddof=1)).T
         self.m = cov(self.p[0], self.y[1]) + cov(self.y[0], self.p[1]) - cov(*self.p)  # (2)
-        self.r2 = np.array([cov(p, y) for p, y in zip(self.p, self.y)])
+        self.r2 = np.array([cov(p, y) for p, y in zip(self.p, self.y, strict=False)])
 
     def c(self, x):
         return np.array([corr(x, y) for y in self.y])
@@ -74,7 +75,12 @@ def networks(a, b, t):
     g = h * (q <= kappa)
     uu, vv, uv = g @ u**2, g @ v**2, g @ (u * v)
     linear = t.m > 2 / np.sqrt(t.n) or abs(loads).min(0).max() > 3.5 / np.sqrt(t.n)
-    if (noise <= 0.03 or not linear) and uu * vv - uv**2 > max(0.35**2 * uu * vv, 10 * (uu + vv) / t.n) and uu < 0.72 * t.r2[0] and vv < 0.72 * t.r2[1]:  # (8)
+    if (
+        (noise <= 0.03 or not linear)
+        and uu * vv - uv**2 > max(0.35**2 * uu * vv, 10 * (uu + vv) / t.n)
+        and uu < 0.72 * t.r2[0]
+        and vv < 0.72 * t.r2[1]
+    ):  # (8)
         weights = [np.where(q <= kappa, h * own, rho**2 * common(g)) for own in loads]  # (9)
         first, second = (z(s @ w) for w in weights)
         estimate, needed, fits = z(np.c_[first + second, first - second]), 0.95, True

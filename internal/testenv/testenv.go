@@ -56,7 +56,7 @@ func Python(t testing.TB, script string, args ...string) []byte {
 	if python == "" {
 		Missing(t, "needs DCID_PYTHON, a Python with the oracle packages: ../shared/peers/setup.sh prints one")
 	}
-	cmd := exec.CommandContext(t.Context(), python, append([]string{"-c", script}, args...)...)
+	cmd := exec.CommandContext(t.Context(), python, append([]string{"-c", script + leave}, args...)...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -75,3 +75,16 @@ func WantError(t testing.TB, err error, words ...string) {
 		}
 	}
 }
+
+// leave ends a script once its files are closed, without shutting the interpreter
+// down: PyArrow's threads abort the process if they outlive that.
+const leave = `
+import gc, os, sys
+def leave(collect=gc.collect, flush=sys.stdout.flush, exit=os._exit, names=globals()):
+    names.clear()
+    collect()
+    flush()
+    exit(0)
+if "pyarrow.lib" in sys.modules:
+    leave()
+`

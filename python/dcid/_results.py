@@ -17,7 +17,8 @@ from ._program import PathLike, call, flags
 
 
 def _frame(source: str | pa.BufferReader) -> pd.DataFrame:
-    frame: pd.DataFrame = pq.ParquetFile(source).read().to_pandas()
+    # A thread that still holds Python's bytes would abort the interpreter at its exit.
+    frame: pd.DataFrame = pq.ParquetFile(source).read(use_threads=isinstance(source, str)).to_pandas()
     return frame
 
 
