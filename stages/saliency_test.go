@@ -26,8 +26,8 @@ stages:
   split: {run: split, data: images}
   y1:    {run: target, data: images, split: split, value: z(floor_hue) + z(wall_hue)}
   y2:    {run: target, data: images, split: split, value: z(floor_hue) + z(object_hue)}
-  net1:  {run: train, data: images, split: split, target: y1, width: 0.25, features: 32, epochs: 3, batch: 32}
-  net2:  {run: train, data: images, split: split, target: y2, width: 0.25, features: 32, epochs: 3, batch: 32}` + sharedOfImages
+  net1:  {run: train, data: images, split: split, target: y1, width: 0.25, features: 32, recipe: plain, epochs: 3, batch: 32}
+  net2:  {run: train, data: images, split: split, target: y2, width: 0.25, features: 32, recipe: plain, epochs: 3, batch: 32}` + sharedOfImages
 	result := study.Run(manifest + `
   psi1:  {run: saliency, shared: z, data: images, paths: 16, count: 250}
   z1:    {run: saliency, shared: z, data: images, paths: 16, count: 250, of: z1}

@@ -14,7 +14,7 @@ stages:
   scenes: {run: render_shapes, count: 1500}
   split:  {run: split, data: scenes}
   floor:  {run: target, data: scenes, split: split, value: class(floor_hue)}
-  classifier: {run: train, data: scenes, split: split, target: floor, width: 0.25, features: 16, epochs: 3, batch: 32, rate: 0.02}
+  classifier: {run: train, data: scenes, split: split, target: floor, width: 0.25, features: 16, recipe: plain, epochs: 3, batch: 32, rate: 0.02}
 `
 
 // stageTable reads one of a stage's tables.
@@ -29,7 +29,7 @@ func stageTable(t *testing.T, result *pipelinetest.Result, stage, file string) *
 
 func TestTrainClassifies(t *testing.T) {
 	result := pipelinetest.New(t, Kinds).Run(scenesStudy + `
-  residual: {run: train, data: scenes, split: split, target: floor, model: resnet2d, width: 0.5, features: 16, epochs: 4, batch: 32, rate: 0.03}
+  residual: {run: train, data: scenes, split: split, target: floor, model: resnet2d, width: 0.5, features: 16, recipe: plain, epochs: 4, batch: 32, rate: 0.03}
 `)
 	truth := stageTable(t, result, "floor", "target.parquet")
 	for _, stage := range []string{"classifier", "residual"} {

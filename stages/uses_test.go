@@ -17,7 +17,7 @@ import (
 )
 
 // brief is the settings of a short training on the scenes.
-const brief = "data: scenes, split: split, width: 0.25, features: 16, decay: 0, epochs: 3, batch: 32, rate: 0.02"
+const brief = "data: scenes, split: split, width: 0.25, features: 16, decay: 0, recipe: plain, epochs: 3, batch: 32, rate: 0.02"
 
 // valueWhere is a column's value in the one row whose other columns have the "name=value" words.
 func valueWhere(t *testing.T, rows *table.Table, column string, words ...string) float64 {
