@@ -84,6 +84,7 @@ def test_an_interrupt_saves_the_checkpoint(capsys: pytest.CaptureFixture[str]) -
             shown += capsys.readouterr().err
         os.kill(os.getpid(), signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with interrupts ignored.
     threading.Thread(target=interrupt_once_it_trains).start()
     with pytest.raises(KeyboardInterrupt):
         dcid.run(endless, progress=True)
