@@ -57,7 +57,7 @@ func (m Multitask) Shared(x *mat.Dense, threshold, variance float64) (Map, error
 // With D = (WWᵀ)^½ over its trace, the new features are xD^½, on which the
 // traits' weights are D^−½W.
 func FitMTFL(x, y *mat.Dense, gamma float64) (Multitask, error) {
-	means, centered := center(x)
+	means, centered := Center(x)
 	n, p := x.Dims()
 	var xx, xy mat.Dense
 	xx.Mul(centered.T(), centered)

@@ -37,7 +37,7 @@ type CCAOptions struct {
 func AutoRidge(a, b *mat.Dense) float64 {
 	width := 0
 	for _, x := range []*mat.Dense{a, b} {
-		_, centered := center(x)
+		_, centered := Center(x)
 		kept, _ := distinctColumns(centered)
 		width = max(width, len(kept))
 	}

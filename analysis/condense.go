@@ -14,7 +14,7 @@ import (
 // A constant column stays exactly constant.
 func Condense(x *mat.Dense) (*mat.Dense, error) {
 	n, p := x.Dims()
-	means, centered := center(x)
+	means, centered := Center(x)
 	var products mat.SymDense
 	products.SymOuterK(1/float64(n), centered.T())
 	// Correlations, unlike covariances, keep their digits whatever the columns' units.

@@ -35,7 +35,7 @@ func (e estimate) consensus(fit Fit, sample Sample, retrain func(float64) ([]int
 		return e, nil
 	}
 	inputs := [][]float64{e.Z(sample.A, sample.B, nil).RawMatrix().Data, fit.Readout1.Vector(sample.A), fit.Readout2.Vector(sample.B)}
-	means, x := center(FromColumns(append(inputs, columnsOf(readings)...)...))
+	means, x := Center(FromColumns(append(inputs, columnsOf(readings)...)...))
 	e.traits = fit.traitPair(sample)
 	candidates := e.traits.candidates(x)
 	weights := agreedWeights(x, candidates)

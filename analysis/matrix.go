@@ -83,9 +83,9 @@ func columnsOf(x *mat.Dense) [][]float64 {
 	return columns
 }
 
-// center returns the columns' means and x less them. It measures from the first
+// Center returns the columns' means and x less them. It measures from the first
 // row, so that a constant column comes out as exact zeros.
-func center(x *mat.Dense) (means []float64, centered *mat.Dense) {
+func Center(x *mat.Dense) (means []float64, centered *mat.Dense) {
 	n, p := x.Dims()
 	means, centered = make([]float64, p), mat.NewDense(n, p, nil)
 	for i := range n {
@@ -145,6 +145,3 @@ func largest(x []float64) float64 {
 	}
 	return floats.Max(x)
 }
-
-// Center returns the columns' means and x less them.
-func Center(x *mat.Dense) (means []float64, centered *mat.Dense) { return center(x) }

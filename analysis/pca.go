@@ -47,7 +47,7 @@ type decomposition struct {
 
 func decompose(x *mat.Dense, share float64) (decomposition, error) {
 	n, p := x.Dims()
-	means, scaled := center(x)
+	means, scaled := Center(x)
 	d := decomposition{Center: means, scaled: scaled, axes: Map{Center: make([]float64, p)}}
 	kept, norms := distinctColumns(scaled)
 	if len(kept) == 0 {

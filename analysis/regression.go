@@ -34,7 +34,7 @@ func regress(x, y *mat.Dense, rule ridgeRule) (Map, error) {
 
 // regress fits y from the components.
 func (d decomposition) regress(y *mat.Dense, rule ridgeRule) Map {
-	means, centered := center(y)
+	means, centered := Center(y)
 	fit := Map{Center: make([]float64, d.Outputs()), Weights: make([][]float64, len(means)), Offset: means}
 	if d.Outputs() == 0 {
 		return fit
