@@ -76,7 +76,7 @@ func agree(t *testing.T, what string, got, want []float32) {
 	}
 }
 
-func importFile(t *testing.T, path string, mean float64) *arch.Network {
+func importFile(t testing.TB, path string, mean float64) *arch.Network {
 	t.Helper()
 	f := must(Read(path))
 	n, err := f.Network(Input{Shape: f.Shape(), Mean: []float64{mean}, SD: []float64{1}})
