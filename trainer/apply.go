@@ -33,7 +33,7 @@ func (d *Device) newApplier(w *nn.Weights, data Data, size int, f nn.Function) (
 	a := &applier{feed: &feed{Data: data, device: d}, size: size}
 	var err error
 	a.program, err = d.compile("inference", func(g *graph.Graph) []*nn.Node {
-		s := weightParameters(g, w)
+		s := weightParameters(g, w).Multiplying(d.products(d.appliesBF16))
 		x, values := a.feed.parameters(g, size)
 		result := graph.Reshape(f(s, x, values), size, -1)
 		a.columns = nn.Channels(result)
@@ -68,7 +68,7 @@ func (a *applier) apply(weights, inputs buffers, results []float32) error {
 	return outputs.download(results)
 }
 
-// Apply runs a function of fixed weights on the rows, in float32. Each row's
+// Apply runs a function of fixed weights on the rows, by default in float32. Each row's
 // result must depend on that row alone. emit gets the results of consecutive
 // rows, row by row, in a slice that it may not keep.
 func (d *Device) Apply(ctx context.Context, w *nn.Weights, data Data, rows []int, f nn.Function, emit func(results []float32) error) error {
@@ -80,10 +80,10 @@ func (d *Device) Apply(ctx context.Context, w *nn.Weights, data Data, rows []int
 		return err
 	}
 	defer weights.free()
-	if size := coreBatchValues / array.Len(data.Images.Shape()); d.backend.Name() == "cpu" && size > 0 && len(rows) > size {
+	if d.backend.Name() == "cpu" {
+		size := min(len(rows), d.coreBatch(data.Images, w))
 		p := &byCore{device: d, weights: weights, compile: func(core *Device) (*applier, error) { return core.newApplier(w, data, size, f) }}
-		defer p.close()
-		return p.run(ctx, rows, size, emit)
+		return p.run(ctx, rows, emit)
 	}
 	a, err := d.newApplier(w, data, min(len(rows), d.inferenceBatch(data.Images)), f)
 	if err != nil {

@@ -3,26 +3,44 @@ package trainer
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/trainer/cpu"
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 const (
 	// coreBatchValues is the size of a batch whose activations stay in one core's cache.
 	coreBatchValues = 1 << 17
+	// weightsPerValue is the most weights that are worth reading from memory for each value of a batch.
+	weightsPerValue = 18
+	// mostCoreBytes is the most memory that each core may take for itself.
+	mostCoreBytes = 128 << 20
 	// roundBatches is how many batches a core takes, on average, before the cores are counted again.
 	roundBatches = 64
 )
 
-// byCore applies a function to small images on the CPU backend. Each core reads
-// its own small batches and takes them through the whole network, so that
-// nothing passes between cores and none waits for another.
+// coreBatch is the number of images that one core takes at once. Every batch reads all weights, so a large network gets more.
+func (d *Device) coreBatch(set images.Set, w *nn.Weights) int {
+	values := max(coreBatchValues, (w.Trained.Size()+w.Running.Size())/weightsPerValue)
+	return min(max(1, values/array.Len(set.Shape())), d.inferenceBatch(set))
+}
+
+// byCore applies a function on the CPU backend. Each core reads its own small batches and takes them through the
+// whole network, so that nothing passes between cores and none waits for another. All cores work together on the
+// first batch, which packs the weights, and on every batch of a network whose activations are large.
 type byCore struct {
-	device  *Device
-	weights buffers
-	compile func(core *Device) (*applier, error)
-	cores   []*coreApplier
+	device   *Device
+	weights  buffers
+	compile  func(core *Device) (*applier, error)
+	together *applier
+	cores    []*coreApplier // nil until they are needed
+	adding   sync.Mutex
 }
 
 type coreApplier struct {
@@ -30,51 +48,30 @@ type coreApplier struct {
 	loader loader
 }
 
-func (p *byCore) addCore() error {
-	core, err := Open(p.device.name, func() int { return 1 })
-	if err != nil {
+func (p *byCore) run(ctx context.Context, rows []int, emit func(results []float32) error) (err error) {
+	if p.together, err = p.compile(p.device); err != nil {
 		return err
 	}
-	a, err := p.compile(core)
-	if err != nil {
-		core.Close()
+	defer p.close()
+	size, columns := p.together.size, p.together.columns
+	total := (len(rows) + size - 1) / size
+	if total <= 2 || cpu.Memory(p.together.program, 1) > mostCoreBytes {
+		return p.together.run(ctx, p.weights, rows, emit)
+	}
+	if err := p.together.run(ctx, p.weights, rows[:size], emit); err != nil {
 		return err
 	}
-	p.cores = append(p.cores, &coreApplier{a, loader{feed: a.feed}})
-	return nil
-}
-
-func (p *byCore) close() {
-	for _, core := range p.cores {
-		core.feed.device.Close()
-	}
-}
-
-func (p *byCore) run(ctx context.Context, rows []int, size int, emit func(results []float32) error) error {
 	var results []float32
-	for first, total := 0, (len(rows)+size-1)/size; first < total; {
-		cores := min(p.device.threads(), total-first)
-		for len(p.cores) < cores {
-			if err := p.addCore(); err != nil {
-				return err
-			}
-		}
-		columns := p.cores[0].columns
+	for first := 1; first < total; {
+		cores := min(max(1, p.device.threads()), total-first)
 		batches := min(total-first, cores*max(1, min(roundBatches, (1<<20)/(size*columns))))
 		if len(results) < batches*size*columns {
 			results = make([]float32, batches*size*columns)
 		}
-		var next atomic.Int64
-		var round errgroup.Group
-		for _, core := range p.cores[:cores] {
-			round.Go(func() (err error) {
-				for i := int(next.Add(1)) - 1; i < batches && err == nil && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-					err = core.do(p.weights, filledBatch(rows, size, first+i), results[i*size*columns:][:size*columns])
-				}
-				return cmp.Or(err, ctx.Err())
-			})
-		}
-		if err := round.Wait(); err != nil {
+		err := p.round(ctx, cores, batches, func(core *coreApplier, i int) error {
+			return core.do(p.weights, filledBatch(rows, size, first+i), results[i*size*columns:][:size*columns])
+		})
+		if err != nil {
 			return err
 		}
 		if err := emit(results[:min(batches*size, len(rows)-first*size)*columns]); err != nil {
@@ -83,6 +80,57 @@ func (p *byCore) run(ctx context.Context, rows []int, size int, emit func(result
 		first += batches
 	}
 	return nil
+}
+
+// round shares out batches among so many cores. The first ones begin while the others' graphs are compiled.
+func (p *byCore) round(ctx context.Context, cores, batches int, do func(core *coreApplier, i int) error) error {
+	p.cores = append(p.cores, make([]*coreApplier, max(0, cores-len(p.cores)))...)
+	var next atomic.Int64
+	var group errgroup.Group
+	for c := range cores {
+		group.Go(func() (err error) {
+			if p.cores[c] == nil {
+				p.adding.Lock()
+				if int(next.Load()) < batches && ctx.Err() == nil {
+					p.cores[c], err = p.newCore()
+				}
+				p.adding.Unlock()
+			}
+			for err == nil && ctx.Err() == nil {
+				i := int(next.Add(1)) - 1
+				if i >= batches {
+					break
+				}
+				err = do(p.cores[c], i)
+			}
+			return cmp.Or(err, ctx.Err())
+		})
+	}
+	return group.Wait()
+}
+
+func (p *byCore) newCore() (*coreApplier, error) {
+	core, err := Open(p.device.name, func() int { return 1 })
+	if err != nil {
+		return nil, err
+	}
+	core.appliesBF16 = p.device.appliesBF16
+	a, err := p.compile(core)
+	if err != nil {
+		core.Close()
+		return nil, err
+	}
+	cpu.Share(p.together.program, a.program)
+	return &coreApplier{a, loader{feed: a.feed}}, nil
+}
+
+func (p *byCore) close() {
+	p.together.program.Finalize()
+	for _, core := range p.cores {
+		if core != nil {
+			core.feed.device.Close()
+		}
+	}
 }
 
 func (c *coreApplier) do(weights buffers, b batch, results []float32) error {

@@ -20,6 +20,7 @@ type Device struct {
 	threads      func() int
 	gpu          bool
 	imitatesBF16 bool
+	appliesBF16  bool
 	programs     *programCache // nil where compiling is quick
 	card         *card         // nil unless it is an XLA device
 	release      func()
@@ -90,6 +91,9 @@ func (d *Device) IsGPU() bool { return d.gpu }
 
 // Close frees what the device holds.
 func (d *Device) Close() { d.release() }
+
+// ApplyInBF16 makes [Device.Apply] and [Device.Extract] multiply in bfloat16, where the hardware can.
+func (d *Device) ApplyInBF16() { d.appliesBF16 = true }
 
 // products is the type to multiply in. Where bfloat16 would only be imitated, that is float32.
 func (d *Device) products(bf16 bool) dtypes.DType {

@@ -11,6 +11,7 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/support/exceptions"
 
+	"github.com/dcid/dcid/trainer/cpu"
 	"github.com/dcid/dcid/trainer/nn"
 )
 
@@ -81,5 +82,5 @@ func vectorParameter(g *graph.Graph, name string, size int) *nn.Node {
 
 // weightParameters makes the graph's next two inputs the weights.
 func weightParameters(g *graph.Graph, w *nn.Weights) nn.Scope {
-	return nn.Bind(g, w, vectorParameter(g, "trained", w.Trained.Size()), vectorParameter(g, "running", w.Running.Size()))
+	return nn.Bind(g, w, vectorParameter(g, cpu.FixedPrefix+"trained", w.Trained.Size()), vectorParameter(g, cpu.FixedPrefix+"running", w.Running.Size()))
 }

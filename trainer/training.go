@@ -10,6 +10,7 @@ import (
 	"runtime"
 
 	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/trainer/cpu"
 	"github.com/dcid/dcid/trainer/nn"
 )
 
@@ -105,7 +106,7 @@ func (t *Training) Memory() (int64, error) {
 	// The weights and both moments stand on the host, before a step and after it, and the weights
 	// are packed for both passes; batches are loaded ahead.
 	const vectors, batches = 11, 3
-	arena := step.(interface{ Memory(threads int) int }).Memory(runtime.GOMAXPROCS(0))
+	arena := cpu.Memory(step, runtime.GOMAXPROCS(0))
 	return int64(arena + vectors*4*w.Trained.Size() + batches*t.fullBatch()*images.Bytes(t.Data.Images)), nil
 }
 

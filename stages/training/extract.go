@@ -23,11 +23,12 @@ var Extract = pipeline.Kind{
 const mostFeatures = 1 << 16
 
 type extract struct {
-	Network artifact.Network `yaml:"network" refer:"true" help:"the trained network"`
-	Data    artifact.Images  `yaml:"data" refer:"true" help:"the images, which need not be those that it was trained on"`
-	HeldOut artifact.Split   `yaml:"held_out" optional:"true" help:"a split, to run only its validation and test rows, which is all that a cca fitted on the validation rows reads"`
-	Layer   string           `yaml:"layer" default:"features" help:"features, the layer before the head; output; or an inner layer such as conv2 or stage3, or the name of a value in an ONNX file"`
-	Pool    bool             `yaml:"pool" default:"false" help:"average an inner layer over its pixels, which leaves a column for each channel"`
+	Network   artifact.Network `yaml:"network" refer:"true" help:"the trained network"`
+	Data      artifact.Images  `yaml:"data" refer:"true" help:"the images, which need not be those that it was trained on"`
+	HeldOut   artifact.Split   `yaml:"held_out" optional:"true" help:"a split, to run only its validation and test rows, which is all that a cca fitted on the validation rows reads"`
+	Layer     string           `yaml:"layer" default:"features" help:"features, the layer before the head; output; or an inner layer such as conv2 or stage3, or the name of a value in an ONNX file"`
+	Pool      bool             `yaml:"pool" default:"false" help:"average an inner layer over its pixels, which leaves a column for each channel"`
+	Precision string           `yaml:"precision" default:"fp32" enum:"fp32,bf16" help:"bf16 multiplies in bfloat16 where the hardware can, which is faster and changes values by about a hundredth of their spread"`
 }
 
 func (s *extract) Check(c *pipeline.Check) error {
@@ -76,6 +77,9 @@ func (s *extract) Run(ctx context.Context, job *pipeline.Job) error {
 		return err
 	}
 	defer device.Close()
+	if s.Precision == "bf16" {
+		device.ApplyInBF16()
+	}
 	if err := errors.Join(artifact.WriteTap(job, s.tap(), network.Spec), s.writeMemorized(job, set)); err != nil {
 		return err
 	}

@@ -4,4 +4,6 @@ package cpu
 
 func newArena(size int) ([]byte, error) { return allocate(size), nil }
 
+func adviseHugePages([]byte) {}
+
 func freeArena([]byte) {}

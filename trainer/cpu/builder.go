@@ -62,6 +62,7 @@ func (f *function) add(n node, shape shapes.Shape, inputs ...value) value {
 	n.dtype, n.size = shape.DType, shape.Size()
 	for _, input := range inputs {
 		n.inputs = append(n.inputs, input.node)
+		n.origin |= input.origin
 	}
 	for i, input := range inputs {
 		if input.kind == repeat && !n.streams(i) {
@@ -96,7 +97,7 @@ func (f *function) Parameter(name string, shape shapes.Shape, _ *compute.Shardin
 	if err := f.backend.checkTransfer(shape.DType); err != nil {
 		return nil, err
 	}
-	p := f.add(node{kind: parameter}, shape)
+	p := f.add(node{kind: parameter, origin: originOf(name)}, shape)
 	f.names, f.parameters = append(f.names, name), append(f.parameters, p)
 	return p, nil
 }
@@ -138,7 +139,7 @@ func (f *function) Return(outputs []compute.Value, _ []*compute.ShardingSpec) er
 		if !v.dtype.IsFloat() {
 			return lacks("outputs of type %s", v.dtype)
 		}
-		f.outputs = append(f.outputs, f.copyAs(v, v.dtype))
+		f.outputs = append(f.outputs, f.add(node{kind: elementwise, op: abi.Load, origin: fromOthers}, v.shape, v))
 	}
 	return nil
 }

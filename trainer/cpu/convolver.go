@@ -19,11 +19,7 @@ type convolver struct {
 	results *chain
 	out     int     // the offset of the result's tile in the scratch memory
 	yPixels []int32 // the offsets in a tile of y
-	// The packed weights are kept, with the input of the graph that they are
-	// from, if any. A buffer never changes, so inference packs them once.
-	packed     area
-	packedFrom *buffer
-	yWords     []int32 // the offsets in a pixel of y
+	yWords  []int32 // the offsets in a pixel of y
 }
 
 func newConvolver(fr *frame) func(*team) {
@@ -59,14 +55,10 @@ func newConvolver(fr *frame) func(*team) {
 	}
 	group := c.group
 	return func(t *team) {
-		if c.packed.base == nil { // Not before, since a graph may be compiled only to learn that it is too large.
-			c.packed.base = start(allocate(c.packed.size))
-		}
 		c.operand.prepare()
 		c.results.prepare()
-		if from := fr.lead.inputs[1].owner().buffer; from == nil || from != c.packedFrom {
+		if fr.repack() {
 			t.run(packers, pack)
-			c.packedFrom = from
 		}
 		t.run(groups, group)
 		c.results.finish(t.leader())

@@ -21,6 +21,11 @@ type executable struct {
 	steps               []func(*team)
 	planned             int  // bytes of the arena that the blocks take
 	scratch             area // after them; as large as one worker needs
+
+	kept     []*block // in the memo
+	keptArea area
+	memo     memo
+	stale    bool // whether this execution computes the memo
 }
 
 // A frame is what the code of one step is compiled against.
@@ -32,6 +37,9 @@ type frame struct {
 	direct  bool             // whether the lead writes its result to memory, and not to a tile
 	private area             // lays out a worker's scratch memory
 	scratch *area            // the first worker's; worker.scratch is the offset of the others'
+	// packed holds the lead's packed weights, which it must write whenever repack says so. At other times it must not read its weights.
+	packed area
+	repack func() bool
 }
 
 func compile(f *function) *executable {
@@ -46,16 +54,30 @@ func compile(f *function) *executable {
 		default:
 		}
 	}
-	lastRead := lastReads(steps)
+	lastRead, eachTime := lastReads(steps), readEachTime(steps)
 	isOutput := func(n *node) bool { return slices.ContainsFunc(f.outputs, func(v value) bool { return v.node == n }) }
 	stored := func(n *node) bool { return lastRead[n] > n.step.index || isOutput(n) }
 	for _, s := range steps {
 		fr := &frame{step: s, kernels: f.backend.kernels, stored: stored, shared: &area{}, scratch: &e.scratch}
-		e.steps = append(e.steps, fr.compile())
+		fixedWeights := s.lead != nil && s.lead.packs() != nil && s.lead.packs().fixed()
+		fr.repack = func() bool { return e.stale || !fixedWeights }
+		run := fr.compile()
+		e.steps = append(e.steps, func(t *team) {
+			if e.stale || !s.fixed {
+				run(t)
+			}
+		})
+		if fixedWeights {
+			e.keep(&fr.packed.base, fr.packed.size)
+		} else if fr.packed.size > 0 {
+			e.blocks = append(e.blocks, &block{size: fr.packed.size, first: s.index, last: s.index, pointer: &fr.packed.base})
+		}
 		e.scratch.size = max(e.scratch.size, fr.private.size+slack)
 		e.blocks = append(e.blocks, &block{size: fr.shared.size, first: s.index, last: s.index, pointer: &fr.shared.base})
 		for _, n := range s.nodes() {
-			if stored(n) && !isOutput(n) {
+			if n.fixed() && eachTime[n] {
+				e.keep(&n.data, n.bytes())
+			} else if stored(n) && !isOutput(n) {
 				e.blocks = append(e.blocks, &block{size: n.bytes(), first: s.index, last: lastRead[n], pointer: &n.data})
 			}
 		}
@@ -93,11 +115,9 @@ func (fr *frame) compile() func(*team) {
 	return newConvolver(fr)
 }
 
-// Memory is the number of bytes that a graph compiled by this backend takes
-// while it runs on so many threads, apart from its inputs and outputs.
-func (e *executable) Memory(threads int) int { return e.planned + threads*e.scratch.size + slack }
+func (e *executable) arenaSize(threads int) int { return e.planned + threads*e.scratch.size + slack }
 
-func (e *executable) Finalize() {}
+func (e *executable) Finalize() { e.memo = memo{} }
 
 func (e *executable) Inputs() ([]string, []shapes.Shape) { return e.names, shapesOf(e.parameters) }
 
@@ -151,15 +171,16 @@ func (e *executable) bind(inputs []compute.Buffer, threads int) error {
 		if buf.memory == nil {
 			return errFinalizedBuffer
 		}
-		p.data, p.buffer = start(buf.memory), buf
+		p.data = start(buf.memory)
 	}
-	arena, err := e.backend.arenaOf(e.Memory(threads))
+	arena, err := e.backend.arenaOf(e.arenaSize(threads))
 	if err != nil {
 		return err
 	}
 	for _, b := range e.blocks {
 		*b.pointer = unsafe.Add(arena, b.offset)
 	}
+	e.recall(inputs)
 	for _, v := range e.views {
 		v.data = unsafe.Add(v.inputs[0].data, v.window.offset*width(v.dtype))
 	}

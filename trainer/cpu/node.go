@@ -31,6 +31,7 @@ type node struct {
 	dtype  dtypes.DType
 	size   int
 	inputs []*node
+	origin origin
 
 	op      abi.Op
 	memory  []byte
@@ -42,8 +43,7 @@ type node struct {
 	lazy bool  // computed by whatever reads it
 	step *step // that computes it; nil if it is lazy or needs no computing
 
-	data   unsafe.Pointer // set for each execution, if it is in memory
-	buffer *buffer        // likewise, if it is a parameter
+	data unsafe.Pointer // set for each execution, if it is in memory
 }
 
 // width is the number of bytes in a stored value. A truth value is a mask as wide as a float32.

@@ -15,6 +15,7 @@ type step struct {
 	lead   *node   // a strided, routine or product node; nil for a plain loop
 	size   int     // of the values that riders go over; 0 if the step takes no riders
 	riders []*node // elementwise and columnSum nodes
+	fixed  bool    // whether its nodes are
 }
 
 // Limits on fusion. A shared value is computed anew by each of its readers
@@ -59,7 +60,7 @@ func schedule(f *function) (live []*node, steps []*step) {
 				steps = ride(steps, n)
 			}
 		default:
-			n.step = &step{index: len(steps), lead: n}
+			n.step = &step{index: len(steps), lead: n, fixed: n.fixed()}
 			if n.kind == product && n.conv.direction != toWeights {
 				n.step.size = n.size
 			}
@@ -129,34 +130,34 @@ func maskedProduct(n *node, uses map[*node]int) *node {
 // ride puts n into the step that makes its latest input, where that is still in
 // the cache; failing that into a recent loop, or else into a new one.
 func ride(steps []*step, n *node) []*step {
-	e, size := expressionOf(n), n.inputs[0].size
+	e := expressionOf(n)
 	latest := -1
 	for _, input := range e.reads() {
 		if s := input.owner().step; s != nil {
 			latest = max(latest, s.index)
 		}
 	}
-	if latest >= 0 && steps[latest].takes(e, size) {
+	if latest >= 0 && steps[latest].takes(n, e) {
 		n.step = steps[latest]
 	}
 	for _, s := range steps[max(latest+1, len(steps)-recentSteps):] {
-		if n.step == nil && s.lead == nil && s.takes(e, size) {
+		if n.step == nil && s.lead == nil && s.takes(n, e) {
 			n.step = s
 		}
 	}
 	if n.step == nil {
-		n.step = &step{index: len(steps), size: size}
+		n.step = &step{index: len(steps), size: n.inputs[0].size, fixed: n.fixed()}
 		steps = append(steps, n.step)
 	}
 	n.step.riders = append(n.step.riders, n)
 	return steps
 }
 
-// takes says whether s can compute e too: whatever e needs from s itself, it must need value by value.
-func (s *step) takes(e expression, size int) bool {
+// takes says whether s can compute n, whose expression is e, too: whatever e needs from s itself, it must need value by value.
+func (s *step) takes(n *node, e expression) bool {
 	madeHere := func(n *node) bool { return n.owner().step == s }
 	finishedLater := func(n *node) bool { return madeHere(n) && (n.kind == view || n.kind == columnSum) }
-	return s.size == size && len(s.riders) < mostRiders &&
+	return s.size == n.inputs[0].size && s.fixed == n.fixed() && len(s.riders) < mostRiders &&
 		!slices.ContainsFunc(e.others, madeHere) && !slices.ContainsFunc(e.streams, finishedLater)
 }
 

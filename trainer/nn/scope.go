@@ -80,7 +80,13 @@ func BindValues(g *graph.Graph, w *Weights, known func(values []float32, dims ..
 // ForTraining makes batch norm use each batch's own statistics, which enter the
 // running ones with the given momentum. Layers multiply in the given type.
 func (s Scope) ForTraining(momentum *Node, products dtypes.DType) Scope {
-	s.momentum, s.products = momentum, products
+	s.momentum = momentum
+	return s.Multiplying(products)
+}
+
+// Multiplying makes layers multiply in the given type.
+func (s Scope) Multiplying(products dtypes.DType) Scope {
+	s.products = products
 	return s
 }
 

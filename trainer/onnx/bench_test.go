@@ -26,9 +26,12 @@ func eachNetwork(b *testing.B, run func(b *testing.B, d *trainer.Device, n *arch
 // BenchmarkExtract takes b.N images, with the start-up.
 func BenchmarkExtract(b *testing.B) {
 	eachNetwork(b, func(b *testing.B, d *trainer.Device, n *arch.Network, bf16 bool) {
-		set := traintest.Noise(b.N, n.Spec.Input...)
+		set := traintest.Noise(1, n.Spec.Input...)
+		if bf16 {
+			d.ApplyInBF16()
+		}
 		b.ResetTimer()
-		if err := d.Extract(b.Context(), n, arch.Tap{Layer: arch.FeaturesLayer}, set, seq.UpTo(b.N), func([]float32) error { return nil }); err != nil {
+		if err := d.Extract(b.Context(), n, arch.Tap{Layer: arch.FeaturesLayer}, set, make([]int, b.N), func([]float32) error { return nil }); err != nil {
 			b.Fatal(err)
 		}
 		b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "images/s")
