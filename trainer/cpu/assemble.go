@@ -195,9 +195,9 @@ var mirrored = map[abi.Op]abi.Op{
 }
 
 func (a *assembler) compute(n *node) {
-	if n.op == abi.Sqrt {
+	if len(n.inputs) == 1 {
 		a.load(n.inputs[0])
-		a.emit(abi.Sqrt, operand{base: &a.scratch.base})
+		a.emit(n.op, operand{base: &a.scratch.base})
 		return
 	}
 	op, left, right := n.op, a.resolve(n.inputs[0]), a.resolve(n.inputs[1])

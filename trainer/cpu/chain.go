@@ -84,13 +84,32 @@ func (c *chain) finish(w *worker) {
 	}
 }
 
+// emit adds an instruction, on consecutive values, to a chain that the worker writes as it goes.
+func (w *worker) emit(op abi.Op, values unsafe.Pointer) { w.emitAt(op, values, abi.Tensor4) }
+
+func (w *worker) emitAt(op abi.Op, base unsafe.Pointer, cursor abi.Cursor) {
+	w.code = append(w.code, abi.Instruction{Base: base, Code: abi.Code(op, abi.Floats), Cursor: cursor})
+}
+
+// fold emits op, or a load if it is the first instruction.
+func (w *worker) fold(op abi.Op, values unsafe.Pointer) {
+	if len(w.code) == 0 {
+		op = abi.Load
+	}
+	w.emit(op, values)
+}
+
+// flush runs what was emitted on n values.
+func (w *worker) flush(kernels *kernel.Set, n int) {
+	w.emitAt(abi.End, nil, abi.Fixed)
+	w.chain = abi.Chain{Code: &w.code[0], N: n, Period: 4 * abi.Block}
+	kernels.Run(&w.chain)
+	w.code = w.code[:0]
+}
+
 // addFloats adds n values at src to those at dst.
 func (w *worker) addFloats(kernels *kernel.Set, dst, src unsafe.Pointer, n int) {
-	w.add = [...]abi.Instruction{
-		{Base: src, Code: abi.Code(abi.Load, abi.Floats), Cursor: abi.Tensor4},
-		{Base: dst, Code: abi.Code(abi.Sum, abi.Floats), Cursor: abi.Tensor4},
-		{Base: dst, Code: abi.Code(abi.End, abi.Floats)},
-	}
-	w.chain = abi.Chain{Code: &w.add[0], N: n, Period: 4 * abi.Block}
-	kernels.Run(&w.chain)
+	w.emit(abi.Load, src)
+	w.emit(abi.Sum, dst)
+	w.flush(kernels, n)
 }

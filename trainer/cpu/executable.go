@@ -106,7 +106,7 @@ func (fr *frame) compile() func(*team) {
 	case n == nil:
 		return newLoop(fr)
 	case n.kind == routine:
-		return func(*team) { n.routine(n) }
+		return n.routine(fr)
 	case n.kind == strided:
 		return newGather(n)
 	case n.conv.direction == toWeights:

@@ -29,16 +29,22 @@ func newLoop(fr *frame) func(*team) {
 	}
 }
 
-// newGather compiles a strided node.
-func newGather(n *node) func(*team) {
-	w := n.window.simplified()
-	switch width(n.dtype) {
-	case 1:
-		return func(*team) { readWindow(w, values[uint8](n), values[uint8](n.inputs[0])) }
-	case 2:
-		return func(*team) { readWindow(w, values[uint16](n), values[uint16](n.inputs[0])) }
+// inParts shares out n items, each of which is as much work as copying so many values.
+func inParts(n, cost int, do func(w *worker, from, to int)) func(*team) {
+	parts := min(n, mostGroups, ceilDiv(n*cost, leastTask))
+	part := func(w *worker, i int) {
+		from, to := share(n, parts, i)
+		do(w, from, to)
 	}
-	return func(*team) { readWindow(w, values[uint32](n), values[uint32](n.inputs[0])) }
+	return func(t *team) { t.run(parts, part) }
+}
+
+func inTurn(phases ...func(*team)) func(*team) {
+	return func(t *team) {
+		for _, phase := range phases {
+			phase(t)
+		}
+	}
 }
 
 func values[T any](n *node) []T { return unsafe.Slice((*T)(n.data), n.size) }

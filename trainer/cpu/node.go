@@ -21,7 +21,7 @@ const (
 	elementwise      // op on one or two inputs; abi.Load copies or converts
 	columnSum        // the sum of the input's consecutive pieces of this size
 	strided          // the values in a window on the input
-	routine          // plain Go, for ops that only small tensors meet
+	routine          // an op with code of its own, whose inputs are in memory
 	product          // a convolution, one of its gradients, or a matrix product
 )
 
@@ -36,7 +36,7 @@ type node struct {
 	op      abi.Op
 	memory  []byte
 	window  window
-	routine func(n *node)
+	routine func(*frame) func(*team) // compiles it
 	conv    *convolution
 
 	// Set by schedule.
@@ -57,6 +57,9 @@ func width(dtype dtypes.DType) int {
 func (n *node) bytes() int { return n.size * width(n.dtype) }
 
 func (n *node) floats() []float32 { return unsafe.Slice((*float32)(n.data), n.size) }
+
+// at is the address of a float32 value.
+func (n *node) at(i int) unsafe.Pointer { return unsafe.Add(n.data, 4*i) }
 
 // streams says whether n takes its i-th input value by value, so that the input need not be in memory.
 func (n *node) streams(i int) bool {

@@ -54,21 +54,28 @@ func (f *function) unary(name compute.OpType, operand compute.Value, lower func(
 // scalarwise is an op that calls fn for each value.
 func (f *function) scalarwise(name compute.OpType, operand compute.Value, fn func(float64) float64) (compute.Value, error) {
 	return f.unary(name, operand, func(x value) value {
-		return f.routine(x.shape, func(n *node) {
-			out := n.floats()
-			for i, v := range n.inputs[0].floats() {
-				out[i] = float32(fn(float64(v)))
-			}
+		return f.routine(x.shape, func(fr *frame) func(*team) {
+			return inParts(x.size, 16, func(_ *worker, from, to int) {
+				out := fr.lead.floats()[from:to]
+				for i, v := range fr.lead.inputs[0].floats()[from:to] {
+					out[i] = float32(fn(float64(v)))
+				}
+			})
 		}, x)
 	})
 }
 
-// routine adds a node whose Go code sees its inputs and result as float32.
-func (f *function) routine(shape shapes.Shape, run func(n *node), inputs ...value) value {
+// direct is an op of one operand that the kernels have.
+func (f *function) direct(name compute.OpType, op abi.Op, operand compute.Value) (compute.Value, error) {
+	return f.unary(name, operand, func(x value) value { return f.combine(op, x.shape, x) })
+}
+
+// routine adds a node whose code sees its inputs and result as float32.
+func (f *function) routine(shape shapes.Shape, compile func(*frame) func(*team), inputs ...value) value {
 	for i, input := range inputs {
 		inputs[i] = f.as(input, dtypes.Float32)
 	}
-	result := f.add(node{kind: routine, routine: run}, shapes.Make(dtypes.Float32, shape.Dimensions...), inputs...)
+	result := f.add(node{kind: routine, routine: compile}, shapes.Make(dtypes.Float32, shape.Dimensions...), inputs...)
 	return f.as(result, shape.DType)
 }
 
@@ -133,7 +140,7 @@ func (f *function) NotEqual(a, b compute.Value) (compute.Value, error) {
 }
 
 func (f *function) Exp(x compute.Value) (compute.Value, error) {
-	return f.scalarwise(compute.OpTypeExp, x, math.Exp)
+	return f.direct(compute.OpTypeExp, abi.Exp, x)
 }
 
 func (f *function) Log(x compute.Value) (compute.Value, error) {
@@ -145,15 +152,15 @@ func (f *function) Log1p(x compute.Value) (compute.Value, error) {
 }
 
 func (f *function) Tanh(x compute.Value) (compute.Value, error) {
-	return f.scalarwise(compute.OpTypeTanh, x, math.Tanh)
+	return f.direct(compute.OpTypeTanh, abi.Tanh, x)
 }
 
 func (f *function) Erf(x compute.Value) (compute.Value, error) {
-	return f.scalarwise(compute.OpTypeErf, x, math.Erf)
+	return f.direct(compute.OpTypeErf, abi.Erf, x)
 }
 
 func (f *function) Logistic(x compute.Value) (compute.Value, error) {
-	return f.scalarwise(compute.OpTypeLogistic, x, func(v float64) float64 { return 1 / (1 + math.Exp(-v)) })
+	return f.direct(compute.OpTypeLogistic, abi.Sigmoid, x)
 }
 
 func (f *function) Neg(x compute.Value) (compute.Value, error) {
@@ -174,7 +181,7 @@ func (f *function) Sign(x compute.Value) (compute.Value, error) {
 }
 
 func (f *function) Sqrt(x compute.Value) (compute.Value, error) {
-	return f.unary(compute.OpTypeSqrt, x, func(x value) value { return f.combine(abi.Sqrt, x.shape, x) })
+	return f.direct(compute.OpTypeSqrt, abi.Sqrt, x)
 }
 
 func (f *function) Rsqrt(x compute.Value) (compute.Value, error) {

@@ -133,10 +133,12 @@ func (f *function) Concatenate(axis int, operands ...compute.Value) (compute.Val
 		places[i] = next.simplified()
 		next.offset += next.dims[axis] * next.strides[axis]
 	}
-	return f.routine(shape, func(n *node) {
-		for i, input := range n.inputs {
-			places[i].write(n.floats(), input.floats())
+	return f.routine(shape, func(fr *frame) func(*team) {
+		var copies []func(*team)
+		for i, input := range fr.lead.inputs {
+			copies = append(copies, newScatter(fr.lead, places[i], input))
 		}
+		return inTurn(copies...)
 	}, inputs...), nil
 }
 
@@ -156,9 +158,11 @@ func (f *function) Pad(operand, fill compute.Value, pads ...compute.PadAxis) (co
 		inside.strides[axis] *= pad.Interior + 1
 	}
 	inside = inside.simplified()
-	return f.routine(shape, func(n *node) {
-		fillWith(n.floats(), n.inputs[1].floats())
-		inside.write(n.floats(), n.inputs[0].floats())
+	return f.routine(shape, func(fr *frame) func(*team) {
+		n := fr.lead
+		return inTurn(
+			inParts(n.size, 1, func(_ *worker, from, to int) { fillWith(n.floats()[from:to], n.inputs[1].floats()) }),
+			newScatter(n, inside, n.inputs[0]))
 	}, x, valueOf(fill)), nil
 }
 
@@ -172,7 +176,7 @@ func (f *function) Iota(shape shapes.Shape, axis int) (compute.Value, error) {
 }
 
 // fillWith repeats the pattern all over dst.
-func fillWith(dst, pattern []float32) {
+func fillWith[T any](dst, pattern []T) {
 	for n := copy(dst, pattern); n < len(dst); n *= 2 {
 		copy(dst[n:], dst[:n])
 	}

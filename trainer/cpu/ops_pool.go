@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"math"
 	"slices"
 
 	"github.com/gomlx/compute"
@@ -21,17 +20,6 @@ func poolGeometry(x, y, window, strides []int, pads [][2]int) (geometry, error) 
 	return g, nil
 }
 
-// windows visits each pixel of y, with the pixels of x in its window. Each is told by the index of its first channel.
-func (g *geometry) windows(visit func(pooled int, window []int)) {
-	var window []int
-	g.y.each(func(p extent) {
-		b := g.footprint(box{p, spatial(nil)}).inside(g.x.extent)
-		window = window[:0]
-		b.size.each(func(q extent) { window = append(window, (g.x.index(b.from)+g.x.index(q))*g.x.channels) })
-		visit(g.y.index(p)*g.y.channels, window)
-	})
-}
-
 // ReduceWindow takes max pooling. Average pooling is a depthwise convolution.
 func (f *function) ReduceWindow(operand compute.Value, by compute.ReduceOpType, window, strides, inputDilations, dilations []int, pads [][2]int) (compute.Value, error) {
 	x := valueOf(operand)
@@ -46,18 +34,7 @@ func (f *function) ReduceWindow(operand compute.Value, by compute.ReduceOpType, 
 	if err != nil {
 		return nil, err
 	}
-	return f.routine(shape, func(n *node) {
-		out, in := n.floats(), n.inputs[0].floats()
-		fillWith(out, []float32{float32(math.Inf(-1))})
-		g.windows(func(pooled int, window []int) {
-			highest := out[pooled:][:g.y.channels]
-			for _, at := range window {
-				for c, v := range in[at:][:len(highest)] {
-					highest[c] = max(highest[c], v)
-				}
-			}
-		})
-	}, x), nil
+	return f.routine(shape, func(fr *frame) func(*team) { return newPooler(fr, g).forward() }, x), nil
 }
 
 // SelectAndScatterMax is max pooling's gradient. Of equal values the first gets it, as in PyTorch.
@@ -71,22 +48,5 @@ func (f *function) SelectAndScatterMax(operand, source compute.Value, window, st
 	if err != nil {
 		return nil, err
 	}
-	return f.routine(shape, func(n *node) {
-		dx, in, gradient := n.floats(), n.inputs[0].floats(), n.inputs[1].floats()
-		clear(dx)
-		g.windows(func(pooled int, window []int) {
-			if len(window) == 0 {
-				return
-			}
-			for c, d := range gradient[pooled:][:g.y.channels] {
-				best := window[0]
-				for _, at := range window[1:] {
-					if in[at+c] > in[best+c] {
-						best = at
-					}
-				}
-				dx[best+c] += d
-			}
-		})
-	}, x, dy), nil
+	return f.routine(shape, func(fr *frame) func(*team) { return newPooler(fr, g).backward() }, x, dy), nil
 }

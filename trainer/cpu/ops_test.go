@@ -156,7 +156,7 @@ func TestElementwise(t *testing.T) {
 			} {
 				out = append(out, float(op(a, b)), float(op(b, a)))
 			}
-			for _, op := range []func(*gnode) *gnode{graph.Neg, graph.Abs, graph.Sign, graph.Exp, graph.Tanh, graph.Logistic} {
+			for _, op := range []func(*gnode) *gnode{graph.Neg, graph.Abs, graph.Sign, graph.Exp, graph.Tanh, graph.Logistic, graph.Erf} {
 				out = append(out, op(a))
 			}
 			for _, op := range []func(*gnode) *gnode{graph.Sqrt, graph.Rsqrt, graph.Log, graph.Log1p} {

@@ -31,7 +31,7 @@ const (
 // schedule decides which nodes are lazy and puts the others into steps. It
 // returns the nodes that the outputs need, and the steps.
 func schedule(f *function) (live []*node, steps []*step) {
-	uses, inMemory := map[*node]int{}, map[*node]bool{}
+	uses, inMemory, reread := map[*node]int{}, map[*node]bool{}, map[*node]bool{}
 	for _, output := range f.outputs {
 		uses[output.node], inMemory[output.node] = 1, true
 	}
@@ -40,6 +40,9 @@ func schedule(f *function) (live []*node, steps []*step) {
 			continue
 		}
 		live = append(live, n)
+		if n.kind == product && n.conv.kernel.pixels() > n.conv.stride.pixels() {
+			reread[n.inputs[0]] = true // where tiles overlap
+		}
 		for i, input := range n.inputs {
 			uses[input]++
 			inMemory[input] = inMemory[input] || !n.streams(i)
@@ -52,7 +55,7 @@ func schedule(f *function) (live []*node, steps []*step) {
 		case repeat:
 			n.lazy = true
 		case elementwise, columnSum:
-			n.lazy = n.kind == elementwise && !inMemory[n] && (uses[n] == 1 || cheap(n))
+			n.lazy = n.kind == elementwise && !inMemory[n] && (uses[n] == 1 || cheap(n)) && (!reread[n] || !transcendental(n))
 			if p := maskedProduct(n, uses); n.lazy && uses[n] > 1 && p != nil {
 				n.lazy, n.dtype = false, p.dtype
 			}
@@ -102,12 +105,18 @@ func (e expression) reads() []*node { return slices.Concat(e.streams, e.others) 
 
 func cheap(n *node) bool {
 	e := expressionOf(n)
-	slow := func(n *node) bool { return n.op == abi.Div || n.op == abi.DivInto || n.op == abi.Sqrt }
+	slow := func(n *node) bool {
+		return n.op == abi.Div || n.op == abi.DivInto || n.op == abi.Sqrt || n.op.Transcendental()
+	}
 	if len(e.streams) == 0 && len(e.ops) == 0 {
 		return !slow(n)
 	}
 	return n.size >= leastLazySize && len(e.streams) <= mostLazyStreams && len(e.ops) < mostLazyOps &&
 		!slow(n) && !slices.ContainsFunc(e.ops, slow)
+}
+
+func transcendental(n *node) bool {
+	return slices.ContainsFunc(append(expressionOf(n).ops, n), func(n *node) bool { return n.op.Transcendental() })
 }
 
 // maskedProduct returns the product that n masks, as an activation does to its

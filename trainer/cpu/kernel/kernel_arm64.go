@@ -2,16 +2,18 @@ package kernel
 
 import "github.com/dcid/dcid/trainer/cpu/kernel/abi"
 
-// vectorSets has NEON's products, which every arm64 processor runs, with the portable chain.
+// vectorSets has NEON, which every arm64 processor runs.
 func vectorSets() []*Set {
 	return []*Set{{
-		Name: "neon", Lanes: 4, registers: 32, chain: chainPortable,
+		Name: "neon", Lanes: 4, registers: 32, chain: chainNEON,
 		products: [abi.Forms][]func(*abi.Product){
 			abi.Dense:     {dense1NEON, dense2NEON, dense3NEON, dense4NEON},
 			abi.Depthwise: {depthwise1NEON, depthwise2NEON, depthwise3NEON, depthwise4NEON},
 		},
 	}}
 }
+
+func chainNEON(args *abi.Chain)
 
 func dense1NEON(args *abi.Product)
 func dense2NEON(args *abi.Product)

@@ -54,6 +54,11 @@ func depthwiseQuad(left, right unsafe.Pointer, stride int, steps []int32) quad {
 	return quad{s0, s1, s2, s3}
 }
 
+var functions = [...]func(float64) float64{
+	abi.Sqrt: math.Sqrt, abi.Exp: math.Exp, abi.Tanh: math.Tanh, abi.Erf: math.Erf,
+	abi.Sigmoid: func(x float64) float64 { return 1 / (1 + math.Exp(-x)) },
+}
+
 func chainPortable(c *abi.Chain) {
 	var held, scalar [abi.Block]float32
 	for left := c.N; left > 0; left -= abi.Block {
@@ -61,9 +66,9 @@ func chainPortable(c *abi.Chain) {
 		for in := c.Code; in.Code != abi.Code(abi.End, abi.Floats); in = (*abi.Instruction)(unsafe.Add(unsafe.Pointer(in), unsafe.Sizeof(*in))) {
 			op, at := abi.Op(in.Code/uint32(abi.Modes)), unsafe.Add(in.Base, c.At[in.Cursor])
 			switch {
-			case op == abi.Sqrt:
+			case op == abi.Sqrt || op.Transcendental():
 				for i, a := range acc {
-					acc[i] = float32(math.Sqrt(float64(a)))
+					acc[i] = float32(functions[op](float64(a)))
 				}
 			case op == abi.LoadByte:
 				for i, b := range unsafe.Slice((*uint8)(at), len(acc)) {

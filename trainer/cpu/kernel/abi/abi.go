@@ -91,6 +91,10 @@ const (
 
 	LoadByte // reads uint8 values
 	Sqrt
+	Exp
+	Sigmoid
+	Tanh
+	Erf
 	Store
 	Stream    // Store past the cache, from an address that starts a cache line
 	StoreHalf // writes bfloat16 values
@@ -99,6 +103,9 @@ const (
 	Sum       // adds to the operand
 	End
 )
+
+// Transcendental says whether the op costs as much as many others.
+func (op Op) Transcendental() bool { return op >= Exp && op <= Erf }
 
 // A Mode is the type of an operand.
 type Mode uint32

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"unsafe"
 
 	"github.com/mmcloughlin/avo/build"
@@ -9,11 +10,13 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 
 	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
+	"github.com/dcid/dcid/trainer/cpu/kernel/chaingen"
 )
 
 var (
 	chainArgs   abi.Chain
 	instruction abi.Instruction
+	constants   = map[float32]operand.Mem{}
 )
 
 // The predicates of VCMPPS. All but NotEqual are false for a NaN.
@@ -21,233 +24,46 @@ var predicates = map[abi.Op]operand.U8{
 	abi.Equal: 0x00, abi.NotEqual: 0x04, abi.Less: 0x11, abi.LessOrEqual: 0x12, abi.GreaterOrEqual: 0x1d, abi.Greater: 0x1e,
 }
 
-// A machine interprets abi.Chain with half of the vector registers as its
-// accumulator, so that choosing an instruction costs less than running it.
-// BX is the next instruction, DX its operand and SI the number of values left.
-type machine struct {
-	isa
-	held int
-}
+// A target is the [chaingen.Target] of amd64. BX is the next instruction, CX the
+// present one's code, DX its operand and SI the number of values left.
+type target struct{ isa }
 
-type handler struct {
-	op   abi.Op
-	mode abi.Mode
+func chain(set isa) {
+	begin("chain" + set.name)
+	chaingen.Write(target{set}, chaingen.Vectors{Lanes: set.lanes, Registers: set.registers, BF16: set == avx512})
 }
 
 func cursor(c abi.Cursor) operand.Mem { return field(unsafe.Offsetof(chainArgs.At)).Offset(8 * int(c)) }
 
-// chain writes the interpreter. It moves the arguments' cursors.
-func chain(set isa) {
-	m := machine{set, set.registers / 2}
-	begin("chain" + set.name)
+// at is vector i of the operand, for values of size bytes.
+func (t target) at(i, size int) operand.Mem {
+	return operand.Mem{Base: reg.RDX, Disp: i * t.lanes * size}
+}
+
+func (t target) reg(r chaingen.Reg) operand.Op {
+	if i, ok := r.InMemory(); ok {
+		return t.at(i, 4)
+	}
+	return t.vec(int(r))
+}
+
+// The numbers of the target's own registers.
+func (t target) scratch() int { return t.registers - 1 }
+func (t target) mask() int    { return t.registers - chaingen.OwnRegisters }
+
+func (target) Decode() {
 	build.MOVQ(field(unsafe.Offsetof(chainArgs.N)), reg.RSI)
 	build.Label("block")
 	build.MOVQ(field(unsafe.Offsetof(chainArgs.Code)), reg.RBX)
-	build.Label("next")
+	build.Label(chaingen.Next)
 	build.MOVL(operand.Mem{Base: reg.RBX, Disp: int(unsafe.Offsetof(instruction.Cursor))}, reg.ECX)
 	build.MOVQ(cursor(0).Idx(reg.RCX, 8), reg.RDX)
 	build.ADDQ(operand.Mem{Base: reg.RBX, Disp: int(unsafe.Offsetof(instruction.Base))}, reg.RDX)
 	build.MOVL(operand.Mem{Base: reg.RBX, Disp: int(unsafe.Offsetof(instruction.Code))}, reg.ECX)
 	build.ADDQ(operand.U8(unsafe.Sizeof(instruction)), reg.RBX)
-	m.choose(m.handlers())
 }
 
-func (m machine) handlers() (all []handler) {
-	for op := range abi.End + 1 {
-		for mode := range abi.Modes {
-			needsBF16 := mode == abi.Halves || op == abi.StoreHalf || op == abi.StoreLow || op == abi.StoreHigh
-			exists := op < abi.LoadByte || mode == abi.Floats || op == abi.Sum && mode == abi.Cycle
-			if exists && (m.isa == avx512 || !needsBF16) {
-				all = append(all, handler{op, mode})
-			}
-		}
-	}
-	return all
-}
-
-// choose writes a binary search for the code in CX: Go's assembler has no jump tables.
-func (m machine) choose(among []handler) {
-	if len(among) == 1 {
-		m.handle(among[0])
-		return
-	}
-	half := len(among) / 2
-	code := abi.Code(among[half].op, among[half].mode)
-	label := fmt.Sprint("from", code)
-	build.CMPL(reg.ECX, operand.U8(code))
-	build.JAE(operand.LabelRef(label))
-	m.choose(among[:half])
-	build.Label(label)
-	m.choose(among[half:])
-}
-
-func (m machine) handle(h handler) {
-	switch {
-	case h.op == abi.End:
-		m.advance()
-		return
-	case h.op >= abi.Store:
-		m.write(h)
-	default:
-		if h.mode == abi.Scalar {
-			build.VBROADCASTSS(operand.Mem{Base: reg.RDX}, m.vec(m.held))
-		}
-		if h.mode == abi.Cycle {
-			for i := range abi.CycleVectors {
-				build.VMOVUPS(m.at(i, 4), m.cycle(i))
-			}
-		}
-		for i := range m.held {
-			m.compute(h, i)
-		}
-	}
-	build.JMP(operand.LabelRef("next"))
-}
-
-// at is the part of the operand that goes with accumulator i, for values of size bytes.
-func (m machine) at(i, size int) operand.Mem {
-	return operand.Mem{Base: reg.RDX, Disp: i * m.lanes * size}
-}
-
-// cycle is the register that holds accumulator i's part of an abi.Cycle.
-func (m machine) cycle(i int) reg.Physical { return m.vec(m.held + 2 + i%abi.CycleVectors) }
-
-// fetch brings accumulator i's operand into a register, the given one unless it is in one already.
-func (m machine) fetch(mode abi.Mode, i int, into reg.Physical) reg.Physical {
-	switch mode {
-	case abi.Scalar:
-		return m.vec(m.held)
-	case abi.Cycle:
-		return m.cycle(i)
-	case abi.Halves:
-		build.VPMOVZXWD(m.at(i, 2), into)
-		build.VPSLLD(operand.U8(16), into, into)
-	default:
-		build.VMOVUPS(m.at(i, 4), into)
-	}
-	return into
-}
-
-func (m machine) compute(h handler, i int) {
-	acc := m.vec(i)
-	switch h.op {
-	case abi.Load:
-		// Tiles and tensors are in the L2 cache at best, and a block is too long for the processor to look past.
-		if h.mode == abi.Floats && i*m.bytes()%64 == 0 {
-			build.PREFETCHT0(m.at(i, 4).Offset(2 * 4 * abi.Block))
-		}
-		if x := m.fetch(h.mode, i, acc); x != acc {
-			build.VMOVAPS(x, acc)
-		}
-	case abi.LoadByte:
-		build.VPMOVZXBD(m.at(i, 1), acc)
-		build.VCVTDQ2PS(acc, acc)
-	case abi.Sqrt:
-		build.VSQRTPS(acc, acc)
-	default:
-		m.combine(h, i)
-	}
-}
-
-func (m machine) combine(h handler, i int) {
-	type emit = func(...operand.Op)
-	acc, spare := m.vec(i), m.vec(m.held+1)
-	reversed := map[abi.Op]emit{abi.SubFrom: build.VSUBPS, abi.DivInto: build.VDIVPS, abi.Max: build.VMAXPS, abi.Min: build.VMINPS}
-	if op, ok := reversed[h.op]; ok {
-		op(acc, m.fetch(h.mode, i, spare), acc)
-		return
-	}
-	var x operand.Op = m.at(i, 4)
-	if h.mode != abi.Floats {
-		x = m.fetch(h.mode, i, spare)
-	}
-	predicate, compares := predicates[h.op]
-	switch {
-	case compares && m.isa == avx512:
-		build.VCMPPS(predicate, x, acc, reg.K1)
-		build.VPMOVM2D(reg.K1, acc)
-	case compares:
-		build.VCMPPS(predicate, x, acc, acc)
-	default:
-		map[abi.Op]emit{
-			abi.Add: build.VADDPS, abi.Sub: build.VSUBPS, abi.Mul: build.VMULPS, abi.Div: build.VDIVPS,
-			abi.And: build.VANDPS, abi.Or: build.VORPS, abi.Xor: build.VXORPS,
-		}[h.op](x, acc, acc)
-	}
-}
-
-// write emits a storing instruction twice: for a whole block, and masked for the last one.
-func (m machine) write(h handler) {
-	op, last := h.op, fmt.Sprint("last", abi.Code(h.op, h.mode))
-	build.CMPQ(reg.RSI, operand.U32(m.held*m.lanes))
-	build.JL(operand.LabelRef(last))
-	for i := range m.held {
-		if h.mode == abi.Cycle {
-			m.sumInCycle(i)
-		} else {
-			m.writeVector(op, i, false)
-		}
-	}
-	build.JMP(operand.LabelRef("next"))
-
-	build.Label(last)
-	build.MOVQ(field(unsafe.Offsetof(chainArgs.Masks)), reg.RCX)
-	build.LEAQ(operand.Mem{Base: reg.RSI, Index: reg.RSI, Scale: 1}, reg.RDI)
-	build.ADDQ(reg.RDI, reg.RDI)
-	build.SUBQ(reg.RDI, reg.RCX)
-	for i := range m.held {
-		build.CMPQ(reg.RSI, operand.U32(i*m.lanes))
-		build.JLE(operand.LabelRef("next"))
-		m.loadMask(operand.Mem{Base: reg.RCX, Disp: i * m.bytes()}, m.vec(m.held))
-		m.writeVector(op, i, true)
-	}
-}
-
-func (m machine) sumInCycle(i int) {
-	var sum operand.Op = m.cycle(i)
-	if i < abi.CycleVectors {
-		sum = m.at(i, 4)
-	}
-	build.VADDPS(sum, m.vec(i), m.cycle(i))
-	if i >= m.held-abi.CycleVectors {
-		build.VMOVUPS(m.cycle(i), m.at(i%abi.CycleVectors, 4))
-	}
-}
-
-func (m machine) writeVector(op abi.Op, i int, masked bool) {
-	value, spare, halves := m.vec(i), m.vec(m.held+1), vector(m.held+1, 32)
-	switch op {
-	case abi.Stream:
-		if !masked {
-			build.VMOVNTPS(value, m.at(i, 4))
-			return
-		}
-	case abi.Sum:
-		build.VADDPS(m.at(i, 4), value, spare)
-		value = spare
-	case abi.StoreHalf:
-		evex(vcvtneps2bf16, m.held+1, 0, i)
-		if masked {
-			build.VMOVDQU16(halves, reg.K1, m.at(i, 2))
-		} else {
-			build.VMOVDQU16(halves, m.at(i, 2))
-		}
-		return
-	case abi.StoreLow, abi.StoreHigh:
-		evex(vcvtneps2bf16, m.held+1, 0, i)
-		build.VPMOVZXWD(halves, spare)
-		if op == abi.StoreHigh {
-			build.VPSLLD(operand.U8(16), spare, spare)
-			build.VORPS(m.at(i, 4), spare, spare)
-		}
-		value = spare
-	}
-	m.store(value, m.at(i, 4), masked, m.vec(m.held))
-}
-
-// advance moves the cursors to the next block, or returns after the last.
-func (m machine) advance() {
-	block := m.held * m.lanes
+func (target) Advance(block int) {
 	build.SUBQ(operand.U32(block), reg.RSI)
 	build.JG(operand.LabelRef("more"))
 	build.VZEROUPPER()
@@ -264,4 +80,123 @@ func (m machine) advance() {
 	build.SUBQ(reg.RCX, cursor(abi.Phase))
 	build.SUBQ(reg.RCX, cursor(abi.SumPhase))
 	build.JMP(operand.LabelRef("block"))
+}
+
+func (target) Label(name string) { build.Label(name) }
+func (target) Jump(label string) { build.JMP(operand.LabelRef(label)) }
+
+func (target) JumpIfCodeFrom(code uint32, label string) {
+	build.CMPL(reg.ECX, operand.U8(code))
+	build.JAE(operand.LabelRef(label))
+}
+
+func (target) JumpIfFewer(n int, label string) {
+	build.CMPQ(reg.RSI, operand.U32(n))
+	build.JL(operand.LabelRef(label))
+}
+
+func (t target) Load(dst chaingen.Reg, mode abi.Mode, i int) {
+	switch into := t.reg(dst); mode {
+	case abi.Scalar:
+		build.VBROADCASTSS(t.at(0, 4), into)
+	case abi.Halves:
+		build.VPMOVZXWD(t.at(i, 2), into)
+		t.ShiftLeft(dst, 16)
+	default:
+		build.VMOVUPS(t.at(i, 4), into)
+	}
+}
+
+func (t target) LoadBytes(dst chaingen.Reg, i int) {
+	build.VPMOVZXBD(t.at(i, 1), t.reg(dst))
+	build.VCVTDQ2PS(t.reg(dst), t.reg(dst))
+}
+
+// Prefetch looks two blocks ahead. Tiles and tensors are in the L2 cache at best, and a block is too long for the processor to look past.
+func (t target) Prefetch(i int) {
+	if i*t.bytes()%64 == 0 {
+		build.PREFETCHT0(t.at(i, 4).Offset(2 * 4 * abi.Block))
+	}
+}
+
+// PreparePartial points CX at the first vector's mask.
+func (target) PreparePartial() {
+	build.MOVQ(field(unsafe.Offsetof(chainArgs.Masks)), reg.RCX)
+	build.LEAQ(operand.Mem{Base: reg.RSI, Index: reg.RSI, Scale: 1}, reg.RDI)
+	build.ADDQ(reg.RDI, reg.RDI)
+	build.SUBQ(reg.RDI, reg.RCX)
+}
+
+func (t target) Store(op abi.Op, src chaingen.Reg, i int, partial bool) {
+	value, scratch, halves := t.vec(int(src)), t.vec(t.scratch()), vector(t.scratch(), 32)
+	if partial {
+		t.loadMask(operand.Mem{Base: reg.RCX, Disp: i * t.bytes()}, t.vec(t.mask()))
+	}
+	switch op {
+	case abi.Stream:
+		if !partial {
+			build.VMOVNTPS(value, t.at(i, 4))
+			return
+		}
+	case abi.StoreHalf:
+		evex(vcvtneps2bf16, t.scratch(), 0, int(src))
+		if partial {
+			build.VMOVDQU16(halves, reg.K1, t.at(i, 2))
+		} else {
+			build.VMOVDQU16(halves, t.at(i, 2))
+		}
+		return
+	case abi.StoreLow, abi.StoreHigh:
+		evex(vcvtneps2bf16, t.scratch(), 0, int(src))
+		build.VPMOVZXWD(halves, scratch)
+		if op == abi.StoreHigh {
+			build.VPSLLD(operand.U8(16), scratch, scratch)
+			build.VORPS(t.at(i, 4), scratch, scratch)
+		}
+		value = scratch
+	}
+	t.store(value, t.at(i, 4), partial, t.vec(t.mask()))
+}
+
+func (t target) Constant(dst chaingen.Reg, value float32) {
+	if _, ok := constants[value]; !ok {
+		bits := math.Float32bits(value)
+		constants[value] = build.ConstData(fmt.Sprintf("float%08x", bits), operand.U32(bits))
+	}
+	build.VBROADCASTSS(constants[value], t.reg(dst))
+}
+
+func (t target) Apply(op abi.Op, dst, a, b chaingen.Reg) {
+	type emit = func(...operand.Op)
+	// Given a NaN these return their second source, which is the first operand here.
+	if extreme, ok := map[abi.Op]emit{abi.Max: build.VMAXPS, abi.Min: build.VMINPS}[op]; ok {
+		if i, ok := b.InMemory(); ok {
+			b = chaingen.Reg(t.scratch())
+			t.Load(b, abi.Floats, i)
+		}
+		extreme(t.reg(a), t.reg(b), t.reg(dst))
+		return
+	}
+	predicate, compares := predicates[op]
+	switch {
+	case compares && t.isa == avx512:
+		build.VCMPPS(predicate, t.reg(b), t.reg(a), reg.K1)
+		build.VPMOVM2D(reg.K1, t.reg(dst))
+	case compares:
+		build.VCMPPS(predicate, t.reg(b), t.reg(a), t.reg(dst))
+	default:
+		map[abi.Op]emit{
+			abi.Add: build.VADDPS, abi.Sub: build.VSUBPS, abi.Mul: build.VMULPS, abi.Div: build.VDIVPS,
+			abi.And: build.VANDPS, abi.Or: build.VORPS, abi.Xor: build.VXORPS,
+		}[op](t.reg(b), t.reg(a), t.reg(dst))
+	}
+}
+
+func (t target) Move(dst, src chaingen.Reg)        { build.VMOVAPS(t.reg(src), t.reg(dst)) }
+func (t target) AddProduct(dst, a, b chaingen.Reg) { build.VFMADD231PS(t.reg(b), t.reg(a), t.reg(dst)) }
+func (t target) MulAdd(dst, a, b chaingen.Reg)     { build.VFMADD213PS(t.reg(b), t.reg(a), t.reg(dst)) }
+func (t target) Sqrt(dst chaingen.Reg)             { build.VSQRTPS(t.reg(dst), t.reg(dst)) }
+
+func (t target) ShiftLeft(dst chaingen.Reg, bits int) {
+	build.VPSLLD(operand.U8(bits), t.reg(dst), t.reg(dst))
 }
