@@ -52,30 +52,44 @@ func niftiSpeed(s *session) {
 		folder, count := s.scans(c.kind, c.count), float64(c.count)
 		files, err := filepath.Glob(s.path(folder, "*.nii*"))
 		check(err)
-		// The better of two turns each, since the first fills the page cache.
-		ours, theirs := math.Inf(1), math.Inf(1)
-		for range 2 {
-			theirs = min(theirs, s.peer(append([]string{"volumes"}, files...)...)["seconds"])
-			s.emptyStore()
-			ours = min(ours, s.dcid(downsampling(folder, 96)).seconds)
-		}
+		ours, theirs := s.race(downsampling(folder, 96), func() map[string]float64 { return s.peer(append([]string{"volumes"}, files...)...) })
 		rate("1 mm to 96³, "+c.job, "files/s", count/ours, count/theirs, c.goal)
 	}
 }
 
 func photoSpeed(s *session) {
-	const count = 1000
-	s.input("mosaics", func() {
-		s.python("-c", imageInputs, "photos", "mosaics", strconv.Itoa(count), shared("data", "photos"))
-	})
-	theirs := s.python("-c", imageInputs, "pillow", "mosaics").figures()["seconds"]
-	s.emptyStore()
-	ours := s.dcid(`
+	for _, c := range []struct {
+		kind  string
+		count int
+		job   string
+	}{
+		{"jpeg", 2000, "JPEG files of 500×375"},
+		{"progressive", 1000, "progressive ones"},
+		{"camera", 40, "JPEG files of 4000×3000, on their side"},
+		{"png", 500, "PNG files of 500×375"},
+	} {
+		folder, count := fmt.Sprint("photos-", c.kind, "-", c.count), float64(c.count)
+		s.input(folder, func() {
+			s.python("-c", imageInputs, "photos", folder, c.kind, strconv.Itoa(c.count), shared("data", "photos"))
+		})
+		ours, theirs := s.race(fmt.Sprintf(`
 export: [cohort]
 stages:
-  cohort: {run: load_images, images: "mosaics/{id}.jpg"}
-  small: {run: downsample, data: cohort, shape: [224, 224]}`).seconds
-	rate("JPEG files of 500×375 to 224², against Pillow", "files/s", count/ours, count/theirs, "1×")
+  cohort: {run: load_images, images: "%s/{id}.*"}
+  small: {run: downsample, data: cohort, shape: [224, 224]}`, folder), func() map[string]float64 { return s.python("-c", imageInputs, "pillow", folder).figures() })
+		rate("to 224², against Pillow: "+c.job, "files/s", count/ours, count/theirs, "1×")
+	}
+}
+
+// race gives the seconds of a manifest on an empty store, and of a peer: the better of two turns each, since the first fills the page cache.
+func (s *session) race(manifest string, peer func() map[string]float64) (ours, theirs float64) {
+	ours, theirs = math.Inf(1), math.Inf(1)
+	for range 2 {
+		theirs = min(theirs, peer()["seconds"])
+		s.emptyStore()
+		ours = min(ours, s.dcid(manifest).seconds)
+	}
+	return ours, theirs
 }
 
 func hdf5Speed(s *session) {

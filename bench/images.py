@@ -42,16 +42,26 @@ def cohort(folder, kind, count, ixi):
     os.sync()
 
 
-def photos(folder, count, source):
-    """JPEG files of about ImageNet's size, each a mosaic of real pictures at twice their size."""
+def photos(folder, kind, count, source):
+    """Mosaics of real pictures at twice their size: of about ImageNet's size, or a camera's with an EXIF orientation."""
     from PIL import Image
 
     tiles = np.stack([Image.open(path).resize((64, 64), Image.BICUBIC) for path in sorted(glob.glob(source + "/*/*.jpg"))])
-    random = np.random.default_rng(0)
+    exif = Image.Exif()
+    exif[274] = 6
+    options = {"progressive": {"progressive": True}, "camera": {"exif": exif}}.get(kind, {})
+
+    def write(k):
+        random = np.random.default_rng(k)
+        height, width = (3000, 4000) if kind == "camera" else (random.integers(333, 418), 500)
+        grid = random.choice(tiles, (height // 64 + 1, width // 64 + 1))
+        mosaic = grid.swapaxes(1, 2).reshape(64 * len(grid), -1, 3)[:height, :width]
+        Image.fromarray(mosaic).save(f"{folder}/{k}.{'png' if kind == 'png' else 'jpg'}", quality=90, **options)
+
     os.mkdir(folder)
-    for k in range(int(count)):
-        mosaic = random.choice(tiles, (7, 8)).swapaxes(1, 2).reshape(448, 512, 3)
-        Image.fromarray(mosaic[: random.integers(333, 418), :500]).save(f"{folder}/{k}.jpg", quality=90)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(write, range(int(count))))
+    os.sync()
 
 
 def pillow(folder):
@@ -62,7 +72,7 @@ def pillow(folder):
 
     start = time.perf_counter()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        np.stack(list(pool.map(read, glob.glob(folder + "/*.jpg"))))
+        np.stack(list(pool.map(read, glob.glob(folder + "/*"))))
     print(json.dumps({"seconds": time.perf_counter() - start}))
 
 

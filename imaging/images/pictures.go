@@ -18,6 +18,8 @@ const (
 	DecodingBudget = 4 << 30
 	// bytesPerPixel is about what decoding and resizing a picture takes.
 	bytesPerPixel = 20
+	// mostKept is the most memory that waits for the next picture, outside the budget.
+	mostKept = 1 << 29
 )
 
 // Pictures says how picture files become images of one shape. It is stored as JSON.
@@ -51,7 +53,11 @@ func (p *Pictures) Stack(ctx context.Context, paths []string) *Stack {
 			return err
 		}
 		defer room.Release(need)
-		decoded, err := file.Decode(p.Format)
+		z := resizers.Get().(*pictureResizer)
+		if need <= mostKept {
+			defer resizers.Put(z)
+		}
+		decoded, err := z.decoder.Decode(file, p.Format)
 		if err != nil {
 			return err
 		}
@@ -59,19 +65,18 @@ func (p *Pictures) Stack(ctx context.Context, paths []string) *Stack {
 			decoded.Interleave(dst)
 			return nil
 		}
-		z := resizers.Get().(*pictureResizer)
-		defer resizers.Put(z)
 		store(dst, z.apply(r, decoded), stack.Type)
 		return nil
 	}
 	return stack
 }
 
-// A pictureResizer keeps its filters and memory from one picture to the next of the same size.
+// A pictureResizer keeps its memory from one picture to the next, and its filters if they have the same size.
 type pictureResizer struct {
-	from   []int
-	resize func(dst []float32, read volume.ChannelReader)
-	out    []float32
+	decoder picture.Decoder
+	from    []int
+	resize  func(dst []float32, read volume.ChannelReader)
+	out     []float32
 }
 
 func (z *pictureResizer) apply(r volume.Resizing, p *picture.Picture) []float32 {

@@ -1,6 +1,9 @@
 package volume
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A tap says how one output sample is made: weights for the input samples from first on.
 type tap struct {
@@ -19,7 +22,7 @@ func filter(n, count int, start, step, width float64) []tap {
 	wide := max(width, 1)
 	whole := math.Ceil(wide - 0.43) // an offset that common ratios avoid, so that rounding errors cannot change the width
 	taps := make([]tap, count)
-	weights := make([]float64, n)
+	weights, all := make([]float64, n), make([]float32, 0, count*min(n, int(wide+whole)+2))
 	for o := range taps {
 		at := start + float64(o)*step
 		covered := overlap(at, math.Abs(step), float64(n-1)/2, float64(n)) / math.Abs(step)
@@ -39,11 +42,10 @@ func filter(n, count int, start, step, width float64) []tap {
 				first, last, sum = min(first, m), max(last, m), sum+w
 			}
 		}
-		taps[o].first = first
 		for i := first; i <= last; i++ {
-			taps[o].weights = append(taps[o].weights, float32(weights[i]/sum*covered))
-			weights[i] = 0
+			all, weights[i] = append(all, float32(weights[i]/sum*covered)), 0
 		}
+		taps[o], all = tap{first, slices.Clip(all)}, all[len(all):]
 	}
 	return taps
 }

@@ -51,9 +51,14 @@ func separable(dst []float32, stride, shape [3]int, planes planeReader, taps [3]
 			slabStart, slabEnd = tk.first, min(tk.first+max(slabValues/len(plane), len(tk.weights)), shape[2])
 			slab = planes(slabStart, slabEnd-slabStart)
 		}
-		tap{tk.first - slabStart, tk.weights}.mix(plane, slab)
+		mixed := plane
+		if len(tk.weights) == 1 && tk.weights[0] == 1 { // as in every picture
+			mixed = slab[(tk.first-slabStart)*len(plane):]
+		} else {
+			tap{tk.first - slabStart, tk.weights}.mix(plane, slab)
+		}
 		for j, tj := range taps[1] {
-			tj.mix(rows[(k*mj+j)*ni:][:ni], plane)
+			tj.mix(rows[(k*mj+j)*ni:][:ni], mixed)
 		}
 	}
 

@@ -88,6 +88,9 @@ func AsBytes[T Number](values []T) []byte {
 // Decode fills dst from as many elements of a numeric type at the start of raw.
 // It converts as Go does, so choose a T that holds the values.
 func Decode[T Number](dst []T, raw []byte, t Type) {
+	if floats, ok := any(dst).([]float32); ok && widen(floats, raw, t) {
+		return
+	}
 	switch [2]int{int(t.Kind), t.Size} {
 	case [2]int{'b', 1}, [2]int{'u', 1}:
 		decode(dst, raw, t, convert[T, uint8])

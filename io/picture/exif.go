@@ -17,35 +17,6 @@ const (
 // exifMarker starts the block in a JPEG file, and some programs write it in other files too.
 const exifMarker = "Exif\x00\x00"
 
-// jpegExif walks the segments before the pixels. Each is 0xff, a code, and a length that counts itself.
-func jpegExif(data []byte) []byte {
-	const app1, startOfScan = 0xe1, 0xda
-	for data = data[2:]; len(data) > 4 && data[0] == 0xff && data[1] != startOfScan; {
-		if data[1] == 0xff { // a fill byte
-			data = data[1:]
-			continue
-		}
-		end := min(max(2+int(binary.BigEndian.Uint16(data[2:])), 4), len(data))
-		if data[1] == app1 && bytes.HasPrefix(data[4:end], []byte(exifMarker)) {
-			return data[4:end]
-		}
-		data = data[end:]
-	}
-	return nil
-}
-
-// pngExif walks chunks of a length, a name, the content and a checksum.
-func pngExif(data []byte) []byte {
-	for data = data[8:]; len(data) >= 12; {
-		end := int(min(8+int64(binary.BigEndian.Uint32(data)), int64(len(data)-4)))
-		if string(data[4:8]) == "eXIf" {
-			return data[8:end]
-		}
-		data = data[end+4:]
-	}
-	return nil
-}
-
 // webpExif walks chunks of a name, a length and the content, which is padded to an even length.
 func webpExif(data []byte) []byte {
 	for data = data[12:]; len(data) >= 8; {
@@ -85,7 +56,7 @@ func tiffTag(data []byte, tag uint16) int {
 func transposes(orientation int) bool { return orientation >= 5 && orientation <= 8 }
 
 // orient turns a stored plane upright. Any orientation but 2 to 8 leaves it as it is.
-func orient(plane []uint8, size image.Point, orientation int) []uint8 {
+func (d *Decoder) orient(plane []uint8, size image.Point, orientation int) []uint8 {
 	if orientation < 2 || orientation > 8 {
 		return plane
 	}
@@ -100,11 +71,15 @@ func orient(plane []uint8, size image.Point, orientation int) []uint8 {
 	if transposes(orientation) {
 		across, down, width = down, across, size.Y
 	}
-	upright := make([]uint8, len(plane))
-	for y := range len(plane) / width {
-		row, at := upright[y*width:][:width], first+y*down
-		for x := range row {
-			row[x] = plane[at+x*across]
+	// Strips keep the stored rows that they read in the processor's cache.
+	const strip = 256
+	upright := d.take(len(plane))
+	for left := 0; left < width; left += strip {
+		for y := range len(plane) / width {
+			row, at := upright[y*width:][left:min(left+strip, width)], first+y*down+left*across
+			for x := range row {
+				row[x], at = plane[at], at+across
+			}
 		}
 	}
 	return upright

@@ -7,16 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"image/color"
-	"image/jpeg"
-	"image/png"
-	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/image/tiff"
-	"golang.org/x/image/webp"
 
 	"github.com/dcid/dcid/internal/stub"
+	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/io/jpeg"
 )
 
 // Limits on what is read.
@@ -52,6 +50,7 @@ type File struct {
 	path        string
 	data        []byte
 	codec       *codec
+	stored      image.Point // the size before it is turned
 	orientation int
 }
 
@@ -59,18 +58,18 @@ type File struct {
 type codec struct {
 	name   string
 	starts func(data []byte) bool
-	config func(io.Reader) (image.Config, error)
-	decode func(io.Reader) (image.Image, error)
-	// exif finds the EXIF block, which is laid out as a TIFF file.
-	exif func(data []byte) []byte
+	// header is that of the picture as it is stored. The EXIF block is laid out as a TIFF file.
+	header func(data []byte) (h Header, exif []byte, err error)
+	// decode gives what a [Picture] has, as it is stored.
+	decode func(d *Decoder, data []byte) (planes [][]uint8, low []uint8, err error)
 }
 
-var (
-	pngCodec  = &codec{"PNG", startsWith("\x89PNG"), png.DecodeConfig, png.Decode, pngExif}
-	jpegCodec = &codec{"JPEG", startsWith("\xff\xd8\xff"), jpeg.DecodeConfig, jpeg.Decode, jpegExif}
-	tiffCodec = &codec{"TIFF", startsWith("II*\x00", "MM\x00*"), tiff.DecodeConfig, tiff.Decode, func(data []byte) []byte { return data }}
-	webpCodec = &codec{"WebP", startsWith("RIFF"), webp.DecodeConfig, webp.Decode, webpExif}
-)
+var codecs = []*codec{
+	{"PNG", startsWith("\x89PNG"), pngHeader, (*Decoder).decodePNG},
+	{"JPEG", startsWith("\xff\xd8\xff"), jpegHeader, (*Decoder).decodeJPEG},
+	{"TIFF", startsWith("II*\x00", "MM\x00*"), tiffHeader, (*Decoder).decodeTIFF},
+	{"WebP", startsWith("RIFF"), webpHeader, (*Decoder).decodeWebP},
+}
 
 func startsWith(magics ...string) func([]byte) bool {
 	return func(data []byte) bool {
@@ -97,7 +96,7 @@ func (f *File) open() (err error) {
 		return errors.New("it is over the limit of 2 GiB")
 	}
 	f.data, err = os.ReadFile(f.path)
-	for _, c := range []*codec{pngCodec, jpegCodec, tiffCodec, webpCodec} {
+	for _, c := range codecs {
 		if c.starts(f.data) {
 			f.codec = c
 			return f.readHeader()
@@ -112,36 +111,23 @@ func (f *File) open() (err error) {
 }
 
 func (f *File) readHeader() error {
-	config, err := f.codec.config(bytes.NewReader(f.data))
+	h, exif, err := f.codec.header(f.data)
 	if err != nil {
 		return f.unreadable(err)
 	}
-	if config.Width < 1 || config.Height < 1 || float64(config.Width)*float64(config.Height) > MaxPixels {
-		return fmt.Errorf("its header claims %d × %d pixels, and the limit is 179 million; if that is right, scale it down or cut it into tiles", config.Width, config.Height)
+	if h.Width < 1 || h.Height < 1 || float64(h.Width)*float64(h.Height) > MaxPixels {
+		return fmt.Errorf("its header claims %d × %d pixels, and the limit is 179 million; if that is right, scale it down or cut it into tiles", h.Width, h.Height)
 	}
-	exif := f.codec.exif(f.data)
-	if f.codec == tiffCodec && tiffTag(exif, planarTag) == 2 && config.ColorModel != color.GrayModel && config.ColorModel != color.Gray16Model {
-		return f.unreadable(tiff.UnsupportedError("colours in separate planes"))
-	}
-	f.Header = Header{config.Width, config.Height, f.format(config.ColorModel)}
+	f.Header, f.stored = h, image.Pt(h.Width, h.Height)
 	if f.orientation = tiffTag(exif, orientationTag); transposes(f.orientation) {
 		f.Width, f.Height = f.Height, f.Width
 	}
 	return nil
 }
 
-func (f *File) format(model color.Model) Format {
-	// A PNG file's header has its colour type here. Go gives grey with alpha the model of colour.
-	const pngColorType, greyWithAlpha = 25, 4
-	if model == color.GrayModel || model == color.Gray16Model || f.codec == pngCodec && f.data[pngColorType] == greyWithAlpha {
-		return Format{1, model == color.Gray16Model}
-	}
-	return Format{Channels: 3}
-}
-
 func (f *File) unreadable(err error) error {
 	switch err.(type) { //nolint:errorlint // The decoders wrap nothing.
-	case jpeg.UnsupportedError, png.UnsupportedError, tiff.UnsupportedError:
+	case jpeg.UnsupportedError, tiff.UnsupportedError:
 		return fmt.Errorf("it is a kind of %s that cannot be read (%w); save it as PNG", f.codec.name, err)
 	}
 	return fmt.Errorf("it is cut short, corrupt or no still %s picture (%w); copy it again", f.codec.name, err)
@@ -156,53 +142,64 @@ type Picture struct {
 	Low []uint8
 }
 
-// Decode reads the pixels in a format. Colour becomes grey as Pillow's mode L has it, and 8 bits become 16 by a factor of 257.
-func (f *File) Decode(format Format) (*Picture, error) {
-	decoded, err := f.codec.decode(bytes.NewReader(f.data))
+// A Decoder keeps its memory from one picture to the next. Its zero value is ready.
+type Decoder struct {
+	jpeg jpeg.Decoder
+	// The present picture has taken the first so many buffers.
+	buffers [][]uint8
+	taken   int
+}
+
+// take gives memory that may hold anything.
+func (d *Decoder) take(bytes int) []uint8 {
+	if d.taken == len(d.buffers) {
+		d.buffers = append(d.buffers, nil)
+	}
+	buffer := slices.Grow(d.buffers[d.taken][:0], bytes)
+	d.buffers[d.taken], d.taken = buffer, d.taken+1
+	return buffer[:bytes]
+}
+
+func (d *Decoder) planes(count int, size image.Point) [][]uint8 {
+	planes := make([][]uint8, count)
+	for c := range planes {
+		planes[c] = d.take(size.X * size.Y)
+	}
+	return planes
+}
+
+// Decode reads a file's pixels in a format. They are valid until the next call. Colour becomes
+// grey as Pillow's mode L has it, and 8 bits become 16 by a factor of 257.
+func (d *Decoder) Decode(f *File, format Format) (*Picture, error) {
+	d.taken = 0
+	planes, low, err := f.codec.decode(d, f.data)
+	if err == nil && len(planes[0]) != f.Width*f.Height {
+		err = errors.New("it has another size than its header says")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, f.unreadable(err))
 	}
-	size := decoded.Bounds().Size()
-	if size.X*size.Y != f.Width*f.Height {
-		return nil, fmt.Errorf("%s: %w", f.path, f.unreadable(errors.New("it has another size than its header says")))
-	}
-	planes, low := split(decoded, f.codec == webpCodec)
-	if planes = planes[:f.Channels]; f.codec == tiffCodec && isInvertedFax(f.data) {
-		for i := range planes[0] {
-			planes[0][i] ^= 0xff
-		}
-	}
-	if len(planes) > format.Channels {
-		planes = [][]uint8{luma(planes)}
+	if planes = planes[:f.Channels]; len(planes) > format.Channels {
+		planes = [][]uint8{luma(planes[0], planes)}
 	}
 	p := &Picture{Header: Header{f.Width, f.Height, format}}
 	for _, plane := range planes {
-		p.Planes = append(p.Planes, orient(plane, size, f.orientation))
+		p.Planes = append(p.Planes, d.orient(plane, f.stored, f.orientation))
 	}
 	for len(p.Planes) < format.Channels {
 		p.Planes = append(p.Planes, p.Planes[0])
 	}
 	if format.Deep {
 		if p.Low = p.Planes[0]; f.Deep {
-			p.Low = orient(low, size, f.orientation)
+			p.Low = d.orient(low, f.stored, f.orientation)
 		}
 	}
 	return p, nil
 }
 
-// isInvertedFax reports whether a TIFF file has fax coding with 0 for black, which Go's decoder takes for white.
-func isInvertedFax(data []byte) bool {
-	const group3, group4, blackIsZero = 3, 4, 1
-	coding := tiffTag(data, compressionTag)
-	return (coding == group3 || coding == group4) && tiffTag(data, photometricTag) == blackIsZero
-}
-
 // Floats fills dst with one channel's values.
 func (p *Picture) Floats(channel int, dst []float32) {
-	plane := p.Planes[channel][:len(dst)]
-	for i, v := range plane {
-		dst[i] = float32(v)
-	}
+	array.Decode(dst, p.Planes[channel], array.Uint8)
 	for i, low := range p.Low {
 		dst[i] = 256*dst[i] + float32(low)
 	}

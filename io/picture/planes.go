@@ -1,140 +1,125 @@
 package picture
 
 import (
+	"bytes"
+	"errors"
 	"image"
 	"image/color"
+	"io"
+
+	"golang.org/x/image/tiff"
+	"golang.org/x/image/webp"
+
+	"github.com/dcid/dcid/io/jpeg"
 )
 
-// split gives a decoded image's grey, or its red, green and blue, as they are
-// stored under any alpha. Values of 16 bits give their upper bytes, and the
-// first channel's lower ones. WebP's luma and chroma have the range of video.
-func split(decoded image.Image, video bool) (planes [][]uint8, low []uint8) {
+// TIFF and WebP are read by golang.org/x/image, whose images are split into planes here.
+
+func tiffHeader(data []byte) (Header, []byte, error) {
+	h, err := headerOf(tiff.DecodeConfig(bytes.NewReader(data)))
+	if err == nil && tiffTag(data, planarTag) == 2 && h.Channels > 1 {
+		err = tiff.UnsupportedError("colours in separate planes")
+	}
+	return h, data, err
+}
+
+func webpHeader(data []byte) (Header, []byte, error) {
+	h, err := headerOf(webp.DecodeConfig(bytes.NewReader(data)))
+	if err != nil {
+		return h, nil, err
+	}
+	return h, webpExif(data), nil
+}
+
+func headerOf(config image.Config, err error) (Header, error) {
+	format := Format{Channels: 3}
+	if config.ColorModel == color.GrayModel || config.ColorModel == color.Gray16Model {
+		format = Format{1, config.ColorModel == color.Gray16Model}
+	}
+	return Header{config.Width, config.Height, format}, err
+}
+
+func (d *Decoder) decodeTIFF(data []byte) (planes [][]uint8, low []uint8, err error) {
+	if planes, low, err = d.split(tiff.Decode, data); err == nil && isInvertedFax(data) {
+		for i := range planes[0] {
+			planes[0][i] ^= 0xff
+		}
+	}
+	return planes, low, err
+}
+
+// isInvertedFax reports whether a TIFF file has fax coding with 0 for black, which Go's decoder takes for white.
+func isInvertedFax(data []byte) bool {
+	const group3, group4, blackIsZero = 3, 4, 1
+	coding := tiffTag(data, compressionTag)
+	return (coding == group3 || coding == group4) && tiffTag(data, photometricTag) == blackIsZero
+}
+
+func (d *Decoder) decodeWebP(data []byte) (planes [][]uint8, low []uint8, err error) {
+	return d.split(webp.Decode, data)
+}
+
+// split gives an image's grey, or its red, green and blue, as they are stored under any alpha.
+// Values of 16 bits give their upper bytes, and the first channel's lower ones.
+func (d *Decoder) split(decode func(io.Reader) (image.Image, error), data []byte) (planes [][]uint8, low []uint8, err error) {
+	decoded, err := decode(bytes.NewReader(data))
+	if err != nil {
+		return nil, nil, err
+	}
 	size := decoded.Bounds().Size()
-	// pick takes one byte of each pixel.
-	pick := func(pix []uint8, stride, step, offset int) []uint8 {
-		plane := make([]uint8, size.X*size.Y)
+	// at takes some bytes of each pixel.
+	at := func(pix []uint8, stride, step int, offsets ...int) [][]uint8 {
+		planes := d.planes(len(offsets), size)
 		for y := range size.Y {
-			row, from := plane[y*size.X:][:size.X], pix[y*stride+offset:]
-			for x := range row {
-				row[x] = from[x*step]
+			for c, offset := range offsets {
+				pick(planes[c][y*size.X:][:size.X], 1, pix[y*stride+offset:], step)
 			}
 		}
-		return plane
-	}
-	colours := func(pix []uint8, stride, bytes int) [][]uint8 {
-		return [][]uint8{pick(pix, stride, 4*bytes, 0), pick(pix, stride, 4*bytes, bytes), pick(pix, stride, 4*bytes, 2*bytes)}
+		return planes
 	}
 	switch m := decoded.(type) {
 	case *image.Gray:
-		return [][]uint8{pick(m.Pix, m.Stride, 1, 0)}, nil
+		return at(m.Pix, m.Stride, 1, 0), nil, nil
 	case *image.Gray16:
-		return [][]uint8{pick(m.Pix, m.Stride, 2, 0)}, pick(m.Pix, m.Stride, 2, 1)
+		return at(m.Pix, m.Stride, 2, 0), at(m.Pix, m.Stride, 2, 1)[0], nil
 	case *image.NRGBA:
-		return colours(m.Pix, m.Stride, 1), nil
+		return at(m.Pix, m.Stride, 4, 0, 1, 2), nil, nil
 	case *image.NRGBA64:
-		return colours(m.Pix, m.Stride, 2), pick(m.Pix, m.Stride, 8, 1)
+		return at(m.Pix, m.Stride, 8, 0, 2, 4), at(m.Pix, m.Stride, 8, 1)[0], nil
 	case *image.RGBA:
 		if m.Opaque() {
-			return colours(m.Pix, m.Stride, 1), nil
+			return at(m.Pix, m.Stride, 4, 0, 1, 2), nil, nil
 		}
 	case *image.YCbCr:
-		return fromYCbCr(m, video), nil
+		return d.fromVideo(m)
 	case *image.NYCbCrA:
-		return fromYCbCr(&m.YCbCr, video), nil
+		return d.fromVideo(&m.YCbCr)
 	}
-	planes = newPlanes(size)
+	planes = d.planes(3, size)
 	for i := range planes[0] {
 		c := color.NRGBAModel.Convert(decoded.At(i%size.X, i/size.X)).(color.NRGBA)
 		planes[0][i], planes[1][i], planes[2][i] = c.R, c.G, c.B
 	}
-	return planes, nil
+	return planes, nil, nil
 }
 
-func newPlanes(size image.Point) [][]uint8 {
-	return [][]uint8{make([]uint8, size.X*size.Y), make([]uint8, size.X*size.Y), make([]uint8, size.X*size.Y)}
+// fromVideo converts lossy WebP, whose luma and chroma have the range of video.
+func (d *Decoder) fromVideo(m *image.YCbCr) (planes [][]uint8, low []uint8, err error) {
+	if m.SubsampleRatio != image.YCbCrSubsampleRatio420 {
+		return nil, nil, errors.New("invalid subsampling")
+	}
+	chroma := func(pix []uint8) jpeg.Plane { return jpeg.Plane{Pix: pix, Stride: m.CStride, Every: image.Pt(2, 2)} }
+	components := []jpeg.Plane{{Pix: m.Y, Stride: m.YStride, Every: image.Pt(1, 1)}, chroma(m.Cb), chroma(m.Cr)}
+	return d.fullSize(components, m.Rect.Size(), videoRange), nil, nil
 }
 
-// luma weighs red, green and blue as ITU-R BT.601 does.
-func luma(rgb [][]uint8) []uint8 {
-	grey := make([]uint8, len(rgb[0]))
-	for i := range grey {
-		grey[i] = uint8((19595*int32(rgb[0][i]) + 38470*int32(rgb[1][i]) + 7471*int32(rgb[2][i]) + half) >> 16)
+// pick fills every step-th byte of dst from bytes of src that are a stride apart.
+func pick(dst []uint8, step int, src []uint8, stride int) {
+	if step == 1 && stride == 1 {
+		copy(dst, src)
+		return
 	}
-	return grey
-}
-
-// half rounds a number that has 16 bits after the point.
-const half = 1 << 15
-
-// A conversion is BT.601's matrix from luma and chroma, with 16 bits after the point.
-type conversion struct{ black, luma, redCr, greenCb, greenCr, blueCb int32 }
-
-var (
-	fullRange  = conversion{0, 1 << 16, 91881, 22554, 46802, 116130}
-	videoRange = conversion{16, 76309, 104597, 25675, 53279, 132201}
-)
-
-func fromYCbCr(m *image.YCbCr, video bool) [][]uint8 {
-	k, size := fullRange, m.Rect.Size()
-	if video {
-		k = videoRange
+	for x, at := 0, 0; x < len(dst); x, at = x+step, at+stride {
+		dst[x] = src[at]
 	}
-	planes, blues, reds := newPlanes(size), newChroma(m, m.Cb), newChroma(m, m.Cr)
-	for y := range size.Y {
-		lumas := m.Y[y*m.YStride:][:size.X]
-		r, g, b := planes[0][y*size.X:][:len(lumas)], planes[1][y*size.X:][:len(lumas)], planes[2][y*size.X:][:len(lumas)]
-		cbs, crs := blues.row(y)[:len(lumas)], reds.row(y)[:len(lumas)]
-		for x, v := range lumas {
-			l, cb, cr := k.luma*(int32(v)-k.black)+half, cbs[x]-128, crs[x]-128
-			r[x], g[x], b[x] = clamp(l+k.redCr*cr), clamp(l-k.greenCb*cb-k.greenCr*cr), clamp(l+k.blueCb*cb)
-		}
-	}
-	return planes
-}
-
-func clamp(v int32) uint8 { return uint8(min(max(v>>16, 0), 255)) }
-
-// A chroma brings a subsampled plane to full size. Like libjpeg and libwebp, it interpolates
-// linearly where a sample stands for two pixels, and repeats one that stands for four.
-type chroma struct {
-	pix          []uint8
-	stride       int
-	every, count image.Point // the pixels that a sample stands for, and the samples
-	mixed, full  []int32
-}
-
-var subsampling = map[image.YCbCrSubsampleRatio]image.Point{
-	image.YCbCrSubsampleRatio444: {1, 1}, image.YCbCrSubsampleRatio422: {2, 1}, image.YCbCrSubsampleRatio420: {2, 2},
-	image.YCbCrSubsampleRatio440: {1, 2}, image.YCbCrSubsampleRatio411: {4, 1}, image.YCbCrSubsampleRatio410: {4, 2},
-}
-
-func newChroma(m *image.YCbCr, pix []uint8) *chroma {
-	every, size := subsampling[m.SubsampleRatio], m.Rect.Size()
-	count := image.Pt((size.X+every.X-1)/every.X, (size.Y+every.Y-1)/every.Y)
-	return &chroma{pix, m.CStride, every, count, make([]int32, count.X), make([]int32, count.X*every.X)}
-}
-
-// row is valid until the next call.
-func (c *chroma) row(y int) []int32 {
-	near, far := y/c.every.Y, y/c.every.Y
-	if c.every.Y == 2 && c.every.X <= 2 {
-		far = min(max(near+2*(y%2)-1, 0), c.count.Y-1)
-	}
-	mixed := c.mixed
-	nears, fars := c.pix[near*c.stride:][:len(mixed)], c.pix[far*c.stride:][:len(mixed)]
-	for x := range mixed {
-		mixed[x] = 3*int32(nears[x]) + int32(fars[x])
-	}
-	if c.every.X != 2 {
-		for x := range c.full {
-			c.full[x] = (mixed[x/c.every.X] + 2) >> 2
-		}
-		return c.full
-	}
-	left := mixed[0]
-	for x, v := range mixed {
-		right, pair := mixed[min(x+1, len(mixed)-1)], c.full[2*x:][:2]
-		pair[0], pair[1], left = (3*v+left+8)>>4, (3*v+right+7)>>4, v
-	}
-	return c.full
 }

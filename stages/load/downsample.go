@@ -15,7 +15,7 @@ import (
 
 // Downsample is the kind downsample.
 var Downsample = pipeline.Kind{
-	Name: "downsample", Version: 2, Settings: &downsample{},
+	Name: "downsample", Version: 3, Settings: &downsample{},
 	Help: "Puts every scan on one grid, in RAS order, normalises its brightness, and leaves out those that fail a check against the cohort. " +
 		"Scans in a common space keep it, and others are registered. Pictures and arrays are resized.",
 	Makes:   []string{artifact.SortTable, artifact.SortImages},

@@ -16,7 +16,7 @@ import (
 
 // Pictures is the kind load_images.
 var Pictures = pipeline.Kind{
-	Name: "load_images", Version: 1, Settings: &loadImages{},
+	Name: "load_images", Version: 2, Settings: &loadImages{},
 	Help: "Finds PNG, JPEG, TIFF and WebP pictures and matches them to their tables. " +
 		"Small pictures of one size can be used as they are, and others through downsample.",
 	Makes:   []string{artifact.SortTable, artifact.SortImages, artifact.SortPictures},

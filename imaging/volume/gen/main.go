@@ -7,9 +7,11 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/dcid/dcid/internal/avx"
 )
 
-const lanes = 8
+const lanes = avx.Lanes
 
 func main() {
 	mix()
@@ -65,35 +67,22 @@ func mix() {
 	build.Comment("The last vector overlaps those before it.")
 	build.LEAQ(operand.Mem{Base: n, Disp: -lanes}, at)
 	block("lastrows", 1)
-	build.VZEROUPPER()
-	build.RET()
+	avx.Return()
 }
 
-// transpose turns a square of eight vectors, in three rounds of pairwise shuffles.
+// transpose turns a square of eight vectors.
 func transpose() {
 	build.TEXT("transposeAVX", build.NOSPLIT, "func(dst, src *float32, dstStride, srcStride int)")
 	dst, dstStride := build.Load(build.Param("dst"), build.GP64()), build.Load(build.Param("dstStride"), build.GP64())
 	src, srcStride := build.Load(build.Param("src"), build.GP64()), build.Load(build.Param("srcStride"), build.GP64())
-	var rows, pairs, fours [lanes]reg.VecVirtual
-	for i := range lanes {
-		rows[i], pairs[i], fours[i] = build.YMM(), build.YMM(), build.YMM()
-		build.VMOVUPS(operand.Mem{Base: src}, rows[i])
+	var rows [avx.Lanes]reg.VecVirtual
+	for i := range rows {
+		rows[i] = avx.Apply(build.VMOVUPS, operand.Mem{Base: src})
 		build.LEAQ(operand.Mem{Base: src, Index: srcStride, Scale: 4}, src)
 	}
-	for i := 0; i < lanes; i += 2 {
-		build.VUNPCKLPS(rows[i+1], rows[i], pairs[i])
-		build.VUNPCKHPS(rows[i+1], rows[i], pairs[i+1])
-	}
-	for i := range lanes {
-		first := i/4*4 + i/2%2
-		build.VSHUFPS([]operand.U8{0x44, 0xee}[i%2], pairs[first+2], pairs[first], fours[i])
-	}
-	for i := range lanes {
-		column := build.YMM()
-		build.VPERM2F128([]operand.U8{0x20, 0x31}[i/4], fours[i%4+4], fours[i%4], column)
+	for _, column := range avx.Transpose(rows) {
 		build.VMOVUPS(column, operand.Mem{Base: dst})
 		build.LEAQ(operand.Mem{Base: dst, Index: dstStride, Scale: 4}, dst)
 	}
-	build.VZEROUPPER()
-	build.RET()
+	avx.Return()
 }

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package array
+
+func widen([]float32, []byte, Type) bool { return false }
