@@ -2,14 +2,17 @@ package report
 
 import (
 	"bytes"
+	"context"
 	"html/template"
 	"image"
 	"image/jpeg"
 	"os"
 	"path"
+	"runtime"
 
 	"golang.org/x/image/draw"
 
+	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
@@ -43,16 +46,19 @@ func (b *builder) sheet(o pipeline.Output) *sheet {
 		caption = "The middle axial and sagittal slices of each volume. Look for one that is cut off, turned or empty."
 	}
 	s := &sheet{Caption: captioned(cellLabel(o, o.Cells[0]), caption) + sampled(len(preview.IDs), preview.Total, "images")}
-	for i, id := range preview.IDs {
-		s.Items = append(s.Items, sheetItem{id, b.thumbnailURL(preview.Views[i])})
-	}
+	s.Items = make([]sheetItem, len(preview.IDs))
+	b.ok(parallel.For(context.Background(), runtime.GOMAXPROCS(0), len(s.Items), func(_, i int) (err error) {
+		s.Items[i].ID = preview.IDs[i]
+		s.Items[i].Source, err = thumbnailURL(preview.Views[i])
+		return err
+	}))
 	return s
 }
 
-func (b *builder) thumbnailURL(views []image.Image) template.URL {
+func thumbnailURL(views []image.Image) (template.URL, error) {
 	var encoded bytes.Buffer
-	b.ok(jpeg.Encode(&encoded, thumbnail(views), &jpeg.Options{Quality: 85}))
-	return dataURL("image/jpeg", encoded.Bytes())
+	err := jpeg.Encode(&encoded, thumbnail(views), &jpeg.Options{Quality: 85})
+	return dataURL("image/jpeg", encoded.Bytes()), err
 }
 
 // thumbnail puts pictures side by side, each in a square.

@@ -61,7 +61,9 @@ func (b *builder) flagged() *flaggedScans {
 			item.Detail += fmt.Sprintf("; score %.2f", scan.Score)
 		}
 		if scan.Views != nil && i < mostViewed {
-			item.Source = b.thumbnailURL(scan.Views)
+			source, err := thumbnailURL(scan.Views)
+			b.ok(err)
+			item.Source = source
 		}
 		f.Items = append(f.Items, item)
 	}

@@ -35,9 +35,11 @@ func Fingerprints(ctx context.Context, set Set, rows []int, threads int) ([]Fing
 		}
 		var above [sampled]byte
 		for k, at := range pixels {
+			var bit byte // Setting this takes no branch, which could not be predicted.
 			if float64(values[at]) > mean {
-				above[k] = 1
+				bit = 1
 			}
+			above[k] = bit
 		}
 		prints[i] = Fingerprint{Hash(array.AsBytes(values)), Hash(above[:len(pixels)])}
 	})

@@ -30,11 +30,18 @@ func (v View) Picture(values []float32) image.Image {
 func Contrast(values []float32) (low, high float32) {
 	const mostSampled = 1 << 12
 	sample := seq.Thin(values, mostSampled)
-	slices.Sort(sample)
-	if high = sample[len(sample)*199/200]; high <= 0 {
+	top := slices.Sorted(slices.Values(sample[len(sample)*199/200:]))
+	for _, v := range sample[:len(sample)-len(top)] {
+		if v > top[0] {
+			at, _ := slices.BinarySearch(top, v)
+			copy(top, top[1:at])
+			top[at-1] = v
+		}
+	}
+	if high = top[0]; high <= 0 {
 		high = slices.Max(values)
 	}
-	return sample[0], high
+	return slices.Min(sample), high
 }
 
 // Peak is the high end of [Contrast].

@@ -145,6 +145,33 @@ type ImageSet struct {
 // Open opens the images, and finds among them those that the step's networks
 // have learned from, for its lineage. Close the result.
 func (im Images) Open() (*ImageSet, error) {
+	set, err := im.open()
+	if job := im.Artifact().Job(); err == nil && job != nil {
+		if err := set.adoptLineage(job); err != nil {
+			return nil, errors.Join(err, set.Close())
+		}
+	}
+	return set, err
+}
+
+// Pass is [Images.Open] for a step that reads every image, and needs no lineage meanwhile.
+// The learned ones are found afterwards, from what was read.
+func (im Images) Pass(job *pipeline.Job, read func(set *ImageSet) error) error {
+	set, err := im.open()
+	if err != nil {
+		return err
+	}
+	defer set.Close()
+	if err := set.hashIfForeign(job); err != nil {
+		return err
+	}
+	if err := read(set); err != nil {
+		return err
+	}
+	return set.adoptLineage(job)
+}
+
+func (im Images) open() (*ImageSet, error) {
 	rows, err := im.Table().Read()
 	if err != nil {
 		return nil, err
@@ -158,13 +185,7 @@ func (im Images) Open() (*ImageSet, error) {
 		return nil, errors.Join(err, stack.Close())
 	}
 	ids, _ := im.Artifact().Part(idsPart)
-	opened := &ImageSet{set, stack, rows.IDs(), index.Layout, index, im.Digest().String() + ids.String()}
-	if job := im.Artifact().Job(); job != nil {
-		if err := opened.adoptLineage(job); err != nil {
-			return nil, errors.Join(err, stack.Close())
-		}
-	}
-	return opened, nil
+	return &ImageSet{set, stack, rows.IDs(), index.Layout, index, im.Digest().String() + ids.String()}, nil
 }
 
 // Find gives the rows of the images that a setting names by id.

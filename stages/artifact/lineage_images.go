@@ -121,26 +121,79 @@ func (set *ImageSet) findLearned(job *pipeline.Job, lineage pipeline.Item) (ids 
 	if err != nil {
 		return nil, err
 	}
-	if first, err := learnedImages.Parse(t.Take(seq.UpTo(min(1, t.Len())))); err != nil || len(first) == 0 || first[0].Set == set.identity {
+	if foreign, err := set.isForeign(t); err != nil || !foreign {
 		return t.IDs(), err
 	}
 	learned, errLearned := learnedImages.Parse(t)
-	prints, errPrints := set.fingerprints(job.Context(), job, seq.UpTo(set.Len()))
-	if err := cmp.Or(errLearned, errPrints); err != nil {
+	own, errOwn := set.contents(job)
+	if err := cmp.Or(errLearned, errOwn); err != nil {
 		return nil, err
 	}
 	contents := make(map[int]bool, len(learned))
 	for _, image := range learned {
 		contents[image.Content] = true
 	}
-	for row, at := range table.Lookup(set.IDs, t.IDs()) {
-		id, silhouette := set.IDs[row], prints[row].Silhouette
-		sameID := at >= 0 && (set.index.Files != nil || !rowNumber.MatchString(id) || learned[at].Content == 0 || silhouette == learned[at].Silhouette)
-		if sameID || contents[prints[row].Content] {
+	places, found := table.Lookup(set.IDs, t.IDs()), make([]bool, set.Len())
+	var doubtful []int
+	for row, at := range places {
+		found[row] = contents[own[row]] || at >= 0 && (set.index.Files != nil || !rowNumber.MatchString(set.IDs[row]) || learned[at].Content == 0)
+		if at >= 0 && !found[row] {
+			doubtful = append(doubtful, row)
+		}
+	}
+	prints, err := set.fingerprints(job.Context(), job, doubtful)
+	for i, row := range doubtful {
+		found[row] = prints[i].Silhouette == learned[places[row]].Silhouette
+	}
+	for row, id := range set.IDs {
+		if found[row] {
 			ids = append(ids, id)
 		}
 	}
-	return ids, nil
+	return ids, err
+}
+
+// isForeign reports whether a lineage is a network's that was trained on another set.
+func (set *ImageSet) isForeign(lineage *table.Table) (bool, error) {
+	if lineage.Len() == 0 || len(lineage.Columns()) == 1 {
+		return false, nil
+	}
+	first, err := learnedImages.Parse(lineage.Take([]int{0}))
+	return err == nil && first[0].Set != set.identity, err
+}
+
+// hashIfForeign makes the set hash what is read, if [ImageSet.adoptLineage] will need that.
+func (set *ImageSet) hashIfForeign(job *pipeline.Job) error {
+	if set.index.Array == nil {
+		return nil
+	}
+	for _, item := range job.Lineage() {
+		t, err := table.ReadParquet(item.Path)
+		if err != nil {
+			return err
+		}
+		if foreign, err := set.isForeign(t); err != nil || foreign {
+			set.Set = images.NewHashing(set.Set)
+			return err
+		}
+	}
+	return nil
+}
+
+// contents has each image's [images.Fingerprint.Content].
+func (set *ImageSet) contents(job *pipeline.Job) (contents []int, err error) {
+	if set.index.Array != nil {
+		hashing, ok := set.Set.(*images.Hashing)
+		if !ok {
+			hashing = images.NewHashing(set.Set)
+		}
+		return hashing.Contents(job.Context(), job.Threads())
+	}
+	prints, err := set.fingerprints(job.Context(), job, seq.UpTo(set.Len()))
+	for _, p := range prints {
+		contents = append(contents, p.Content)
+	}
+	return contents, err
 }
 
 var rowNumber = regexp.MustCompile(`^(0|[1-9]\d{0,5})$`)

@@ -1,11 +1,14 @@
 package artifact
 
 import (
+	"context"
 	"errors"
 	"image"
+	"runtime"
 
 	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/imaging/sheet"
+	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 )
@@ -46,16 +49,22 @@ func (im Images) Preview() (Preview, error) {
 }
 
 // viewsOf shows each image at its own contrast, and a volume in two planes.
-func viewsOf(set images.Set, rows []int) (all [][]image.Image, err error) {
+func viewsOf(set images.Set, rows []int) ([][]image.Image, error) {
 	const sagittal, axial = 0, 2
-	stored, values := set.Type().Element(), make([]float32, array.Len(set.Shape()))
-	raw := array.AsBytes(values)
-	if stored != array.Float32 {
-		raw = make([]byte, len(values))
-	}
-	for _, row := range rows {
-		if err := set.Read(row, raw); err != nil {
-			return nil, err
+	stored, all := set.Type().Element(), make([][]image.Image, len(rows))
+	// Each worker holds one image.
+	held := make([][]float32, min(runtime.GOMAXPROCS(0), images.Holdable(set)))
+	return all, parallel.For(context.Background(), len(held), len(rows), func(worker, i int) error {
+		if held[worker] == nil {
+			held[worker] = make([]float32, array.Len(set.Shape()))
+		}
+		values := held[worker]
+		raw := array.AsBytes(values)
+		if stored != array.Float32 {
+			raw = make([]byte, len(values))
+		}
+		if err := set.Read(rows[i], raw); err != nil {
+			return err
 		}
 		view := sheet.View{Shape: set.Shape(), High: images.PixelMax, Across: axial}
 		if stored == array.Float32 {
@@ -63,12 +72,11 @@ func viewsOf(set images.Set, rows []int) (all [][]image.Image, err error) {
 		} else {
 			array.Decode(values, raw, stored)
 		}
-		views := []image.Image{view.Picture(values)}
+		all[i] = []image.Image{view.Picture(values)}
 		if len(set.Shape()) == volumeRank {
 			view.Across = sagittal
-			views = append(views, view.Picture(values))
+			all[i] = append(all[i], view.Picture(values))
 		}
-		all = append(all, views)
-	}
-	return all, nil
+		return nil
+	})
 }

@@ -59,11 +59,18 @@ func (s *extract) columns(spec arch.Spec) (int, error) {
 }
 
 func (s *extract) Run(ctx context.Context, job *pipeline.Job) error {
+	if !s.HeldOut.Given() {
+		return s.Data.Pass(job, func(set *artifact.ImageSet) error { return s.run(ctx, job, set) })
+	}
 	set, err := s.Data.Open()
 	if err != nil {
 		return err
 	}
 	defer set.Close()
+	return s.run(ctx, job, set)
+}
+
+func (s *extract) run(ctx context.Context, job *pipeline.Job, set *artifact.ImageSet) error {
 	network, err := s.Network.ReadFor(ctx, set)
 	if err != nil {
 		return err
