@@ -63,11 +63,39 @@ def mobilenet3d(args):
     return net.extend([unit3d(before, 16, 1), nn.AdaptiveAvgPool3d(1), nn.Flatten()])
 
 
+def unit(args, before, after, size, stride):
+    conv, norm = (nn.Conv2d, nn.BatchNorm2d) if axes_of(args) == 2 else (nn.Conv3d, nn.BatchNorm3d)
+    return nn.Sequential(conv(before, after, size, stride, size // 2, bias=False), norm(after))
+
+
+class Block(nn.Module):
+    def __init__(self, args, before, after, stride):
+        super().__init__()
+        self.path = nn.Sequential(unit(args, before, after, 3, stride), nn.ReLU(inplace=True), unit(args, after, after, 3, 1))
+        self.shortcut = unit(args, before, after, 1, stride) if stride > 1 else nn.Identity()
+
+    def forward(self, x):
+        return (self.path(x) + self.shortcut(x)).relu_()
+
+
+def resnet2d(args):
+    stem = unit(args, args.channels, 16, 3, 2 if args.size > 32 else 1)
+    blocks = Block(args, 16, 16, 1), Block(args, 16, 32, 2), Block(args, 32, 64, 2)
+    average = nn.AdaptiveAvgPool2d(1) if axes_of(args) == 2 else nn.AdaptiveAvgPool3d(1)
+    return nn.Sequential(stem, nn.ReLU(inplace=True), *blocks, average, nn.Flatten(), dense(64, 16))
+
+
+resnet3d = resnet2d
+
+
+def axes_of(args):
+    return 2 if args.model.endswith("2d") else 3
+
+
 def rate(args, layout, together):
     """Images a second of one network."""
     net = nn.Sequential(globals()[args.model](args), nn.Linear(16, 1)).to(args.device, memory_format=layout)
-    axes = 2 if args.model == "encoder2d" else 3
-    x = torch.randn(args.batch, args.channels, *[args.size] * axes, device=args.device).contiguous(memory_format=layout)
+    x = torch.randn(args.batch, args.channels, *[args.size] * axes_of(args), device=args.device).contiguous(memory_format=layout)
     y = torch.randn(args.batch, 1, device=args.device)
     adam = torch.optim.Adam(net.parameters(), 1e-4, fused=True)
 
@@ -103,18 +131,20 @@ def rates(args, together):
     ctypes.CDLL(None).mallopt(-4, 0)
     torch.set_num_threads(max(1, len(os.sched_getaffinity(0)) // args.nets))
     torch.backends.cudnn.benchmark = True
-    last = torch.channels_last if args.model == "encoder2d" else torch.channels_last_3d
+    last = torch.channels_last if axes_of(args) == 2 else torch.channels_last_3d
     return [rate(args, layout, together) for layout in (last, torch.contiguous_format)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=("train", "extract"))
-    parser.add_argument("model", choices=("encoder2d", "cnn3d", "mobilenet3d"))
-    defaults = dict(device="cpu", precision="fp32", size=64, channels=3, width=1.0, batch=128, nets=1, seconds=1.5)
+    parser.add_argument("model", choices=("encoder2d", "cnn3d", "mobilenet3d", "resnet2d", "resnet3d"))
+    defaults = dict(device="cpu", precision="fp32", isa="", size=64, channels=3, width=1.0, batch=128, nets=1, seconds=1.5)
     for name, default in defaults.items():
         parser.add_argument("--" + name, type=type(default), default=default)
     args = parser.parse_args()
+    if args.isa:  # PyTorch and its libraries read these when they first compute.
+        os.environ.update(ATEN_CPU_CAPABILITY=args.isa, ONEDNN_MAX_CPU_ISA=args.isa.upper(), MKL_ENABLE_INSTRUCTIONS=args.isa.upper())
     with multiprocessing.Manager() as manager, multiprocessing.Pool(args.nets) as pool:
         each = pool.starmap(rates, [(args, manager.Barrier(args.nets))] * args.nets, chunksize=1)
     by_layout = [sum(nets) for nets in zip(*each, strict=False)]

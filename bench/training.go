@@ -11,12 +11,13 @@ import (
 )
 
 func init() {
-	benchmarks["train2d"] = train2d
-	benchmarks["train3d"] = train3d
-	benchmarks["train3d-paper"] = train3dPaper
+	benchmarks["train-encoder"] = trainEncoder
+	benchmarks["train-scans"] = trainScans
+	benchmarks["train-resnets"] = trainResnets
+	benchmarks["train-mobilenet"] = trainMobilenet
+	benchmarks["train-avx2"] = trainOnAVX2
+	benchmarks["paper-batch"] = paperBatch
 	benchmarks["extract"] = extraction
-	benchmarks["other-shapes"] = otherShapes
-	benchmarks["instruction-sets"] = instructionSets
 }
 
 // A network is one to time, on so many images of side size.
@@ -31,6 +32,8 @@ type network struct {
 var (
 	encoder     = network{model: "encoder2d", width: 1, size: 64, channels: 3, batch: 128, images: 12800, epochs: 3}
 	smallCNN    = network{model: "cnn3d", width: 1, size: 32, channels: 1, batch: 12, images: 600, epochs: 20}
+	flatResnet  = network{model: "resnet2d", width: 1, size: 32, channels: 3, batch: 64, images: 2003, epochs: 4}
+	solidResnet = network{model: "resnet3d", width: 1, size: 32, channels: 1, batch: 12, images: 48, epochs: 4}
 	smallMobile = network{model: "mobilenet3d", width: 0.5, size: 32, channels: 1, batch: 12, images: 600, epochs: 3}
 	largeMobile = network{model: "mobilenet3d", width: 2, size: 96, channels: 1, batch: 2, images: 8, epochs: 4}
 )
@@ -56,7 +59,7 @@ func (s *session) source(n network, count int) (stage, column string) {
 		return fmt.Sprintf("{run: render_shapes, count: %d}", count), "scale"
 	}
 	dims := []string{strconv.Itoa(count), strconv.Itoa(n.size), strconv.Itoa(n.size), strconv.Itoa(n.size), strconv.Itoa(n.channels)}
-	if n.model == "encoder2d" {
+	if strings.HasSuffix(n.model, "2d") {
 		dims = append(dims[:3], dims[4])
 	}
 	file := "noise-" + strings.Join(dims, "-") + ".npz"
@@ -106,37 +109,68 @@ func (n network) flags() []string {
 func (s *session) torch(job string, n network) float64 {
 	args := append([]string{filepath.Join(testenv.Root(), "bench", "networks.py"), job, n.model}, n.flags()...)
 	args = append(args, strings.Fields(fmt.Sprintf("--size %d --channels %d --width %g", n.size, n.channels, n.width))...)
+	if n.backend == "cpu:avx2" {
+		args = append(args, "--isa", "avx2")
+	}
 	return s.python(args...).figures()["samples_per_s"]
 }
 
-func train2d(s *session) {
+// trainBesideTorch prints a row for each network.
+func (s *session) trainBesideTorch(goal string, networks ...network) {
+	for _, n := range networks {
+		ours, _ := s.train(n)
+		rate(n.String(), "images/s", ours, s.torch("train", n), goal)
+	}
+}
+
+// trainEncoder has the paper's shape beside the shared peer, and then odd ones, each with a last batch of 3.
+func trainEncoder(s *session) {
 	for _, c := range []struct {
-		precision string
-		batch     int
-	}{{"fp32", 128}, {"bf16", 128}, {"fp32", 32}} {
+		precision, goal string
+		batch           int
+	}{{"fp32", "2×", 128}, {"bf16", "2.5×", 128}, {"fp32", "2×", 32}} {
 		for nets := 1; nets <= 2; nets++ {
 			n := encoder
 			n.precision, n.batch, n.nets = c.precision, c.batch, nets
 			ours, _ := s.train(n)
-			rate(n.String(), "images/s", ours, s.peer(append([]string{"train2d", "--seconds", "4"}, n.flags()...)...)["samples_per_s"], "2×")
+			rate(n.String(), "images/s", ours, s.peer(append([]string{"train2d", "--seconds", "3"}, n.flags()...)...)["samples_per_s"], c.goal)
 		}
 	}
+	s.trainBesideTorch("2×",
+		network{model: "encoder2d", width: 1, size: 77, channels: 1, batch: 50, images: 2003, epochs: 8},
+		network{model: "encoder2d", width: 1, size: 51, channels: 5, batch: 100, images: 2003, epochs: 12})
 }
 
-func train3d(s *session) {
-	ours, _ := s.train(smallCNN)
-	rate(smallCNN.String(), "images/s", ours, s.torch("train", smallCNN), "2×")
-	for _, n := range []network{smallMobile, largeMobile} {
+func trainScans(s *session) {
+	s.trainBesideTorch("3×", smallCNN,
+		network{model: "cnn3d", width: 1, size: 45, channels: 3, batch: 12, images: 243, epochs: 16},
+		network{model: "cnn3d", width: 1, size: 64, channels: 2, batch: 12, images: 120, epochs: 12},
+		network{model: "cnn3d", width: 1, size: 96, channels: 1, batch: 12, images: 60, epochs: 10},
+		network{model: "cnn3d", width: 1, size: 96, channels: 3, batch: 12, images: 48, epochs: 8})
+}
+
+func trainResnets(s *session) { s.trainBesideTorch("2×", flatResnet, solidResnet) }
+
+func trainMobilenet(s *session) {
+	for _, n := range []network{smallMobile, {model: "mobilenet3d", width: 1, size: 40, channels: 1, batch: 6, images: 120, epochs: 3}, largeMobile} {
 		ours, whole := s.train(n)
-		peer := s.peer(append([]string{"train3d", "--seconds", "4", "--size", strconv.Itoa(n.size), "--width", fmt.Sprint(n.width)}, n.flags()...)...)
-		rate(n.String(), "images/s", ours, peer["samples_per_s"], "4×")
+		peer := s.peer(append([]string{"train3d", "--seconds", "3", "--size", strconv.Itoa(n.size), "--width", fmt.Sprint(n.width)}, n.flags()...)...)
+		rate(n.String(), "images/s", ours, peer["samples_per_s"], "4.5×")
 		if n == largeMobile {
 			cost("  its peak memory", "MiB", whole.peakMiB, peer["peak_mib"], "2×")
 		}
 	}
 }
 
-func train3dPaper(s *session) {
+// trainOnAVX2 holds both programs to AVX2.
+func trainOnAVX2(s *session) {
+	for _, n := range []network{encoder, smallCNN, flatResnet, smallMobile} {
+		n.backend, n.epochs = "cpu:avx2", max(2, n.epochs/2)
+		s.trainBesideTorch("2×", n)
+	}
+}
+
+func paperBatch(s *session) {
 	n := largeMobile
 	n.batch, n.images, n.epochs = 12, 12, 3
 	ours, whole := s.train(n)
@@ -149,7 +183,7 @@ func extraction(s *session) {
 	for _, c := range []struct {
 		network
 		count int
-	}{{encoder, 120000}, {smallCNN, 12000}, {smallMobile, 4000}, {largeMobile, 60}} {
+	}{{encoder, 120000}, {smallCNN, 12000}, {flatResnet, 30000}, {solidResnet, 600}, {smallMobile, 4000}, {largeMobile, 60}} {
 		n := c.network
 		n.images, n.epochs = n.batch, 1
 		source, _ := s.source(n, c.count)
@@ -157,30 +191,5 @@ func extraction(s *session) {
 		s.emptyStore()
 		s.dcid(study, "--only", "net,all", "--backend", "cpu")
 		rate("extract "+n.String(), "images/s", float64(c.count)/s.dcid(study, "--only", "features", "--backend", "cpu").seconds, s.torch("extract", n), "2×")
-	}
-}
-
-// otherShapes are odd sizes and channel counts, each with a last batch of 3.
-func otherShapes(s *session) {
-	for _, n := range []network{
-		{model: "encoder2d", width: 1, size: 77, channels: 1, batch: 50, images: 2003, epochs: 8},
-		{model: "encoder2d", width: 1, size: 51, channels: 5, batch: 100, images: 2003, epochs: 12},
-		{model: "cnn3d", width: 1.5, size: 45, channels: 5, batch: 10, images: 103, epochs: 12},
-		{model: "mobilenet3d", width: 0.75, size: 41, channels: 5, batch: 5, images: 103, epochs: 4},
-	} {
-		ours, _ := s.train(n)
-		rate(n.String(), "images/s", ours, s.torch("train", n), "")
-	}
-}
-
-// instructionSets forces the slower kernels on. PyTorch keeps its fastest.
-func instructionSets(s *session) {
-	for _, n := range []network{encoder, smallMobile} {
-		theirs := s.torch("train", n)
-		for _, n.backend = range []string{"cpu:avx2", "cpu:portable"} {
-			n.images, n.epochs = 10*n.batch, 4
-			ours, _ := s.train(n)
-			rate(n.String(), "images/s", ours, theirs, "")
-		}
 	}
 }
