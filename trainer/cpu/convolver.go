@@ -11,51 +11,48 @@ import (
 // operand, multiplies it by the packed weights, and runs the step's riders on the result.
 type convolver struct {
 	*frame
-	*convolution
-	form    abi.Form
+	*scheme
 	tiles   []tile
 	panels  []panel
-	operand *stager
+	stager  *stager
 	results *chain
-	out     int     // the offset of the result's tile in the scratch memory
-	yPixels []int32 // the offsets in a tile of y
-	yWords  []int32 // the offsets in a pixel of y
+	// The offsets in the scratch memory of the result's tile, of its values at Winograd's points, and of taps to transform.
+	out, outPoints, taps int
+	yPixels              []int32 // the offsets in a tile of y
+	yWords               []int32 // the offsets in a pixel of y
+	lanes                []int   // of the columns, if the form is narrow
 }
 
 func newConvolver(fr *frame) func(*team) {
-	c := &convolver{frame: fr, convolution: fr.lead.conv, form: fr.form()}
-	store, xWidth, yWidth := abi.Store, 4, 4
-	if c.form == abi.Paired && c.direction == toOutput {
-		store, xWidth = abi.StoreHalf, 2
-	} else if c.form == abi.Paired {
-		store, yWidth = abi.StoreHalf, 2
+	c := &convolver{frame: fr, scheme: fr.chooseScheme()}
+	c.tiles = c.scheme.tiles()
+	c.stager = fr.newStager(c.scheme, fr.lead.inputs[0], c.operand(), c.tiles, false)
+	c.out, c.outPoints = fr.reserveSide(c.scheme, c.tiles, true, 4*c.result().channels)
+	c.taps, c.lanes = fr.private.reserve(abi.MostMixed*packedAtOnce), fr.lanesOf(c.form, c.result().channels)
+	pixels := 0
+	for _, t := range c.tiles {
+		pixels = max(pixels, len(t.pixels))
 	}
-	c.tiles = c.convolution.tiles(xWidth, false)
-	xPixels, yPixels := largest(c.tiles)
-	c.yPixels = table(yPixels, c.y.channels*yWidth)
 	if c.direction == toOutput {
-		c.operand = fr.newStager(fr.lead.inputs[0], c.x, xPixels, store)
-		c.out = fr.private.reserve(yPixels * c.y.channels * 4)
-		c.panels = c.outputPanels()
-		fr.direct = fr.stored(fr.lead) && width(fr.lead.dtype) == 4 && !fr.outgrowsCache() && !slices.ContainsFunc(c.tiles, c.inPieces)
+		c.yPixels, c.panels = table(pixels, 4*c.y.channels), c.outputPanels()
+		fr.direct = fr.stored(fr.lead) && width(fr.lead.dtype) == 4 && !fr.outgrowsCache() && c.winograd == nil &&
+			!slices.ContainsFunc(c.tiles, c.inPieces)
 	} else {
-		c.operand = fr.newStager(fr.lead.inputs[0], c.y, yPixels, store)
-		c.out = fr.private.reserve(xPixels * c.x.channels * 4)
-		c.yWords = table(ceilDiv(c.y.channels*yWidth, 4), 4)
-		c.panels = c.inputPanels()
+		yBytes := c.y.channels * c.operandWidth()
+		c.yPixels, c.yWords, c.panels = table(pixels, yBytes), table(ceilDiv(yBytes, 4), 4), c.inputPanels()
 	}
 	groups := min(len(c.tiles), mostGroups)
 	c.results = fr.resultChain(groups)
 	packers := min(len(c.panels), ceilDiv(c.weightRows()*c.y.channels, leastTask))
-	pack := func(_ *worker, i int) {
+	pack := func(w *worker, i int) {
 		from, to := share(len(c.panels), packers, i)
 		for p := from; p < to; p++ {
-			c.pack(&c.panels[p])
+			c.pack(w, &c.panels[p])
 		}
 	}
 	group := c.group
 	return func(t *team) {
-		c.operand.prepare()
+		c.stager.prepare()
 		c.results.prepare()
 		if fr.repack() {
 			t.run(packers, pack)
@@ -76,79 +73,105 @@ func (c *convolver) group(w *worker, group int) {
 	c.results.beginGroup(group)
 	from, to := share(len(c.tiles), c.results.groups, group)
 	for i := from; i < to; i++ {
-		t := &c.tiles[i]
-		tensor, held := c.y, t.y
-		if c.direction == toInput {
-			tensor, held = c.x, t.x
-		}
-		operand := c.operand.stage(w, c.staged(t))
-		result := c.scratch.bytes(w.scratch+c.out, held.size.pixels()*tensor.channels*4)
-		switch {
-		case c.direct:
-			c.gather(w, t, operand, unsafe.Add(c.lead.data, 4*c.y.index(t.y.from)*c.y.channels))
-		case c.direction == toOutput:
-			c.gather(w, t, operand, start(result))
-		case c.depthwise:
-			c.gatherPhases(w, t, operand, result)
-		default:
-			c.scatter(w, t, operand, result)
-		}
-		c.lookAhead(w, i, tensor)
-		c.multiply(w, c.form)
-		if !c.direct || len(c.riders) > 0 {
-			t.result.runs(tensor, held, func(at, inTile, n int) { c.results.run(w, group, at, n, c.out+4*inTile) })
+		if c.winograd != nil {
+			c.atPoints(w, group, i)
+		} else {
+			c.plainly(w, group, i)
 		}
 	}
 }
 
-// staged is the tile's box of the operand.
-func (c *convolver) staged(t *tile) box {
-	if c.direction == toInput {
-		return t.y
+// plainly computes tile i.
+func (c *convolver) plainly(w *worker, group, i int) {
+	t := &c.tiles[i]
+	staged, held := c.sides(t)
+	operand := c.stager.stage(w, staged)
+	result := c.scratch.bytes(w.scratch+c.out, held.size.pixels()*c.result().channels*4)
+	switch {
+	case c.direct:
+		c.gather(w, t, operand, unsafe.Add(c.lead.data, 4*c.y.index(t.y.from)*c.y.channels), 0)
+	case c.direction == toOutput:
+		c.gather(w, t, operand, start(result), 0)
+	case c.phased():
+		c.gatherPhases(w, t, operand, result)
+	default:
+		c.scatter(w, t, operand, result, 0)
 	}
-	return t.x
+	c.lookAhead(w, i)
+	c.multiply(w, c.form)
+	if !c.direct || len(c.riders) > 0 {
+		c.ride(w, group, t.result, held)
+	}
+}
+
+// atPoints computes tile i by Winograd's algorithm.
+func (c *convolver) atPoints(w *worker, group, i int) {
+	t, f := &c.tiles[i], c.winograd
+	staged, held := c.sides(t)
+	in, out := c.transformed(t)
+	operands, results := c.stager.transform(w, staged, in, f.bt), c.scratch.at(w.scratch+c.outPoints)
+	for point := range f.points {
+		operand, result := unsafe.Add(operands, point*in.pointBytes()), unsafe.Add(results, point*out.pointBytes())
+		if c.direction == toOutput {
+			c.gather(w, t, operand, result, point)
+		} else {
+			c.scatter(w, t, operand, unsafe.Slice((*byte)(result), out.pointBytes()), point)
+		}
+	}
+	c.lookAhead(w, i)
+	c.multiply(w, c.form)
+	for sample := range out.samples {
+		out.to(w, c.kernels, f.at, c.scratch.at(w.scratch+c.out), results, sample)
+		c.ride(w, group, t.result.sample(sample), held.sample(sample))
+	}
+}
+
+// ride runs the riders on a box of the result, within the one that the worker holds.
+func (c *convolver) ride(w *worker, group int, b, held box) {
+	b.runs(c.result(), held, func(at, inTile, n int) { c.results.run(w, group, at, n, c.out+4*inTile) })
 }
 
 // lookAhead lists the memory that is needed after tile i's products: where
 // results go next, and the next tile's operand.
-func (c *convolver) lookAhead(w *worker, i int, results grid) {
+func (c *convolver) lookAhead(w *worker, i int) {
 	w.ahead.begin(c.form)
 	written := i
 	if c.direct {
 		written++ // These products write tile i's results themselves.
 	}
 	if written < len(c.tiles) {
-		w.ahead.add(c.results, results, c.tiles[written].result)
+		w.ahead.add(c.results, c.result(), c.tiles[written].result)
 	}
 	if i+1 < len(c.tiles) {
-		w.ahead.add(c.operand.chain, c.operand.tensor, c.staged(&c.tiles[i+1]))
+		next, _ := c.sides(&c.tiles[i+1])
+		w.ahead.add(c.stager.chain, c.operand(), next)
 	}
 }
 
-// queue adds the product of a panel, given the rest of it.
-func (c *convolver) queue(w *worker, p *panel, product abi.Product) {
+// queue adds the product of a panel at a point, given the rest of it.
+func (c *convolver) queue(w *worker, p *panel, point int, product abi.Product) {
 	product.A, product.C = unsafe.Add(product.A, p.left), unsafe.Add(product.C, p.out)
-	product.B, product.StrideB, product.K, product.Columns = c.packed.at(p.packed), p.stride, p.words, len(p.columns)
+	product.B, product.StrideB, product.K, product.Columns = c.packed.at(p.packed+point*p.bytes()), p.stride, p.words, len(p.columns)
 	w.queue = append(w.queue, product)
 }
 
 // gather sums, for each pixel of y, over its taps in x.
-func (c *convolver) gather(w *worker, t *tile, x, y unsafe.Pointer) {
+func (c *convolver) gather(w *worker, t *tile, x, y unsafe.Pointer, point int) {
 	for i := range c.panels {
-		c.queue(w, &c.panels[i], abi.Product{A: x, Rows: &t.pixels[0], M: len(t.pixels), Steps: &t.taps[0], C: y, Outs: &c.yPixels[0]})
+		c.queue(w, &c.panels[i], point, abi.Product{A: x, Rows: &t.pixels[0], M: len(t.pixels), Steps: &t.taps[0], C: y, Outs: &c.yPixels[0]})
 	}
 }
 
 // scatter adds each pixel of y to its taps in x. Unlike a convolution of the
 // dilated y, that multiplies no zeros.
-func (c *convolver) scatter(w *worker, t *tile, y unsafe.Pointer, x []byte) {
+func (c *convolver) scatter(w *worker, t *tile, y unsafe.Pointer, x []byte, point int) {
 	clear(x)
 	if len(t.pixels) == 0 {
 		return
 	}
 	for i := range c.panels {
 		p := &c.panels[i]
-		c.queue(w, p, abi.Product{
+		c.queue(w, p, point, abi.Product{
 			A: y, Rows: &c.yPixels[0], M: len(t.pixels), Steps: &c.yWords[0],
 			C: unsafe.Add(start(x), t.taps[p.part]), Outs: &t.pixels[0], Add: true,
 		})
@@ -163,7 +186,7 @@ func (c *convolver) gatherPhases(w *worker, t *tile, y unsafe.Pointer, x []byte)
 	for i := range c.panels {
 		p := &c.panels[i]
 		if ph := &t.phases[p.part]; len(ph.pixels) > 0 {
-			c.queue(w, p, abi.Product{A: y, Rows: &ph.lasts[0], M: len(ph.pixels), Steps: &ph.taps[0], C: start(x), Outs: &ph.pixels[0]})
+			c.queue(w, p, 0, abi.Product{A: y, Rows: &ph.lasts[0], M: len(ph.pixels), Steps: &ph.taps[0], C: start(x), Outs: &ph.pixels[0]})
 		}
 	}
 }

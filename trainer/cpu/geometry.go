@@ -95,6 +95,12 @@ func (g *geometry) reaching(x box) (y box) {
 	return y
 }
 
+// sample is the box's part in one of its samples.
+func (b box) sample(i int) box {
+	b.from[0], b.size[0] = b.from[0]+i, 1
+	return b
+}
+
 func (b box) union(other box) (u box) {
 	for a := range u.from {
 		u.from[a] = min(b.from[a], other.from[a])
@@ -112,9 +118,11 @@ func (b box) inside(tensor extent) (in box) {
 	return in
 }
 
-// runs visits the longest runs of the box's values that are consecutive both in
-// the tensor and in a tile, with their index in each.
-func (b box) runs(tensor grid, tile box, visit func(at, inTile, n int)) {
+// A plane is rows of n values that are evenly spaced both in a tensor and in a tile. It has the first one's index in each.
+type plane struct{ at, inTile, n, rows, stride, tileStride int }
+
+// planes visits the box's values in the longest rows that are consecutive both in the tensor and in a tile.
+func (b box) planes(tensor grid, tile box, visit func(plane)) {
 	outer, n := b.size, tensor.channels
 	for a := len(outer) - 1; a >= 0; a-- {
 		n *= outer[a]
@@ -135,11 +143,18 @@ func (b box) runs(tensor grid, tile box, visit func(at, inTile, n int)) {
 		for d := range outer[1] {
 			at := from + (i*tensor.extent[1]+d)*tensor.extent[2]*tensor.extent[3]
 			inTile := to + (i*tile.size[1]+d)*tile.size[2]*tile.size[3]
-			for h := range outer[2] {
-				visit((at+h*tensor.extent[3])*c, (inTile+h*tile.size[3])*c, n)
-			}
+			visit(plane{at * c, inTile * c, n, outer[2], tensor.extent[3] * c, tile.size[3] * c})
 		}
 	}
+}
+
+// runs visits each of those rows.
+func (b box) runs(tensor grid, tile box, visit func(at, inTile, n int)) {
+	b.planes(tensor, tile, func(p plane) {
+		for row := range p.rows {
+			visit(p.at+row*p.stride, p.inTile+row*p.tileStride, p.n)
+		}
+	})
 }
 
 // table makes a kernel's table of n offsets, stride bytes apart.

@@ -59,18 +59,18 @@ func (l *lookahead) assign(p *abi.Product, steps int) {
 func (fr *frame) multiply(w *worker, form abi.Form) {
 	total := 0
 	for i := range w.queue {
-		total += fr.kernels.Steps(&w.queue[i])
+		total += fr.kernels.Steps(form, &w.queue[i])
 	}
 	w.ahead.spread(total)
 	for i := range w.queue {
 		p, q := &w.queue[i], &w.product
-		parts := ceilDiv(p.K*roundUp(p.Columns, fr.kernels.Lanes)*4, panelBytes)
+		parts := ceilDiv(p.K*fr.rowBytes(form, p.Columns), panelBytes)
 		steps := unsafe.Slice(p.Steps, p.K)
 		for part := range parts {
 			from, to := share(p.K, parts, part)
 			*q = *p
 			q.K, q.Steps, q.B, q.Add = to-from, &steps[from], unsafe.Add(p.B, from*p.StrideB), p.Add || part > 0
-			w.ahead.assign(q, fr.kernels.Steps(q))
+			w.ahead.assign(q, fr.kernels.Steps(form, q))
 			fr.kernels.Multiply(form, q)
 		}
 	}

@@ -246,18 +246,23 @@ func drawConv(t *rapid.T, in, kernelIn, out int) (c convCase) {
 		longest = []int{1: 3000, 2: 56, 3: 15}[rank]
 	}
 	c.x = []int{rapid.IntRange(1, 5).Draw(t, "batch")}
-	for axis := range rank {
+	for range rank {
 		size := rapid.IntRange(1, 5-rank/2-rank/3).Draw(t, "size")
 		pad := [2]int{rapid.IntRange(0, size-1).Draw(t, "low"), rapid.IntRange(0, size-1).Draw(t, "high")}
 		c.x = append(c.x, max(size-pad[0]-pad[1], longest-rapid.IntRange(0, min(longest-1, 12)).Draw(t, "short")))
 		c.kernel, c.pads = append(c.kernel, size), append(c.pads, pad)
 		c.strides = append(c.strides, rapid.IntRange(1, 3).Draw(t, "stride"))
-		c.axes.InputSpatial, c.axes.KernelSpatial = append(c.axes.InputSpatial, axis+1), append(c.axes.KernelSpatial, axis)
 	}
-	c.x, c.kernel = append(c.x, in), append(c.kernel, kernelIn, out)
-	c.axes.OutputSpatial, c.axes.InputChannels, c.axes.OutputChannels = c.axes.InputSpatial, rank+1, rank+1
-	c.axes.KernelInputChannels, c.axes.KernelOutputChannels = rank, rank+1
+	c.x, c.kernel, c.axes = append(c.x, in), append(c.kernel, kernelIn, out), channelsLast(rank)
 	return c
+}
+
+func channelsLast(rank int) compute.ConvolveAxesConfig {
+	return compute.ConvolveAxesConfig{
+		InputSpatial: seq.From(1, rank), InputChannels: rank + 1,
+		KernelSpatial: seq.UpTo(rank), KernelInputChannels: rank, KernelOutputChannels: rank + 1,
+		OutputSpatial: seq.From(1, rank), OutputChannels: rank + 1,
+	}
 }
 
 var channelCounts = rapid.SampledFrom([]int{1, 2, 3, 5, 8, 16, 17, 33, 70})
@@ -270,21 +275,26 @@ func TestConvolutions(t *testing.T) {
 			out, groups = in, in
 		}
 		c := drawConv(t, in, in/groups, out)
-		agree(t, func(in []*gnode, products dtypes.DType) []*gnode {
-			x, kernel := graph.ConvertDType(graph.MulScalar(in[0], 2), products), graph.ConvertDType(in[1], products)
-			y := graph.ConvGeneral(x, kernel, c.axes, c.strides, c.pads, nil, nil, groups, 1)
-			back := c.axes
-			if groups == 1 {
-				back.KernelInputChannels, back.KernelOutputChannels = back.KernelOutputChannels, back.KernelInputChannels
-			}
-			var pads [][2]int
-			for axis, pad := range c.pads {
-				pads = append(pads, [2]int{c.kernel[axis] - 1 - pad[0], c.kernel[axis] - 1 + pad[1]})
-			}
-			dx := float(graph.ConvGeneral(y, graph.Reverse(kernel, back.KernelSpatial...), back, nil, pads, c.strides, nil, groups, 1))
-			return []*gnode{float(y), dx, graph.ReduceSum(graph.Abs(dx), seq.UpTo(dx.Rank()-1)...), c.weightSums(x, y, groups)}
-		}, c.x, c.kernel)
+		agree(t, c.threeForms(groups), c.x, c.kernel)
 	})
+}
+
+// threeForms builds the convolution, its transpose, and the sums of a kernel's gradient.
+func (c convCase) threeForms(groups int) build {
+	return func(in []*gnode, products dtypes.DType) []*gnode {
+		x, kernel := graph.ConvertDType(graph.MulScalar(in[0], 2), products), graph.ConvertDType(in[1], products)
+		y := graph.ConvGeneral(x, kernel, c.axes, c.strides, c.pads, nil, nil, groups, 1)
+		back := c.axes
+		if groups == 1 {
+			back.KernelInputChannels, back.KernelOutputChannels = back.KernelOutputChannels, back.KernelInputChannels
+		}
+		var pads [][2]int
+		for axis, pad := range c.pads {
+			pads = append(pads, [2]int{c.kernel[axis] - 1 - pad[0], c.kernel[axis] - 1 + pad[1]})
+		}
+		dx := float(graph.ConvGeneral(y, graph.Reverse(kernel, back.KernelSpatial...), back, nil, pads, c.strides, nil, groups, 1))
+		return []*gnode{float(y), dx, graph.ReduceSum(graph.Abs(dx), seq.UpTo(dx.Rank()-1)...), c.weightSums(x, y, groups)}
+	}
 }
 
 // weightSums has the form of a kernel's gradient. The stock backend fails on

@@ -1,7 +1,7 @@
 package cpu
 
-// The depthwise gradient of x has too few products for scatter to pay. It is
-// gathered instead. With a stride, the pixels of x fall into phases by their
+// The gradient of x has too few products for scatter to pay if it is depthwise or
+// has few channels. It is gathered instead. With a stride, the pixels of x fall into phases by their
 // remainder, and each phase is a plain convolution of y with some of the taps.
 
 // A phase is one remainder's part of a tile.
@@ -33,24 +33,31 @@ func (g *geometry) tapCounts(remainder extent) (counts extent) {
 func floorDiv(a, b int) int { return (a - (a%b+b)%b) / b }
 
 // phasesOf lays out a tile, with a phase for each remainder in row-major order.
-func (g *geometry) phasesOf(t tile) *layout {
-	pixelBytes := 4 * g.x.channels
-	l := &layout{phases: make([]phase, g.stride.pixels())}
+func (s *scheme) phasesOf(t tile) *layout {
+	xBytes, yBytes, words := 4*s.x.channels, 4*s.y.channels, ceilDiv(s.y.channels, s.form.Word())
+	if s.depthwise {
+		words = 1
+	}
+	l := &layout{phases: make([]phase, s.stride.pixels())}
 	t.x.size.each(func(p extent) {
 		var remainder, q extent
 		for a := range p {
-			place := t.x.from[a] + p[a] + g.pad[a]
-			q[a] = floorDiv(place, g.stride[a])
-			remainder[a] = place - q[a]*g.stride[a]
+			place := t.x.from[a] + p[a] + s.pad[a]
+			q[a] = floorDiv(place, s.stride[a])
+			remainder[a] = place - q[a]*s.stride[a]
 			q[a] -= t.y.from[a]
 		}
-		ph := &l.phases[g.stride.index(remainder)]
-		ph.pixels = append(ph.pixels, int32(t.x.size.index(p)*pixelBytes))
-		ph.lasts = append(ph.lasts, int32(t.y.size.index(q)*pixelBytes))
+		ph := &l.phases[s.stride.index(remainder)]
+		ph.pixels = append(ph.pixels, int32(t.x.size.index(p)*xBytes))
+		ph.lasts = append(ph.lasts, int32(t.y.size.index(q)*yBytes))
 	})
-	g.stride.each(func(remainder extent) {
-		ph := &l.phases[g.stride.index(remainder)]
-		g.tapsOf(remainder, func(_, back extent) { ph.taps = append(ph.taps, int32(-t.y.size.index(back)*pixelBytes)) })
+	s.stride.each(func(remainder extent) {
+		ph := &l.phases[s.stride.index(remainder)]
+		s.tapsOf(remainder, func(_, back extent) {
+			for word := range words {
+				ph.taps = append(ph.taps, int32(4*word*s.form.Word()-t.y.size.index(back)*yBytes))
+			}
+		})
 		ph.pixels, ph.lasts = withSlack(ph.pixels), withSlack(ph.lasts)
 	})
 	return l

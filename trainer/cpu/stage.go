@@ -6,6 +6,15 @@ import (
 	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
 )
 
+const (
+	// overRead is how far the last word of a tile may reach past it. Those values have weight 0, and must be finite.
+	overRead = 12
+	// shortRow is the length under which a chain is not run on each row of a padded tile, but on many, which are then copied.
+	shortRow = 2 * abi.Block
+	// manyRows is the most values that a chain computes for that.
+	manyRows = 8 * abi.Block
+)
+
 // A stager computes boxes of a convolution's operand into a worker's scratch
 // memory, with zeros for the padding.
 type stager struct {
@@ -13,24 +22,47 @@ type stager struct {
 	chain  *chain
 	high   *chain // for the second half of the samples, if they are paired
 	plain  *node  // the operand, if it needs only copying
-	offset int    // of the tile in the scratch memory
-	width  int    // of a value there
+	width  int    // of a value in the tile
+	// The offsets in the scratch memory of the tile, of rows on their way to it, and of its transform.
+	offset, rows, points int
 }
 
-// newStager stages up to so many pixels of x, written with abi.Store, StoreHalf or, in pairs, StoreLow.
-func (fr *frame) newStager(x *node, tensor grid, pixels int, store abi.Op) *stager {
-	s := &stager{tensor: tensor, chain: fr.stagingChain(x, store), width: 4}
-	if store == abi.StoreHalf {
-		s.width = 2
+// newStager stages x, which is on the side of the tiles' operand or of their result.
+func (fr *frame) newStager(s *scheme, x *node, tensor grid, tiles []tile, isResult bool) *stager {
+	store := abi.Store
+	st := &stager{tensor: tensor, width: s.operandWidth()}
+	switch {
+	case s.pairsSamples():
+		store, st.high = abi.StoreLow, fr.stagingChain(x, abi.StoreHigh)
+	case s.form == abi.Paired:
+		store = abi.StoreHalf
+	case !x.lazy && width(x.dtype) == 4:
+		st.plain = x
 	}
-	if store == abi.StoreLow {
-		s.high = fr.stagingChain(x, abi.StoreHigh)
+	st.chain = fr.stagingChain(x, store)
+	st.offset, st.points = fr.reserveSide(s, tiles, isResult, tensor.channels*st.width)
+	st.rows = fr.private.reserve(manyRows * st.width)
+	return st
+}
+
+// reserveSide makes room in the scratch memory for one side of any of the tiles. Under Winograd's algorithm that is
+// room for one sample, and for all of them at the points.
+func (fr *frame) reserveSide(s *scheme, tiles []tile, isResult bool, pixelBytes int) (plain, points int) {
+	for i := range tiles {
+		b, other := s.sides(&tiles[i])
+		if isResult {
+			b = other
+		}
+		if s.winograd != nil {
+			h, other := s.transformed(&tiles[i])
+			if isResult {
+				h = other
+			}
+			b, points = b.sample(0), max(points, s.points()*h.pointBytes())
+		}
+		plain = max(plain, b.size.pixels()*pixelBytes)
 	}
-	if !x.lazy && store == abi.Store && width(x.dtype) == 4 {
-		s.plain = x
-	}
-	s.offset = fr.private.reserve(pixels*tensor.channels*s.width + 2)
-	return s
+	return fr.private.reserve(plain + overRead), fr.private.reserve(points + overRead)
 }
 
 func (s *stager) prepare() {
@@ -42,32 +74,62 @@ func (s *stager) prepare() {
 
 // stage fills the worker's tile with the box, and returns its address.
 func (s *stager) stage(w *worker, b box) unsafe.Pointer {
+	return s.stageOver(w, b, false)
+}
+
+// stageOver does that. If the tile holds another sample's box, its padding is zero already.
+func (s *stager) stageOver(w *worker, b box, padded bool) unsafe.Pointer {
 	low, high := b, b
 	if s.high != nil {
 		low.size[0] = ceilDiv(b.size[0], 2)
 		high.from[0], high.size[0] = b.from[0]+low.size[0], b.size[0]-low.size[0]
 	}
-	// An odd run of bfloat16 values is read with the value after it, which has weight 0 and must be finite.
 	size := low.size.pixels() * s.tensor.channels * s.width
-	memory := s.chain.scratch.bytes(w.scratch+s.offset, size+2)
-	if b.inside(s.tensor.extent) == b {
+	memory := s.chain.scratch.bytes(w.scratch+s.offset, size+overRead)
+	if padded || b.inside(s.tensor.extent) == b {
 		clear(memory[size:])
 	} else {
 		clear(memory)
 	}
-	s.fill(w, s.chain, low)
+	s.fill(w, s.chain, low, memory)
 	if s.high != nil {
-		s.fill(w, s.high, high)
+		s.fill(w, s.high, high, memory)
 	}
 	return start(memory)
 }
 
-func (s *stager) fill(w *worker, c *chain, b box) {
-	b.inside(s.tensor.extent).runs(s.tensor, b, func(at, inTile, n int) {
-		if s.plain != nil {
-			copy(c.scratch.floats(w.scratch+s.offset+4*inTile, n), s.plain.floats()[at:])
-		} else {
-			c.run(w, 0, at, n, s.offset+inTile*s.width)
+// transform stages the box a sample at a time, and returns the address of its values at the points.
+func (s *stager) transform(w *worker, b box, h transformed, m matrix) unsafe.Pointer {
+	points := s.chain.scratch.bytes(w.scratch+s.points, m.rows*h.pointBytes()+overRead)
+	clear(points[len(points)-overRead:])
+	for i := range h.samples {
+		h.from(w, s.chain.kernels, m, start(points), s.stageOver(w, b.sample(i), i > 0), i)
+	}
+	return start(points)
+}
+
+func (s *stager) fill(w *worker, c *chain, b box, tile []byte) {
+	b.inside(s.tensor.extent).planes(s.tensor, b, func(p plane) {
+		rowBytes, strideBytes := p.n*s.width, p.tileStride*s.width
+		switch {
+		case s.plain != nil:
+			copyRows(tile[4*p.inTile:], strideBytes, unsafe.Slice((*byte)(s.plain.data), s.plain.bytes())[4*p.at:], 4*p.stride, p.rows, rowBytes)
+		case p.n < shortRow && p.n == p.stride && p.rows > 1 && s.high == nil:
+			for row, most := 0, manyRows/p.n; row < p.rows; row += most {
+				rows := min(most, p.rows-row)
+				c.run(w, 0, p.at+row*p.n, rows*p.n, s.rows)
+				copyRows(tile[p.inTile*s.width+row*strideBytes:], strideBytes, c.scratch.bytes(w.scratch+s.rows, rows*rowBytes), rowBytes, rows, rowBytes)
+			}
+		default:
+			for row := range p.rows {
+				c.run(w, 0, p.at+row*p.stride, p.n, s.offset+p.inTile*s.width+row*strideBytes)
+			}
 		}
 	})
+}
+
+func copyRows(dst []byte, dstStride int, src []byte, srcStride, rows, n int) {
+	for row := range rows {
+		copy(dst[row*dstStride:][:n], src[row*srcStride:])
+	}
 }

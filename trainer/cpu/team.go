@@ -13,6 +13,7 @@ type worker struct {
 	scratch int // the offset of its scratch memory from the first worker's
 	chain   abi.Chain
 	product abi.Product
+	mix     abi.Mix
 	code    []abi.Instruction
 	ahead   lookahead
 	queue   []abi.Product

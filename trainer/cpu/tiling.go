@@ -1,7 +1,5 @@
 package cpu
 
-import "github.com/dcid/dcid/trainer/cpu/kernel/abi"
-
 // The sizes by which a convolution is cut up. They are constants, not the
 // machine's own, because they fix the order of the sums.
 const (
@@ -21,21 +19,17 @@ type tile struct {
 	*layout
 }
 
-// A layout is the byte offsets in a tile of x. Tiles of one shape share it.
+// A layout is the byte offsets in a tile of x, as the products see it. Tiles of one shape share it.
 type layout struct {
 	pixels []int32 // of the first tap of each pixel of y
 	taps   []int32 // from there: of each tap if depthwise, else of each word of the taps' channels
-	phases []phase // in their place, for the depthwise gradient of x
+	phases []phase // in their place, if the scheme is phased
 }
 
-// tiles cuts the convolution up. A value of x takes xWidth bytes in a tile. If
-// paired, that room holds a value from each half of the tile's samples.
-func (c *convolution) tiles(xWidth int, paired bool) (tiles []tile) {
-	whole := c.y.extent
-	if c.direction == toInput {
-		whole = c.x.extent
-	}
-	size := c.tileSize(whole, xWidth, paired)
+// tiles cuts the convolution up.
+func (s *scheme) tiles() (tiles []tile) {
+	whole := s.result().extent
+	size := s.tileSize(whole)
 	var counts extent
 	for a := range counts {
 		counts[a] = ceilDiv(whole[a], size[a])
@@ -45,20 +39,24 @@ func (c *convolution) tiles(xWidth int, paired bool) (tiles []tile) {
 		for a := range p {
 			p[a] *= size[a]
 		}
-		t := c.tileOf(box{p, size}.inside(whole))
-		key := [3]extent{t.x.size, t.y.size, c.footprint(t.y).from}
+		t := s.tileOf(box{p, size}.inside(whole))
+		x, y, origin := t.x.size, t.y.size, s.footprint(t.y).from
 		for a := range p {
-			key[2][a] -= t.x.from[a]
+			origin[a] -= t.x.from[a]
 		}
-		if paired {
-			key[1][0] = ceilDiv(key[1][0], 2)
+		if s.winograd != nil {
+			x, y, origin[s.winograd.axis] = s.pointOf(t, x, s.stride), s.pointOf(t, y, spatial(nil)), 0
 		}
+		if s.pairsSamples() {
+			y[0] = ceilDiv(y[0], 2)
+		}
+		key := [3]extent{x, y, origin}
 		switch {
 		case layouts[key] != nil:
-		case c.depthwise && c.direction == toInput:
-			layouts[key] = c.phasesOf(t)
+		case s.phased():
+			layouts[key] = s.phasesOf(t)
 		default:
-			layouts[key] = c.layoutOf(key[0], key[1], key[2], xWidth)
+			layouts[key] = s.layoutOf(x, y, origin)
 		}
 		t.layout = layouts[key]
 		tiles = append(tiles, t)
@@ -66,58 +64,92 @@ func (c *convolution) tiles(xWidth int, paired bool) (tiles []tile) {
 	return tiles
 }
 
-func (c *convolution) tileOf(result box) tile {
-	if c.direction != toInput {
-		return tile{x: c.footprint(result), y: result, result: result}
+func (s *scheme) tileOf(result box) tile {
+	if s.direction != toInput {
+		y := result
+		if f := s.winograd; f != nil {
+			y.size[f.axis] = roundUp(y.size[f.axis], f.outputs)
+		}
+		return tile{x: s.footprint(y), y: y, result: result}
 	}
-	t := tile{x: result, y: c.reaching(result), result: result}
-	if c.depthwise {
+	t := tile{x: result, y: s.reaching(result), result: result}
+	if s.phased() {
 		return t
 	}
-	if t.y = t.y.inside(c.y.extent); t.y.size.pixels() > 0 {
-		t.x = t.x.union(c.footprint(t.y))
+	t.y = t.y.inside(s.y.extent)
+	if s.winograd != nil {
+		t.y.size[s.winograd.axis] = 1
+	}
+	if t.y.size.pixels() > 0 {
+		t.x = t.x.union(s.footprint(t.y))
+	}
+	if s.winograd != nil {
+		s.inInputBlocks(&t)
 	}
 	return t
 }
 
 // tileSize shrinks a tile until it fits the cache and there are enough for the threads.
-func (c *convolution) tileSize(whole extent, xWidth int, paired bool) extent {
-	size, parts := whole, spatial(nil)
-	for size.pixels() > 1 {
-		t := c.tileOf(box{size: size})
-		rows := t.y.size.pixels()
-		bytes := t.x.size.pixels()*c.x.channels*xWidth + rows*c.y.channels*4
-		work := rows * c.weightRows() * c.y.channels
-		if c.depthwise {
-			work *= 4
+func (s *scheme) tileSize(whole extent) extent {
+	size, parts, unit := whole, spatial(nil), spatial(nil)
+	if s.winograd != nil {
+		unit[s.winograd.axis] = s.blockLength()
+	}
+	for {
+		a := axisToCut(size, unit, s.pairsSamples())
+		if a < 0 || s.smallEnough(s.tileOf(box{size: size}), a, parts.pixels()) {
+			return size
 		}
-		few := parts.pixels() < wantedTiles && work >= 2*leastTileWork && rows >= 2*leastTileRows && c.direction != toWeights
-		a, limit := axisToCut(size, paired), tileBytes
-		if a > 0 || rows < fewRows && c.weightRows()*c.y.channels*4 > tileBytes {
-			limit = wideTileBytes
-		}
-		if paired {
-			bytes /= 2
-		}
-		if bytes <= limit && !few {
-			break
-		}
-		smaller := min(size[a]-1, size[a]*7/8)
-		if paired && a == 0 && smaller > 1 {
+		units := ceilDiv(size[a], unit[a])
+		smaller := min(units-1, units*7/8)
+		if s.pairsSamples() && a == 0 && smaller > 1 {
 			smaller &^= 1
 		}
-		parts[a] = ceilDiv(whole[a], smaller)
-		size[a] = min(smaller, roundUp(ceilDiv(whole[a], parts[a]), 2))
+		all := ceilDiv(whole[a], unit[a])
+		parts[a] = ceilDiv(all, smaller)
+		even := ceilDiv(all, parts[a])
+		if s.pairsSamples() {
+			even = roundUp(even, 2)
+		}
+		size[a] = min(smaller, even) * unit[a]
 	}
-	return size
+}
+
+// smallEnough says whether so many tiles like t need not be cut along the axis.
+func (s *scheme) smallEnough(t tile, axis, count int) bool {
+	rows := t.y.size.pixels()
+	bytes := t.x.size.pixels()*s.x.channels*s.xWidth() + rows*s.y.channels*4
+	work := rows * s.weightRows() * s.y.channels
+	switch {
+	case s.depthwise:
+		work *= 4
+	case s.pairsSamples():
+		bytes /= 2
+	case s.winograd != nil:
+		rows /= s.winograd.outputs
+		bytes = bytes*s.winograd.points/s.winograd.outputs + bytes/t.x.size[0]
+	}
+	limit := tileBytes
+	if axis > 0 || rows < fewRows && s.weightRows()*s.y.channels*4 > tileBytes {
+		limit = wideTileBytes
+	}
+	few := count < wantedTiles && work >= 2*leastTileWork && rows >= 2*leastTileRows && s.direction != toWeights
+	return bytes <= limit && !few
 }
 
 // axisToCut prefers the batch, where tiles do not overlap, and spares the width, along which memory runs.
-func axisToCut(size extent, paired bool) int {
-	if size[0] > 2 || size[0] == 2 && (!paired || size.pixels() == 2) {
-		return 0
+// It is −1 if no axis is longer than its unit.
+func axisToCut(size, unit extent, paired bool) int {
+	for a := range size {
+		if size[a] <= unit[a] {
+			size[a] = 1
+		}
 	}
 	switch {
+	case size.pixels() == 1:
+		return -1
+	case size[0] > 2 || size[0] == 2 && (!paired || size.pixels() == 2):
+		return 0
 	case size[3] > 1 && size[3] > 2*max(size[1], size[2]), size[1]*size[2] == 1:
 		return 3
 	case size[2] > size[1]:
@@ -127,34 +159,29 @@ func axisToCut(size extent, paired bool) int {
 }
 
 // layoutOf lays out tiles whose first pixel of y has its first tap at origin.
-func (c *convolution) layoutOf(x, y, origin extent, xWidth int) *layout {
-	pixelBytes := c.x.channels * xWidth
+func (s *scheme) layoutOf(x, y, origin extent) *layout {
+	pixelBytes, wordBytes := s.x.channels*s.xWidth(), 4
+	if s.form.Narrow() {
+		wordBytes *= s.form.Word()
+	}
 	var pixels, taps []int32
 	y.each(func(p extent) {
 		for a := range p {
-			p[a] = origin[a] + p[a]*c.stride[a]
+			p[a] = origin[a] + p[a]*s.stride[a]
 		}
 		pixels = append(pixels, int32(x.index(p)*pixelBytes))
 	})
-	c.kernel.each(func(t extent) {
+	s.inner.kernel.each(func(t extent) {
 		switch {
-		case c.depthwise:
+		case s.depthwise:
 			taps = append(taps, int32(x.index(t)*pixelBytes))
 		case t[3] == 0:
-			for word := range ceilDiv(c.kernel[3]*pixelBytes, 4) {
-				taps = append(taps, int32(x.index(t)*pixelBytes+4*word))
+			for word := range ceilDiv(s.kernel[3]*pixelBytes, wordBytes) {
+				taps = append(taps, int32(x.index(t)*pixelBytes+wordBytes*word))
 			}
 		}
 	})
 	return &layout{pixels: withSlack(pixels), taps: withSlack(taps)}
-}
-
-// largest gives the most pixels that a tile has of x and of y.
-func largest(tiles []tile) (x, y int) {
-	for _, t := range tiles {
-		x, y = max(x, t.x.size.pixels()), max(y, t.y.size.pixels())
-	}
-	return x, y
 }
 
 // A span is some consecutive columns.
@@ -168,15 +195,4 @@ func (fr *frame) columnSpans(n int) (spans []span) {
 		spans = append(spans, span{from * lanes, min(to*lanes, n) - from*lanes})
 	}
 	return spans
-}
-
-// form is how the kernels see the convolution's operands.
-func (fr *frame) form() abi.Form {
-	switch {
-	case fr.lead.conv.depthwise:
-		return abi.Depthwise
-	case width(fr.lead.inputs[0].dtype) == 2:
-		return abi.Paired
-	}
-	return abi.Dense
 }

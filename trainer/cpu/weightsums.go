@@ -9,62 +9,75 @@ import (
 const (
 	// leastGroupRows is the fewest pixels of y that are worth a copy of the weights' sums.
 	leastGroupRows = 256
-	// leastPartRows is the fewest rows of weights that are worth staging x and y for.
-	leastPartRows = 10 * abi.RowMultiple
+	// leastPartWork is the fewest products for each pixel that are worth staging x and y for.
+	leastPartWork = 6000
 )
 
 // weightSums computes the weights' gradient: a sum over all pixels of x's taps
-// times y. A task takes a group of the tiles and a part of the weights' rows;
-// each group has its own sums, and the first group's are the result.
+// times y. A task takes a group of the tiles and a part of the weights' rows.
+// Each group has its own sums, which are added to the first group's.
 type weightSums struct {
 	*frame
-	*convolution
-	form          abi.Form
+	*scheme
 	tiles         []tile
 	xs, ys        *stager
 	spans         []span
-	outs          []int32 // the offsets of the weights' rows
+	outs          []int32 // the offsets of the rows of sums at one point
+	rowSize       int     // in bytes
+	lanes         []int   // of the columns, if the form is narrow
 	groups, parts int
-	partials      int // the offset in the shared area of the later groups' sums
+	inPlace       bool // whether the first group's sums are the result
+	partials      int  // the offset in the shared area of the groups' sums that are not
 }
 
 func newWeightSums(fr *frame) func(*team) {
-	s := &weightSums{frame: fr, convolution: fr.lead.conv, form: fr.form()}
-	store := abi.Store
-	if s.form == abi.Paired {
-		store = abi.StoreLow
+	s := &weightSums{frame: fr, scheme: fr.chooseScheme()}
+	s.tiles = s.scheme.tiles()
+	s.xs = fr.newStager(s.scheme, fr.lead.inputs[0], s.x, s.tiles, false)
+	s.ys = fr.newStager(s.scheme, fr.lead.inputs[1], s.y, s.tiles, true)
+	s.spans, s.lanes, s.rowSize = fr.columnSpans(s.y.channels), fr.lanesOf(s.form, s.y.channels), 4*s.y.channels
+	if s.form.Narrow() {
+		s.rowSize = fr.rowBytes(s.form, s.y.channels)
 	}
-	s.tiles = s.convolution.tiles(4, s.form == abi.Paired)
-	xPixels, yPixels := largest(s.tiles)
-	s.xs = fr.newStager(fr.lead.inputs[0], s.x, xPixels, store)
-	s.ys = fr.newStager(fr.lead.inputs[1], s.y, yPixels, store)
-	s.spans = fr.columnSpans(s.y.channels)
-	s.outs = table(s.weightRows(), 4*s.y.channels)
-	s.groups = max(1, min(len(s.tiles), wantedTiles, s.y.pixels()/leastGroupRows))
-	s.parts = max(1, min(wantedTiles/2/s.groups, s.weightRows()/leastPartRows))
-	s.partials = fr.shared.reserve((s.groups - 1) * s.groupSize())
-	adders := min(mostGroups, ceilDiv((s.groups-1)*fr.lead.size, leastTask), fr.lead.size)
+	s.outs = table(len(s.tiles[0].taps), s.rowSize)
+	s.groups = max(1, min(len(s.tiles), wantedTiles, s.y.pixels()/s.points()/leastGroupRows))
+	s.parts = max(1, min(wantedTiles/2/s.groups, len(s.outs)/abi.RowMultiple, s.weightRows()*s.y.channels/leastPartWork))
+	s.inPlace = s.winograd == nil && !s.form.Narrow()
+	copies := s.groups
+	if s.inPlace {
+		copies--
+	}
+	s.partials = fr.shared.reserve(copies * s.groupSize())
+	size := s.pointSize() / 4
+	adders := min(mostGroups, ceilDiv(s.groups*s.points()*size, leastTask), size)
 	sum, add := s.sum, func(w *worker, i int) {
-		from, to := share(fr.lead.size, adders, i)
-		for group := 1; group < s.groups; group++ {
-			w.addFloats(fr.kernels, unsafe.Add(s.sumsOf(0), 4*from), unsafe.Add(s.sumsOf(group), 4*from), to-from)
-		}
+		from, to := share(size, adders, i)
+		s.add(w, from, to)
 	}
 	return func(t *team) {
 		s.xs.prepare()
 		s.ys.prepare()
 		t.run(s.groups*s.parts, sum)
 		t.run(adders, add)
+		if s.form.Narrow() {
+			s.unspread()
+		}
 	}
 }
 
-func (s *weightSums) groupSize() int { return roundUp(s.lead.bytes(), cacheLine) }
+// pointSize is the bytes of a group's sums at one point.
+func (s *weightSums) pointSize() int { return len(s.outs) * s.rowSize }
+
+func (s *weightSums) groupSize() int { return roundUp(s.points()*s.pointSize(), cacheLine) }
 
 func (s *weightSums) sumsOf(group int) unsafe.Pointer {
-	if group == 0 {
-		return s.lead.data
+	if s.inPlace {
+		if group == 0 {
+			return s.lead.data
+		}
+		group--
 	}
-	return s.shared.at(s.partials + (group-1)*s.groupSize())
+	return s.shared.at(s.partials + group*s.groupSize())
 }
 
 func (s *weightSums) sum(w *worker, task int) {
@@ -74,17 +87,20 @@ func (s *weightSums) sum(w *worker, task int) {
 	from, to := share(len(s.tiles), s.groups, group)
 	for i := from; i < to; i++ {
 		t := &s.tiles[i]
-		x, y := s.xs.stage(w, t.x), s.ys.stage(w, t.y)
-		for _, columns := range s.spans {
-			p := abi.Product{
-				A: x, Rows: &t.taps[first], M: end - first, Steps: &t.pixels[0], K: len(t.pixels),
-				B: unsafe.Add(y, 4*columns.from), StrideB: 4 * s.y.channels, Columns: columns.n,
-				C: unsafe.Add(s.sumsOf(group), 4*columns.from), Outs: &s.outs[first], Add: i > from,
+		p := abi.Product{
+			Rows: &t.taps[first], M: end - first, Steps: &t.pixels[0], K: len(t.pixels), StrideB: 4 * s.y.channels,
+			C: s.sumsOf(group), Outs: &s.outs[first], Add: i > from,
+		}
+		if f := s.winograd; f == nil {
+			p.A, p.B = s.xs.stage(w, t.x), s.ys.stage(w, t.y)
+			s.queue(w, p)
+		} else {
+			x, y := s.transformed(t)
+			p.A, p.B = s.xs.transform(w, t.x, x, f.bt), s.ys.transform(w, t.y, y, f.a)
+			for range f.points {
+				s.queue(w, p)
+				p.A, p.B, p.C = unsafe.Add(p.A, x.pointBytes()), unsafe.Add(p.B, y.pointBytes()), unsafe.Add(p.C, s.pointSize())
 			}
-			if s.depthwise {
-				p.A = unsafe.Add(x, 4*columns.from)
-			}
-			w.queue = append(w.queue, p)
 		}
 		w.ahead.begin(s.form)
 		if i+1 < len(s.tiles) {
@@ -92,5 +108,54 @@ func (s *weightSums) sum(w *worker, task int) {
 			w.ahead.add(s.ys.chain, s.y, s.tiles[i+1].y)
 		}
 		s.multiply(w, s.form)
+	}
+}
+
+// queue adds the product for each span of the columns.
+func (s *weightSums) queue(w *worker, all abi.Product) {
+	for _, columns := range s.spans {
+		p := all
+		p.B, p.C, p.Columns = unsafe.Add(p.B, 4*columns.from), unsafe.Add(p.C, 4*columns.from), columns.n
+		if s.depthwise {
+			p.A = unsafe.Add(p.A, 4*columns.from)
+		}
+		w.queue = append(w.queue, p)
+	}
+}
+
+// add sums some values of each point over the groups, and takes them from the points back to the taps.
+func (s *weightSums) add(w *worker, from, to int) {
+	for point := 0; point < s.points() && s.groups > 1; point++ {
+		at := point*s.pointSize() + 4*from
+		for group := range s.groups {
+			w.fold(abi.Add, unsafe.Add(s.sumsOf(group), at))
+		}
+		w.emit(abi.Store, unsafe.Add(s.sumsOf(0), at))
+		w.flush(s.kernels, to-from)
+	}
+	if s.winograd != nil {
+		// A mix reads a place in all of its inputs before it writes it, so it can overwrite them.
+		sums := unsafe.Add(s.sumsOf(0), 4*from)
+		taps := sums
+		if !s.form.Narrow() {
+			taps = s.lead.at(from)
+		}
+		w.combine(s.kernels, s.winograd.gt, taps, s.pointSize(), sums, s.pointSize(), to-from)
+	}
+}
+
+// unspread copies the sums from their lanes to the result.
+func (s *weightSums) unspread() {
+	run, word, out := s.kernel[3]*s.x.channels, s.form.Word(), s.lead.floats()
+	sums := s.sumsOf(0)
+	for range s.weightRows() / run {
+		for i := range run {
+			row := unsafe.Slice((*float32)(unsafe.Add(sums, i/word*s.rowSize)), s.rowSize/4)[i%word:]
+			for j, lane := range s.lanes {
+				out[j] = row[lane]
+			}
+			out = out[len(s.lanes):]
+		}
+		sums = unsafe.Add(sums, ceilDiv(run, word)*s.rowSize)
 	}
 }

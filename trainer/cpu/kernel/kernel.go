@@ -1,5 +1,5 @@
-// Package kernel has the CPU backend's two inner loops, a matrix product and an
-// interpreter of elementwise chains, for each instruction set.
+// Package kernel has the CPU backend's inner loops for each instruction set: a matrix
+// product, an interpreter of elementwise chains, and the mix of Winograd's transforms.
 package kernel
 
 //go:generate go run ./gen -out kernel_amd64.s
@@ -18,7 +18,8 @@ type Set struct {
 
 	registers int
 	chain     func(*abi.Chain)
-	products  [abi.Forms][]func(*abi.Product) // by the number of vectors, less one
+	products  [abi.Forms][]func(*abi.Product) // by the number of vectors, less one; a narrow form has one kernel
+	mixes     []func(*abi.Mix)                // by the number of inputs, less two
 }
 
 // Available lists the sets that this processor runs, the fastest first.
@@ -35,21 +36,42 @@ var masks = func() (m [2 * abi.Block]int32) {
 // Columns is the most columns that one call of Multiply takes.
 func (s *Set) Columns() int { return s.Lanes * len(s.products[abi.Dense]) }
 
-// Steps is the number of times that Multiply will fetch from p.Ahead.
-func (s *Set) Steps(p *abi.Product) int {
-	rows := abi.TileRows(s.vectors(p), s.registers)
-	return (p.M + rows - 1) / rows * ((p.K + 1) / 2)
+// Takes says whether the set has a kernel of a narrow form for so many columns.
+func (s *Set) Takes(form abi.Form, columns int) bool {
+	return s.products[form] != nil && columns*form.Word() <= 2*s.Lanes
 }
 
-func (s *Set) vectors(p *abi.Product) int { return (p.Columns + s.Lanes - 1) / s.Lanes }
+// Vectors is the width of the kernel for so many columns.
+func (s *Set) Vectors(form abi.Form, columns int) int {
+	if form.Narrow() {
+		return 2
+	}
+	return (columns + s.Lanes - 1) / s.Lanes
+}
+
+// Steps is the number of times that Multiply will fetch from p.Ahead.
+func (s *Set) Steps(form abi.Form, p *abi.Product) int {
+	rows := form.TileRows(s.Vectors(form, p.Columns), s.registers)
+	return (p.M + rows - 1) / rows * ((p.K + 1) / 2)
+}
 
 // Multiply computes the product. It sets p.Mask, and leaves M, Rows and Outs undefined.
 func (s *Set) Multiply(form abi.Form, p *abi.Product) {
 	p.Mask = nil
-	if rest := p.Columns % s.Lanes; rest > 0 {
+	if rest := p.Columns % s.Lanes; rest > 0 && !form.Spreads() {
 		p.Mask = &masks[abi.Block-rest]
 	}
-	s.products[form][s.vectors(p)-1](p)
+	kernels := s.products[form]
+	kernels[min(s.Vectors(form, p.Columns), len(kernels))-1](p)
+}
+
+// Mixes says whether the set has Mix.
+func (s *Set) Mixes() bool { return s.mixes != nil }
+
+// Mix computes the combinations. It sets m.Masks.
+func (s *Set) Mix(m *abi.Mix) {
+	m.Masks = &masks[abi.Block]
+	s.mixes[m.K-2](m)
 }
 
 // Run runs the chain. It sets c.Masks, and leaves the moving cursors undefined.

@@ -15,7 +15,9 @@ func vectorSets() (sets []*Set) {
 				abi.Dense:     {dense1AVX512, dense2AVX512, dense3AVX512, dense4AVX512},
 				abi.Depthwise: {depthwise1AVX512, depthwise2AVX512, depthwise3AVX512, depthwise4AVX512},
 				abi.Paired:    {paired1AVX512, paired2AVX512, paired3AVX512, paired4AVX512},
+				abi.Fold2:     {fold2AVX512}, abi.Fold4: {fold4AVX512}, abi.Spread2: {spread2AVX512}, abi.Spread4: {spread4AVX512},
 			},
+			mixes: []func(*abi.Mix){mix2AVX512, mix3AVX512, mix4AVX512, mix5AVX512, mix6AVX512},
 		})
 	}
 	if x86.HasAVX2 && x86.HasFMA {
@@ -24,7 +26,9 @@ func vectorSets() (sets []*Set) {
 			products: [abi.Forms][]func(*abi.Product){
 				abi.Dense:     {dense1AVX2, dense2AVX2},
 				abi.Depthwise: {depthwise1AVX2, depthwise2AVX2},
+				abi.Fold2:     {fold2AVX2}, abi.Spread2: {spread2AVX2},
 			},
+			mixes: []func(*abi.Mix){mix2AVX2, mix3AVX2, mix4AVX2, mix5AVX2, mix6AVX2},
 		})
 	}
 	return sets
@@ -49,3 +53,20 @@ func dense1AVX2(args *abi.Product)
 func dense2AVX2(args *abi.Product)
 func depthwise1AVX2(args *abi.Product)
 func depthwise2AVX2(args *abi.Product)
+func fold2AVX512(args *abi.Product)
+func fold4AVX512(args *abi.Product)
+func spread2AVX512(args *abi.Product)
+func spread4AVX512(args *abi.Product)
+func fold2AVX2(args *abi.Product)
+func spread2AVX2(args *abi.Product)
+
+func mix2AVX512(args *abi.Mix)
+func mix3AVX512(args *abi.Mix)
+func mix4AVX512(args *abi.Mix)
+func mix5AVX512(args *abi.Mix)
+func mix6AVX512(args *abi.Mix)
+func mix2AVX2(args *abi.Mix)
+func mix3AVX2(args *abi.Mix)
+func mix4AVX2(args *abi.Mix)
+func mix5AVX2(args *abi.Mix)
+func mix6AVX2(args *abi.Mix)

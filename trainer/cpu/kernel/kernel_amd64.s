@@ -5356,6 +5356,8 @@ TEXT ·dense1AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -5386,11 +5388,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair8
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second8
 
-pair:
+pair8:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (R8)(CX*1), Z9
@@ -5411,7 +5413,7 @@ pair:
 	VFMADD231PS  Z10, Z8, Z7
 	ADDQ         BP, DX
 
-second:
+second8:
 	MOVLQSX      4(BX), CX
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (R8)(CX*1), Z9
@@ -5440,7 +5442,7 @@ second:
 	ADDQ         112(AX), SI
 	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          pair
+	JNE          pair8
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -5448,9 +5450,9 @@ second:
 	SUBQ         $0x08, 48(AX)
 	MOVQ         88(AX), CX
 	TESTQ        CX, CX
-	JNZ          masked
+	JNZ          masked8
 	CMPB         80(AX), $0x00
-	JNE          add_false
+	JNE          add_false8
 	MOVLQSX      (BX), CX
 	VMOVUPS      Z0, (DX)(CX*1)
 	DECQ         R8
@@ -5485,7 +5487,7 @@ second:
 	JZ           done
 	JMP          tile
 
-add_false:
+add_false8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -5528,11 +5530,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked8:
 	VMOVUPS  (CX), Z9
 	VPMOVD2M Z9, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true8
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, K1, (DX)(CX*1)
 	DECQ     R8
@@ -5567,7 +5569,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, K1, (DX)(CX*1)
@@ -5610,6 +5612,162 @@ add_true:
 	JZ      done
 	JMP     tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z4
+	VBROADCASTSS (R8)(CX*1), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS (R9)(CX*1), Z6
+	VFMADD231PS  Z6, Z4, Z1
+	VBROADCASTSS (R10)(CX*1), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (R11)(CX*1), Z6
+	VFMADD231PS  Z6, Z4, Z3
+	ADDQ         BP, DX
+
+second4:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z4
+	VBROADCASTSS (R8)(CX*1), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS (R9)(CX*1), Z6
+	VFMADD231PS  Z6, Z4, Z1
+	VBROADCASTSS (R10)(CX*1), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (R11)(CX*1), Z6
+	VFMADD231PS  Z6, Z4, Z3
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair4
+	MOVQ         40(AX), BX
+	ADDQ         $0x10, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x04, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked4
+	CMPB         80(AX), $0x00
+	JNE          add_false4
+	MOVLQSX      (BX), CX
+	VMOVUPS      Z0, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Z1, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Z2, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VMOVUPS      Z3, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z5
+	VPMOVD2M Z5, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z1, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z2, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z3, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
 done:
 	VZEROUPPER
 	RET
@@ -5627,6 +5785,8 @@ TEXT ·dense2AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -5665,11 +5825,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair8
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second8
 
-pair:
+pair8:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
@@ -5699,7 +5859,7 @@ pair:
 	VFMADD231PS  Z19, Z17, Z15
 	ADDQ         BP, DX
 
-second:
+second8:
 	MOVLQSX      4(BX), CX
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
@@ -5737,7 +5897,7 @@ second:
 	ADDQ         112(AX), SI
 	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          pair
+	JNE          pair8
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -5745,9 +5905,9 @@ second:
 	SUBQ         $0x08, 48(AX)
 	MOVQ         88(AX), CX
 	TESTQ        CX, CX
-	JNZ          masked
+	JNZ          masked8
 	CMPB         80(AX), $0x00
-	JNE          add_false
+	JNE          add_false8
 	MOVLQSX      (BX), CX
 	VMOVUPS      Z0, (DX)(CX*1)
 	VMOVUPS      Z1, 64(DX)(CX*1)
@@ -5790,7 +5950,7 @@ second:
 	JZ           done
 	JMP          tile
 
-add_false:
+add_false8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -5849,11 +6009,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked8:
 	VMOVUPS  (CX), Z18
 	VPMOVD2M Z18, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true8
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, (DX)(CX*1)
 	VMOVUPS  Z1, K1, 64(DX)(CX*1)
@@ -5896,7 +6056,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -5955,6 +6115,200 @@ add_true:
 	JZ      done
 	JMP     tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z8
+	VMOVUPS      64(DX), Z9
+	VBROADCASTSS (R8)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (R9)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z2
+	VFMADD231PS  Z11, Z9, Z3
+	VBROADCASTSS (R10)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (R11)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z6
+	VFMADD231PS  Z11, Z9, Z7
+	ADDQ         BP, DX
+
+second4:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z8
+	VMOVUPS      64(DX), Z9
+	VBROADCASTSS (R8)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (R9)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z2
+	VFMADD231PS  Z11, Z9, Z3
+	VBROADCASTSS (R10)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (R11)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z6
+	VFMADD231PS  Z11, Z9, Z7
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair4
+	MOVQ         40(AX), BX
+	ADDQ         $0x10, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x04, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked4
+	CMPB         80(AX), $0x00
+	JNE          add_false4
+	MOVLQSX      (BX), CX
+	VMOVUPS      Z0, (DX)(CX*1)
+	VMOVUPS      Z1, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Z2, (DX)(CX*1)
+	VMOVUPS      Z3, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Z4, (DX)(CX*1)
+	VMOVUPS      Z5, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VMOVUPS      Z6, (DX)(CX*1)
+	VMOVUPS      Z7, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z10
+	VPMOVD2M Z10, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z2, (DX)(CX*1)
+	VMOVUPS  Z3, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z6, (DX)(CX*1)
+	VMOVUPS  Z7, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
 done:
 	VZEROUPPER
 	RET
@@ -5972,6 +6326,8 @@ TEXT ·dense3AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -6018,11 +6374,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair8
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second8
 
-pair:
+pair8:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -6061,7 +6417,7 @@ pair:
 	VFMADD231PS  Z28, Z26, Z23
 	ADDQ         BP, DX
 
-second:
+second8:
 	MOVLQSX      4(BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -6108,7 +6464,7 @@ second:
 	ADDQ         112(AX), SI
 	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          pair
+	JNE          pair8
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -6116,9 +6472,9 @@ second:
 	SUBQ         $0x08, 48(AX)
 	MOVQ         88(AX), CX
 	TESTQ        CX, CX
-	JNZ          masked
+	JNZ          masked8
 	CMPB         80(AX), $0x00
-	JNE          add_false
+	JNE          add_false8
 	MOVLQSX      (BX), CX
 	VMOVUPS      Z0, (DX)(CX*1)
 	VMOVUPS      Z1, 64(DX)(CX*1)
@@ -6169,7 +6525,7 @@ second:
 	JZ           done
 	JMP          tile
 
-add_false:
+add_false8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -6244,11 +6600,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked8:
 	VMOVUPS  (CX), Z27
 	VPMOVD2M Z27, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true8
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, (DX)(CX*1)
 	VMOVUPS  Z1, 64(DX)(CX*1)
@@ -6299,7 +6655,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -6374,6 +6730,238 @@ add_true:
 	JZ      done
 	JMP     tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z12
+	VMOVUPS      64(DX), Z13
+	VMOVUPS      128(DX), Z14
+	VBROADCASTSS (R8)(CX*1), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z1
+	VFMADD231PS  Z15, Z14, Z2
+	VBROADCASTSS (R9)(CX*1), Z16
+	VFMADD231PS  Z16, Z12, Z3
+	VFMADD231PS  Z16, Z13, Z4
+	VFMADD231PS  Z16, Z14, Z5
+	VBROADCASTSS (R10)(CX*1), Z15
+	VFMADD231PS  Z15, Z12, Z6
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z8
+	VBROADCASTSS (R11)(CX*1), Z16
+	VFMADD231PS  Z16, Z12, Z9
+	VFMADD231PS  Z16, Z13, Z10
+	VFMADD231PS  Z16, Z14, Z11
+	ADDQ         BP, DX
+
+second4:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z12
+	VMOVUPS      64(DX), Z13
+	VMOVUPS      128(DX), Z14
+	VBROADCASTSS (R8)(CX*1), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z1
+	VFMADD231PS  Z15, Z14, Z2
+	VBROADCASTSS (R9)(CX*1), Z16
+	VFMADD231PS  Z16, Z12, Z3
+	VFMADD231PS  Z16, Z13, Z4
+	VFMADD231PS  Z16, Z14, Z5
+	VBROADCASTSS (R10)(CX*1), Z15
+	VFMADD231PS  Z15, Z12, Z6
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z8
+	VBROADCASTSS (R11)(CX*1), Z16
+	VFMADD231PS  Z16, Z12, Z9
+	VFMADD231PS  Z16, Z13, Z10
+	VFMADD231PS  Z16, Z14, Z11
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair4
+	MOVQ         40(AX), BX
+	ADDQ         $0x10, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x04, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked4
+	CMPB         80(AX), $0x00
+	JNE          add_false4
+	MOVLQSX      (BX), CX
+	VMOVUPS      Z0, (DX)(CX*1)
+	VMOVUPS      Z1, 64(DX)(CX*1)
+	VMOVUPS      Z2, 128(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Z3, (DX)(CX*1)
+	VMOVUPS      Z4, 64(DX)(CX*1)
+	VMOVUPS      Z5, 128(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Z6, (DX)(CX*1)
+	VMOVUPS      Z7, 64(DX)(CX*1)
+	VMOVUPS      Z8, 128(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VMOVUPS      Z9, (DX)(CX*1)
+	VMOVUPS      Z10, 64(DX)(CX*1)
+	VMOVUPS      Z11, 128(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z15
+	VPMOVD2M Z15, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, 64(DX)(CX*1)
+	VMOVUPS  Z2, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z3, (DX)(CX*1)
+	VMOVUPS  Z4, 64(DX)(CX*1)
+	VMOVUPS  Z5, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z6, (DX)(CX*1)
+	VMOVUPS  Z7, 64(DX)(CX*1)
+	VMOVUPS  Z8, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z9, (DX)(CX*1)
+	VMOVUPS  Z10, 64(DX)(CX*1)
+	VMOVUPS  Z11, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
 done:
 	VZEROUPPER
 	RET
@@ -6391,6 +6979,8 @@ TEXT ·dense4AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x03
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -6433,11 +7023,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair6
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second6
 
-pair:
+pair6:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -6475,7 +7065,7 @@ pair:
 	VFMADD231PS  Z29, Z27, Z23
 	ADDQ         BP, DX
 
-second:
+second6:
 	MOVLQSX      4(BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -6521,7 +7111,7 @@ second:
 	ADDQ         112(AX), SI
 	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          pair
+	JNE          pair6
 	MOVQ         40(AX), BX
 	ADDQ         $0x18, 40(AX)
 	MOVQ         16(AX), DX
@@ -6529,9 +7119,9 @@ second:
 	SUBQ         $0x06, 48(AX)
 	MOVQ         88(AX), CX
 	TESTQ        CX, CX
-	JNZ          masked
+	JNZ          masked6
 	CMPB         80(AX), $0x00
-	JNE          add_false
+	JNE          add_false6
 	MOVLQSX      (BX), CX
 	VMOVUPS      Z0, (DX)(CX*1)
 	VMOVUPS      Z1, 64(DX)(CX*1)
@@ -6576,7 +7166,7 @@ second:
 	JZ           done
 	JMP          tile
 
-add_false:
+add_false6:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -6645,11 +7235,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked6:
 	VMOVUPS  (CX), Z28
 	VPMOVD2M Z28, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true6
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, (DX)(CX*1)
 	VMOVUPS  Z1, 64(DX)(CX*1)
@@ -6694,7 +7284,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true6:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -6763,6 +7353,224 @@ add_true:
 	JZ      done
 	JMP     tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	ADDQ    $0x0c, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair3
+	SUBQ    $0x04, BX
+	JMP     second3
+
+pair3:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z12
+	VMOVUPS      64(DX), Z13
+	VMOVUPS      128(DX), Z14
+	VMOVUPS      192(DX), Z15
+	VBROADCASTSS (R8)(CX*1), Z16
+	VFMADD231PS  Z16, Z12, Z0
+	VFMADD231PS  Z16, Z13, Z1
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z3
+	VBROADCASTSS (R9)(CX*1), Z17
+	VFMADD231PS  Z17, Z12, Z4
+	VFMADD231PS  Z17, Z13, Z5
+	VFMADD231PS  Z17, Z14, Z6
+	VFMADD231PS  Z17, Z15, Z7
+	VBROADCASTSS (R10)(CX*1), Z16
+	VFMADD231PS  Z16, Z12, Z8
+	VFMADD231PS  Z16, Z13, Z9
+	VFMADD231PS  Z16, Z14, Z10
+	VFMADD231PS  Z16, Z15, Z11
+	ADDQ         BP, DX
+
+second3:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z12
+	VMOVUPS      64(DX), Z13
+	VMOVUPS      128(DX), Z14
+	VMOVUPS      192(DX), Z15
+	VBROADCASTSS (R8)(CX*1), Z16
+	VFMADD231PS  Z16, Z12, Z0
+	VFMADD231PS  Z16, Z13, Z1
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z3
+	VBROADCASTSS (R9)(CX*1), Z17
+	VFMADD231PS  Z17, Z12, Z4
+	VFMADD231PS  Z17, Z13, Z5
+	VFMADD231PS  Z17, Z14, Z6
+	VFMADD231PS  Z17, Z15, Z7
+	VBROADCASTSS (R10)(CX*1), Z16
+	VFMADD231PS  Z16, Z12, Z8
+	VFMADD231PS  Z16, Z13, Z9
+	VFMADD231PS  Z16, Z14, Z10
+	VFMADD231PS  Z16, Z15, Z11
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair3
+	MOVQ         40(AX), BX
+	ADDQ         $0x0c, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x03, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked3
+	CMPB         80(AX), $0x00
+	JNE          add_false3
+	MOVLQSX      (BX), CX
+	VMOVUPS      Z0, (DX)(CX*1)
+	VMOVUPS      Z1, 64(DX)(CX*1)
+	VMOVUPS      Z2, 128(DX)(CX*1)
+	VMOVUPS      Z3, 192(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Z4, (DX)(CX*1)
+	VMOVUPS      Z5, 64(DX)(CX*1)
+	VMOVUPS      Z6, 128(DX)(CX*1)
+	VMOVUPS      Z7, 192(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Z8, (DX)(CX*1)
+	VMOVUPS      Z9, 64(DX)(CX*1)
+	VMOVUPS      Z10, 128(DX)(CX*1)
+	VMOVUPS      Z11, 192(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false3:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked3:
+	VMOVUPS  (CX), Z16
+	VPMOVD2M Z16, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true3
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, 64(DX)(CX*1)
+	VMOVUPS  Z2, 128(DX)(CX*1)
+	VMOVUPS  Z3, K1, 192(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, 64(DX)(CX*1)
+	VMOVUPS  Z6, 128(DX)(CX*1)
+	VMOVUPS  Z7, K1, 192(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z8, (DX)(CX*1)
+	VMOVUPS  Z9, 64(DX)(CX*1)
+	VMOVUPS  Z10, 128(DX)(CX*1)
+	VMOVUPS  Z11, K1, 192(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true3:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, K1, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, K1, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
 done:
 	VZEROUPPER
 	RET
@@ -6780,6 +7588,8 @@ TEXT ·depthwise1AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -6810,11 +7620,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair8
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second8
 
-pair:
+pair8:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Z8
 	VFMADD231PS (R8)(CX*1), Z8, Z0
@@ -6827,7 +7637,7 @@ pair:
 	VFMADD231PS (R15)(CX*1), Z8, Z7
 	ADDQ        BP, DX
 
-second:
+second8:
 	MOVLQSX     4(BX), CX
 	VMOVUPS     (DX), Z8
 	VFMADD231PS (R8)(CX*1), Z8, Z0
@@ -6857,7 +7667,7 @@ second:
 	ADDQ        112(AX), SI
 	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         pair
+	JNE         pair8
 	MOVQ        40(AX), BX
 	ADDQ        $0x20, 40(AX)
 	MOVQ        16(AX), DX
@@ -6865,9 +7675,9 @@ second:
 	SUBQ        $0x08, 48(AX)
 	MOVQ        88(AX), CX
 	TESTQ       CX, CX
-	JNZ         masked
+	JNZ         masked8
 	CMPB        80(AX), $0x00
-	JNE         add_false
+	JNE         add_false8
 	MOVLQSX     (BX), CX
 	VMOVUPS     Z0, (DX)(CX*1)
 	DECQ        R8
@@ -6902,7 +7712,7 @@ second:
 	JZ          done
 	JMP         tile
 
-add_false:
+add_false8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -6945,11 +7755,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked8:
 	VMOVUPS  (CX), Z9
 	VPMOVD2M Z9, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true8
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, K1, (DX)(CX*1)
 	DECQ     R8
@@ -6984,7 +7794,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, K1, (DX)(CX*1)
@@ -7027,6 +7837,163 @@ add_true:
 	JZ      done
 	JMP     tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX     (BX), CX
+	VMOVUPS     (DX), Z4
+	VFMADD231PS (R8)(CX*1), Z4, Z0
+	VFMADD231PS (R9)(CX*1), Z4, Z1
+	VFMADD231PS (R10)(CX*1), Z4, Z2
+	VFMADD231PS (R11)(CX*1), Z4, Z3
+	ADDQ        BP, DX
+
+second4:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Z4
+	VFMADD231PS (R8)(CX*1), Z4, Z0
+	VFMADD231PS (R9)(CX*1), Z4, Z1
+	VFMADD231PS (R10)(CX*1), Z4, Z2
+	VFMADD231PS (R11)(CX*1), Z4, Z3
+	ADDQ        BP, DX
+	MOVQ        SI, CX
+	SHRQ        $0x10, CX
+	MOVQ        (DI)(CX*8), CX
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
+	ADDQ        112(AX), SI
+	ADDQ        $0x08, BX
+	CMPQ        BX, (SP)
+	JNE         pair4
+	MOVQ        40(AX), BX
+	ADDQ        $0x10, 40(AX)
+	MOVQ        16(AX), DX
+	MOVQ        48(AX), R8
+	SUBQ        $0x04, 48(AX)
+	MOVQ        88(AX), CX
+	TESTQ       CX, CX
+	JNZ         masked4
+	CMPB        80(AX), $0x00
+	JNE         add_false4
+	MOVLQSX     (BX), CX
+	VMOVUPS     Z0, (DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     4(BX), CX
+	VMOVUPS     Z1, (DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     8(BX), CX
+	VMOVUPS     Z2, (DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     12(BX), CX
+	VMOVUPS     Z3, (DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	JMP         tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z5
+	VPMOVD2M Z5, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z1, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z2, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z3, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
 done:
 	VZEROUPPER
 	RET
@@ -7044,6 +8011,8 @@ TEXT ·depthwise2AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -7082,11 +8051,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair8
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second8
 
-pair:
+pair8:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Z16
 	VMOVUPS     64(DX), Z17
@@ -7108,7 +8077,7 @@ pair:
 	VFMADD231PS 64(R15)(CX*1), Z17, Z15
 	ADDQ        BP, DX
 
-second:
+second8:
 	MOVLQSX     4(BX), CX
 	VMOVUPS     (DX), Z16
 	VMOVUPS     64(DX), Z17
@@ -7147,7 +8116,7 @@ second:
 	ADDQ        112(AX), SI
 	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         pair
+	JNE         pair8
 	MOVQ        40(AX), BX
 	ADDQ        $0x20, 40(AX)
 	MOVQ        16(AX), DX
@@ -7155,9 +8124,9 @@ second:
 	SUBQ        $0x08, 48(AX)
 	MOVQ        88(AX), CX
 	TESTQ       CX, CX
-	JNZ         masked
+	JNZ         masked8
 	CMPB        80(AX), $0x00
-	JNE         add_false
+	JNE         add_false8
 	MOVLQSX     (BX), CX
 	VMOVUPS     Z0, (DX)(CX*1)
 	VMOVUPS     Z1, 64(DX)(CX*1)
@@ -7200,7 +8169,7 @@ second:
 	JZ          done
 	JMP         tile
 
-add_false:
+add_false8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -7259,11 +8228,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked8:
 	VMOVUPS  (CX), Z18
 	VPMOVD2M Z18, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true8
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, (DX)(CX*1)
 	VMOVUPS  Z1, K1, 64(DX)(CX*1)
@@ -7306,7 +8275,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -7365,6 +8334,201 @@ add_true:
 	JZ      done
 	JMP     tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX     (BX), CX
+	VMOVUPS     (DX), Z8
+	VMOVUPS     64(DX), Z9
+	VFMADD231PS (R8)(CX*1), Z8, Z0
+	VFMADD231PS 64(R8)(CX*1), Z9, Z1
+	VFMADD231PS (R9)(CX*1), Z8, Z2
+	VFMADD231PS 64(R9)(CX*1), Z9, Z3
+	VFMADD231PS (R10)(CX*1), Z8, Z4
+	VFMADD231PS 64(R10)(CX*1), Z9, Z5
+	VFMADD231PS (R11)(CX*1), Z8, Z6
+	VFMADD231PS 64(R11)(CX*1), Z9, Z7
+	ADDQ        BP, DX
+
+second4:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Z8
+	VMOVUPS     64(DX), Z9
+	VFMADD231PS (R8)(CX*1), Z8, Z0
+	VFMADD231PS 64(R8)(CX*1), Z9, Z1
+	VFMADD231PS (R9)(CX*1), Z8, Z2
+	VFMADD231PS 64(R9)(CX*1), Z9, Z3
+	VFMADD231PS (R10)(CX*1), Z8, Z4
+	VFMADD231PS 64(R10)(CX*1), Z9, Z5
+	VFMADD231PS (R11)(CX*1), Z8, Z6
+	VFMADD231PS 64(R11)(CX*1), Z9, Z7
+	ADDQ        BP, DX
+	MOVQ        SI, CX
+	SHRQ        $0x10, CX
+	MOVQ        (DI)(CX*8), CX
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
+	ADDQ        112(AX), SI
+	ADDQ        $0x08, BX
+	CMPQ        BX, (SP)
+	JNE         pair4
+	MOVQ        40(AX), BX
+	ADDQ        $0x10, 40(AX)
+	MOVQ        16(AX), DX
+	MOVQ        48(AX), R8
+	SUBQ        $0x04, 48(AX)
+	MOVQ        88(AX), CX
+	TESTQ       CX, CX
+	JNZ         masked4
+	CMPB        80(AX), $0x00
+	JNE         add_false4
+	MOVLQSX     (BX), CX
+	VMOVUPS     Z0, (DX)(CX*1)
+	VMOVUPS     Z1, 64(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     4(BX), CX
+	VMOVUPS     Z2, (DX)(CX*1)
+	VMOVUPS     Z3, 64(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     8(BX), CX
+	VMOVUPS     Z4, (DX)(CX*1)
+	VMOVUPS     Z5, 64(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     12(BX), CX
+	VMOVUPS     Z6, (DX)(CX*1)
+	VMOVUPS     Z7, 64(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	JMP         tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z10
+	VPMOVD2M Z10, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z2, (DX)(CX*1)
+	VMOVUPS  Z3, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z6, (DX)(CX*1)
+	VMOVUPS  Z7, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
 done:
 	VZEROUPPER
 	RET
@@ -7382,6 +8546,8 @@ TEXT ·depthwise3AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -7428,11 +8594,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair8
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second8
 
-pair:
+pair8:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Z24
 	VMOVUPS     64(DX), Z25
@@ -7463,7 +8629,7 @@ pair:
 	VFMADD231PS 128(R15)(CX*1), Z26, Z23
 	ADDQ        BP, DX
 
-second:
+second8:
 	MOVLQSX     4(BX), CX
 	VMOVUPS     (DX), Z24
 	VMOVUPS     64(DX), Z25
@@ -7511,7 +8677,7 @@ second:
 	ADDQ        112(AX), SI
 	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         pair
+	JNE         pair8
 	MOVQ        40(AX), BX
 	ADDQ        $0x20, 40(AX)
 	MOVQ        16(AX), DX
@@ -7519,9 +8685,9 @@ second:
 	SUBQ        $0x08, 48(AX)
 	MOVQ        88(AX), CX
 	TESTQ       CX, CX
-	JNZ         masked
+	JNZ         masked8
 	CMPB        80(AX), $0x00
-	JNE         add_false
+	JNE         add_false8
 	MOVLQSX     (BX), CX
 	VMOVUPS     Z0, (DX)(CX*1)
 	VMOVUPS     Z1, 64(DX)(CX*1)
@@ -7572,7 +8738,7 @@ second:
 	JZ          done
 	JMP         tile
 
-add_false:
+add_false8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -7647,11 +8813,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked8:
 	VMOVUPS  (CX), Z27
 	VPMOVD2M Z27, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true8
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, (DX)(CX*1)
 	VMOVUPS  Z1, 64(DX)(CX*1)
@@ -7702,7 +8868,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -7777,6 +8943,239 @@ add_true:
 	JZ      done
 	JMP     tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX     (BX), CX
+	VMOVUPS     (DX), Z12
+	VMOVUPS     64(DX), Z13
+	VMOVUPS     128(DX), Z14
+	VFMADD231PS (R8)(CX*1), Z12, Z0
+	VFMADD231PS 64(R8)(CX*1), Z13, Z1
+	VFMADD231PS 128(R8)(CX*1), Z14, Z2
+	VFMADD231PS (R9)(CX*1), Z12, Z3
+	VFMADD231PS 64(R9)(CX*1), Z13, Z4
+	VFMADD231PS 128(R9)(CX*1), Z14, Z5
+	VFMADD231PS (R10)(CX*1), Z12, Z6
+	VFMADD231PS 64(R10)(CX*1), Z13, Z7
+	VFMADD231PS 128(R10)(CX*1), Z14, Z8
+	VFMADD231PS (R11)(CX*1), Z12, Z9
+	VFMADD231PS 64(R11)(CX*1), Z13, Z10
+	VFMADD231PS 128(R11)(CX*1), Z14, Z11
+	ADDQ        BP, DX
+
+second4:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Z12
+	VMOVUPS     64(DX), Z13
+	VMOVUPS     128(DX), Z14
+	VFMADD231PS (R8)(CX*1), Z12, Z0
+	VFMADD231PS 64(R8)(CX*1), Z13, Z1
+	VFMADD231PS 128(R8)(CX*1), Z14, Z2
+	VFMADD231PS (R9)(CX*1), Z12, Z3
+	VFMADD231PS 64(R9)(CX*1), Z13, Z4
+	VFMADD231PS 128(R9)(CX*1), Z14, Z5
+	VFMADD231PS (R10)(CX*1), Z12, Z6
+	VFMADD231PS 64(R10)(CX*1), Z13, Z7
+	VFMADD231PS 128(R10)(CX*1), Z14, Z8
+	VFMADD231PS (R11)(CX*1), Z12, Z9
+	VFMADD231PS 64(R11)(CX*1), Z13, Z10
+	VFMADD231PS 128(R11)(CX*1), Z14, Z11
+	ADDQ        BP, DX
+	MOVQ        SI, CX
+	SHRQ        $0x10, CX
+	MOVQ        (DI)(CX*8), CX
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
+	ADDQ        112(AX), SI
+	ADDQ        $0x08, BX
+	CMPQ        BX, (SP)
+	JNE         pair4
+	MOVQ        40(AX), BX
+	ADDQ        $0x10, 40(AX)
+	MOVQ        16(AX), DX
+	MOVQ        48(AX), R8
+	SUBQ        $0x04, 48(AX)
+	MOVQ        88(AX), CX
+	TESTQ       CX, CX
+	JNZ         masked4
+	CMPB        80(AX), $0x00
+	JNE         add_false4
+	MOVLQSX     (BX), CX
+	VMOVUPS     Z0, (DX)(CX*1)
+	VMOVUPS     Z1, 64(DX)(CX*1)
+	VMOVUPS     Z2, 128(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     4(BX), CX
+	VMOVUPS     Z3, (DX)(CX*1)
+	VMOVUPS     Z4, 64(DX)(CX*1)
+	VMOVUPS     Z5, 128(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     8(BX), CX
+	VMOVUPS     Z6, (DX)(CX*1)
+	VMOVUPS     Z7, 64(DX)(CX*1)
+	VMOVUPS     Z8, 128(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     12(BX), CX
+	VMOVUPS     Z9, (DX)(CX*1)
+	VMOVUPS     Z10, 64(DX)(CX*1)
+	VMOVUPS     Z11, 128(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	JMP         tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z15
+	VPMOVD2M Z15, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, 64(DX)(CX*1)
+	VMOVUPS  Z2, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z3, (DX)(CX*1)
+	VMOVUPS  Z4, 64(DX)(CX*1)
+	VMOVUPS  Z5, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z6, (DX)(CX*1)
+	VMOVUPS  Z7, 64(DX)(CX*1)
+	VMOVUPS  Z8, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z9, (DX)(CX*1)
+	VMOVUPS  Z10, 64(DX)(CX*1)
+	VMOVUPS  Z11, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
 done:
 	VZEROUPPER
 	RET
@@ -7794,6 +9193,8 @@ TEXT ·depthwise4AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x03
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -7836,11 +9237,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair6
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second6
 
-pair:
+pair6:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Z24
 	VMOVUPS     64(DX), Z25
@@ -7872,7 +9273,7 @@ pair:
 	VFMADD231PS 192(R13)(CX*1), Z27, Z23
 	ADDQ        BP, DX
 
-second:
+second6:
 	MOVLQSX     4(BX), CX
 	VMOVUPS     (DX), Z24
 	VMOVUPS     64(DX), Z25
@@ -7921,7 +9322,7 @@ second:
 	ADDQ        112(AX), SI
 	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         pair
+	JNE         pair6
 	MOVQ        40(AX), BX
 	ADDQ        $0x18, 40(AX)
 	MOVQ        16(AX), DX
@@ -7929,9 +9330,9 @@ second:
 	SUBQ        $0x06, 48(AX)
 	MOVQ        88(AX), CX
 	TESTQ       CX, CX
-	JNZ         masked
+	JNZ         masked6
 	CMPB        80(AX), $0x00
-	JNE         add_false
+	JNE         add_false6
 	MOVLQSX     (BX), CX
 	VMOVUPS     Z0, (DX)(CX*1)
 	VMOVUPS     Z1, 64(DX)(CX*1)
@@ -7976,7 +9377,7 @@ second:
 	JZ          done
 	JMP         tile
 
-add_false:
+add_false6:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -8045,11 +9446,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked6:
 	VMOVUPS  (CX), Z28
 	VPMOVD2M Z28, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true6
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, (DX)(CX*1)
 	VMOVUPS  Z1, 64(DX)(CX*1)
@@ -8094,7 +9495,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true6:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -8163,6 +9564,227 @@ add_true:
 	JZ      done
 	JMP     tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	ADDQ    $0x0c, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair3
+	SUBQ    $0x04, BX
+	JMP     second3
+
+pair3:
+	MOVLQSX     (BX), CX
+	VMOVUPS     (DX), Z12
+	VMOVUPS     64(DX), Z13
+	VMOVUPS     128(DX), Z14
+	VMOVUPS     192(DX), Z15
+	VFMADD231PS (R8)(CX*1), Z12, Z0
+	VFMADD231PS 64(R8)(CX*1), Z13, Z1
+	VFMADD231PS 128(R8)(CX*1), Z14, Z2
+	VFMADD231PS 192(R8)(CX*1), Z15, Z3
+	VFMADD231PS (R9)(CX*1), Z12, Z4
+	VFMADD231PS 64(R9)(CX*1), Z13, Z5
+	VFMADD231PS 128(R9)(CX*1), Z14, Z6
+	VFMADD231PS 192(R9)(CX*1), Z15, Z7
+	VFMADD231PS (R10)(CX*1), Z12, Z8
+	VFMADD231PS 64(R10)(CX*1), Z13, Z9
+	VFMADD231PS 128(R10)(CX*1), Z14, Z10
+	VFMADD231PS 192(R10)(CX*1), Z15, Z11
+	ADDQ        BP, DX
+
+second3:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Z12
+	VMOVUPS     64(DX), Z13
+	VMOVUPS     128(DX), Z14
+	VMOVUPS     192(DX), Z15
+	VFMADD231PS (R8)(CX*1), Z12, Z0
+	VFMADD231PS 64(R8)(CX*1), Z13, Z1
+	VFMADD231PS 128(R8)(CX*1), Z14, Z2
+	VFMADD231PS 192(R8)(CX*1), Z15, Z3
+	VFMADD231PS (R9)(CX*1), Z12, Z4
+	VFMADD231PS 64(R9)(CX*1), Z13, Z5
+	VFMADD231PS 128(R9)(CX*1), Z14, Z6
+	VFMADD231PS 192(R9)(CX*1), Z15, Z7
+	VFMADD231PS (R10)(CX*1), Z12, Z8
+	VFMADD231PS 64(R10)(CX*1), Z13, Z9
+	VFMADD231PS 128(R10)(CX*1), Z14, Z10
+	VFMADD231PS 192(R10)(CX*1), Z15, Z11
+	ADDQ        BP, DX
+	MOVQ        SI, CX
+	SHRQ        $0x10, CX
+	MOVQ        (DI)(CX*8), CX
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
+	ADDQ        112(AX), SI
+	ADDQ        $0x08, BX
+	CMPQ        BX, (SP)
+	JNE         pair3
+	MOVQ        40(AX), BX
+	ADDQ        $0x0c, 40(AX)
+	MOVQ        16(AX), DX
+	MOVQ        48(AX), R8
+	SUBQ        $0x03, 48(AX)
+	MOVQ        88(AX), CX
+	TESTQ       CX, CX
+	JNZ         masked3
+	CMPB        80(AX), $0x00
+	JNE         add_false3
+	MOVLQSX     (BX), CX
+	VMOVUPS     Z0, (DX)(CX*1)
+	VMOVUPS     Z1, 64(DX)(CX*1)
+	VMOVUPS     Z2, 128(DX)(CX*1)
+	VMOVUPS     Z3, 192(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     4(BX), CX
+	VMOVUPS     Z4, (DX)(CX*1)
+	VMOVUPS     Z5, 64(DX)(CX*1)
+	VMOVUPS     Z6, 128(DX)(CX*1)
+	VMOVUPS     Z7, 192(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     8(BX), CX
+	VMOVUPS     Z8, (DX)(CX*1)
+	VMOVUPS     Z9, 64(DX)(CX*1)
+	VMOVUPS     Z10, 128(DX)(CX*1)
+	VMOVUPS     Z11, 192(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	JMP         tile
+
+add_false3:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked3:
+	VMOVUPS  (CX), Z16
+	VPMOVD2M Z16, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true3
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, 64(DX)(CX*1)
+	VMOVUPS  Z2, 128(DX)(CX*1)
+	VMOVUPS  Z3, K1, 192(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, 64(DX)(CX*1)
+	VMOVUPS  Z6, 128(DX)(CX*1)
+	VMOVUPS  Z7, K1, 192(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z8, (DX)(CX*1)
+	VMOVUPS  Z9, 64(DX)(CX*1)
+	VMOVUPS  Z10, 128(DX)(CX*1)
+	VMOVUPS  Z11, K1, 192(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true3:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, K1, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, K1, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
 done:
 	VZEROUPPER
 	RET
@@ -8180,6 +9802,8 @@ TEXT ·paired1AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -8210,11 +9834,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair8
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second8
 
-pair:
+pair8:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (R8)(CX*1), Z9
@@ -8243,7 +9867,7 @@ pair:
 	WORD         $0xfa52
 	ADDQ         BP, DX
 
-second:
+second8:
 	MOVLQSX      4(BX), CX
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (R8)(CX*1), Z9
@@ -8280,7 +9904,7 @@ second:
 	ADDQ         112(AX), SI
 	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          pair
+	JNE          pair8
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -8288,9 +9912,9 @@ second:
 	SUBQ         $0x08, 48(AX)
 	MOVQ         88(AX), CX
 	TESTQ        CX, CX
-	JNZ          masked
+	JNZ          masked8
 	CMPB         80(AX), $0x00
-	JNE          add_false
+	JNE          add_false8
 	MOVLQSX      (BX), CX
 	VMOVUPS      Z0, (DX)(CX*1)
 	DECQ         R8
@@ -8325,7 +9949,7 @@ second:
 	JZ           done
 	JMP          tile
 
-add_false:
+add_false8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -8368,11 +9992,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked8:
 	VMOVUPS  (CX), Z9
 	VPMOVD2M Z9, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true8
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, K1, (DX)(CX*1)
 	DECQ     R8
@@ -8407,7 +10031,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, K1, (DX)(CX*1)
@@ -8450,6 +10074,170 @@ add_true:
 	JZ      done
 	JMP     tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z4
+	VBROADCASTSS (R8)(CX*1), Z5
+	LONG         $0x485ef262
+	WORD         $0xc552
+	VBROADCASTSS (R9)(CX*1), Z6
+	LONG         $0x485ef262
+	WORD         $0xce52
+	VBROADCASTSS (R10)(CX*1), Z5
+	LONG         $0x485ef262
+	WORD         $0xd552
+	VBROADCASTSS (R11)(CX*1), Z6
+	LONG         $0x485ef262
+	WORD         $0xde52
+	ADDQ         BP, DX
+
+second4:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z4
+	VBROADCASTSS (R8)(CX*1), Z5
+	LONG         $0x485ef262
+	WORD         $0xc552
+	VBROADCASTSS (R9)(CX*1), Z6
+	LONG         $0x485ef262
+	WORD         $0xce52
+	VBROADCASTSS (R10)(CX*1), Z5
+	LONG         $0x485ef262
+	WORD         $0xd552
+	VBROADCASTSS (R11)(CX*1), Z6
+	LONG         $0x485ef262
+	WORD         $0xde52
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair4
+	MOVQ         40(AX), BX
+	ADDQ         $0x10, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x04, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked4
+	CMPB         80(AX), $0x00
+	JNE          add_false4
+	MOVLQSX      (BX), CX
+	VMOVUPS      Z0, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Z1, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Z2, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VMOVUPS      Z3, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z5
+	VPMOVD2M Z5, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z1, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z2, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z3, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
 done:
 	VZEROUPPER
 	RET
@@ -8467,6 +10255,8 @@ TEXT ·paired2AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -8505,11 +10295,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair8
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second8
 
-pair:
+pair8:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
@@ -8555,7 +10345,7 @@ pair:
 	WORD         $0xfb52
 	ADDQ         BP, DX
 
-second:
+second8:
 	MOVLQSX      4(BX), CX
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
@@ -8609,7 +10399,7 @@ second:
 	ADDQ         112(AX), SI
 	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          pair
+	JNE          pair8
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -8617,9 +10407,9 @@ second:
 	SUBQ         $0x08, 48(AX)
 	MOVQ         88(AX), CX
 	TESTQ        CX, CX
-	JNZ          masked
+	JNZ          masked8
 	CMPB         80(AX), $0x00
-	JNE          add_false
+	JNE          add_false8
 	MOVLQSX      (BX), CX
 	VMOVUPS      Z0, (DX)(CX*1)
 	VMOVUPS      Z1, 64(DX)(CX*1)
@@ -8662,7 +10452,7 @@ second:
 	JZ           done
 	JMP          tile
 
-add_false:
+add_false8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -8721,11 +10511,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked8:
 	VMOVUPS  (CX), Z18
 	VPMOVD2M Z18, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true8
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, (DX)(CX*1)
 	VMOVUPS  Z1, K1, 64(DX)(CX*1)
@@ -8768,7 +10558,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -8827,6 +10617,216 @@ add_true:
 	JZ      done
 	JMP     tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z8
+	VMOVUPS      64(DX), Z9
+	VBROADCASTSS (R8)(CX*1), Z10
+	LONG         $0x483ed262
+	WORD         $0xc252
+	LONG         $0x4836d262
+	WORD         $0xca52
+	VBROADCASTSS (R9)(CX*1), Z11
+	LONG         $0x483ed262
+	WORD         $0xd352
+	LONG         $0x4836d262
+	WORD         $0xdb52
+	VBROADCASTSS (R10)(CX*1), Z10
+	LONG         $0x483ed262
+	WORD         $0xe252
+	LONG         $0x4836d262
+	WORD         $0xea52
+	VBROADCASTSS (R11)(CX*1), Z11
+	LONG         $0x483ed262
+	WORD         $0xf352
+	LONG         $0x4836d262
+	WORD         $0xfb52
+	ADDQ         BP, DX
+
+second4:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z8
+	VMOVUPS      64(DX), Z9
+	VBROADCASTSS (R8)(CX*1), Z10
+	LONG         $0x483ed262
+	WORD         $0xc252
+	LONG         $0x4836d262
+	WORD         $0xca52
+	VBROADCASTSS (R9)(CX*1), Z11
+	LONG         $0x483ed262
+	WORD         $0xd352
+	LONG         $0x4836d262
+	WORD         $0xdb52
+	VBROADCASTSS (R10)(CX*1), Z10
+	LONG         $0x483ed262
+	WORD         $0xe252
+	LONG         $0x4836d262
+	WORD         $0xea52
+	VBROADCASTSS (R11)(CX*1), Z11
+	LONG         $0x483ed262
+	WORD         $0xf352
+	LONG         $0x4836d262
+	WORD         $0xfb52
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair4
+	MOVQ         40(AX), BX
+	ADDQ         $0x10, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x04, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked4
+	CMPB         80(AX), $0x00
+	JNE          add_false4
+	MOVLQSX      (BX), CX
+	VMOVUPS      Z0, (DX)(CX*1)
+	VMOVUPS      Z1, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Z2, (DX)(CX*1)
+	VMOVUPS      Z3, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Z4, (DX)(CX*1)
+	VMOVUPS      Z5, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VMOVUPS      Z6, (DX)(CX*1)
+	VMOVUPS      Z7, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z10
+	VPMOVD2M Z10, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z2, (DX)(CX*1)
+	VMOVUPS  Z3, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z6, (DX)(CX*1)
+	VMOVUPS  Z7, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
 done:
 	VZEROUPPER
 	RET
@@ -8844,6 +10844,8 @@ TEXT ·paired3AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -8890,11 +10892,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair8
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second8
 
-pair:
+pair8:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -8957,7 +10959,7 @@ pair:
 	WORD         $0xfc52
 	ADDQ         BP, DX
 
-second:
+second8:
 	MOVLQSX      4(BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -9028,7 +11030,7 @@ second:
 	ADDQ         112(AX), SI
 	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          pair
+	JNE          pair8
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -9036,9 +11038,9 @@ second:
 	SUBQ         $0x08, 48(AX)
 	MOVQ         88(AX), CX
 	TESTQ        CX, CX
-	JNZ          masked
+	JNZ          masked8
 	CMPB         80(AX), $0x00
-	JNE          add_false
+	JNE          add_false8
 	MOVLQSX      (BX), CX
 	VMOVUPS      Z0, (DX)(CX*1)
 	VMOVUPS      Z1, 64(DX)(CX*1)
@@ -9089,7 +11091,7 @@ second:
 	JZ           done
 	JMP          tile
 
-add_false:
+add_false8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -9164,11 +11166,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked8:
 	VMOVUPS  (CX), Z27
 	VPMOVD2M Z27, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true8
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, (DX)(CX*1)
 	VMOVUPS  Z1, 64(DX)(CX*1)
@@ -9219,7 +11221,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -9294,6 +11296,262 @@ add_true:
 	JZ      done
 	JMP     tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z12
+	VMOVUPS      64(DX), Z13
+	VMOVUPS      128(DX), Z14
+	VBROADCASTSS (R8)(CX*1), Z15
+	LONG         $0x481ed262
+	WORD         $0xc752
+	LONG         $0x4816d262
+	WORD         $0xcf52
+	LONG         $0x480ed262
+	WORD         $0xd752
+	VBROADCASTSS (R9)(CX*1), Z16
+	LONG         $0x481eb262
+	WORD         $0xd852
+	LONG         $0x4816b262
+	WORD         $0xe052
+	LONG         $0x480eb262
+	WORD         $0xe852
+	VBROADCASTSS (R10)(CX*1), Z15
+	LONG         $0x481ed262
+	WORD         $0xf752
+	LONG         $0x4816d262
+	WORD         $0xff52
+	LONG         $0x480e5262
+	WORD         $0xc752
+	VBROADCASTSS (R11)(CX*1), Z16
+	LONG         $0x481e3262
+	WORD         $0xc852
+	LONG         $0x48163262
+	WORD         $0xd052
+	LONG         $0x480e3262
+	WORD         $0xd852
+	ADDQ         BP, DX
+
+second4:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z12
+	VMOVUPS      64(DX), Z13
+	VMOVUPS      128(DX), Z14
+	VBROADCASTSS (R8)(CX*1), Z15
+	LONG         $0x481ed262
+	WORD         $0xc752
+	LONG         $0x4816d262
+	WORD         $0xcf52
+	LONG         $0x480ed262
+	WORD         $0xd752
+	VBROADCASTSS (R9)(CX*1), Z16
+	LONG         $0x481eb262
+	WORD         $0xd852
+	LONG         $0x4816b262
+	WORD         $0xe052
+	LONG         $0x480eb262
+	WORD         $0xe852
+	VBROADCASTSS (R10)(CX*1), Z15
+	LONG         $0x481ed262
+	WORD         $0xf752
+	LONG         $0x4816d262
+	WORD         $0xff52
+	LONG         $0x480e5262
+	WORD         $0xc752
+	VBROADCASTSS (R11)(CX*1), Z16
+	LONG         $0x481e3262
+	WORD         $0xc852
+	LONG         $0x48163262
+	WORD         $0xd052
+	LONG         $0x480e3262
+	WORD         $0xd852
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair4
+	MOVQ         40(AX), BX
+	ADDQ         $0x10, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x04, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked4
+	CMPB         80(AX), $0x00
+	JNE          add_false4
+	MOVLQSX      (BX), CX
+	VMOVUPS      Z0, (DX)(CX*1)
+	VMOVUPS      Z1, 64(DX)(CX*1)
+	VMOVUPS      Z2, 128(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Z3, (DX)(CX*1)
+	VMOVUPS      Z4, 64(DX)(CX*1)
+	VMOVUPS      Z5, 128(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Z6, (DX)(CX*1)
+	VMOVUPS      Z7, 64(DX)(CX*1)
+	VMOVUPS      Z8, 128(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VMOVUPS      Z9, (DX)(CX*1)
+	VMOVUPS      Z10, 64(DX)(CX*1)
+	VMOVUPS      Z11, 128(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z15
+	VPMOVD2M Z15, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, 64(DX)(CX*1)
+	VMOVUPS  Z2, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z3, (DX)(CX*1)
+	VMOVUPS  Z4, 64(DX)(CX*1)
+	VMOVUPS  Z5, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z6, (DX)(CX*1)
+	VMOVUPS  Z7, 64(DX)(CX*1)
+	VMOVUPS  Z8, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z9, (DX)(CX*1)
+	VMOVUPS  Z10, 64(DX)(CX*1)
+	VMOVUPS  Z11, K1, 128(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, K1, 128(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
 done:
 	VZEROUPPER
 	RET
@@ -9311,6 +11569,8 @@ TEXT ·paired4AVX512(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x03
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -9353,11 +11613,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair6
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second6
 
-pair:
+pair6:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -9419,7 +11679,7 @@ pair:
 	WORD         $0xfd52
 	ADDQ         BP, DX
 
-second:
+second6:
 	MOVLQSX      4(BX), CX
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
@@ -9489,7 +11749,7 @@ second:
 	ADDQ         112(AX), SI
 	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          pair
+	JNE          pair6
 	MOVQ         40(AX), BX
 	ADDQ         $0x18, 40(AX)
 	MOVQ         16(AX), DX
@@ -9497,9 +11757,9 @@ second:
 	SUBQ         $0x06, 48(AX)
 	MOVQ         88(AX), CX
 	TESTQ        CX, CX
-	JNZ          masked
+	JNZ          masked6
 	CMPB         80(AX), $0x00
-	JNE          add_false
+	JNE          add_false6
 	MOVLQSX      (BX), CX
 	VMOVUPS      Z0, (DX)(CX*1)
 	VMOVUPS      Z1, 64(DX)(CX*1)
@@ -9544,7 +11804,7 @@ second:
 	JZ           done
 	JMP          tile
 
-add_false:
+add_false6:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -9613,11 +11873,11 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked6:
 	VMOVUPS  (CX), Z28
 	VPMOVD2M Z28, K1
 	CMPB     80(AX), $0x00
-	JNE      add_true
+	JNE      add_true6
 	MOVLQSX  (BX), CX
 	VMOVUPS  Z0, (DX)(CX*1)
 	VMOVUPS  Z1, 64(DX)(CX*1)
@@ -9662,7 +11922,7 @@ masked:
 	JZ       done
 	JMP      tile
 
-add_true:
+add_true6:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Z0, Z0
 	VMOVUPS Z0, (DX)(CX*1)
@@ -9730,6 +11990,3356 @@ add_true:
 	DECQ    R8
 	JZ      done
 	JMP     tile
+
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	ADDQ    $0x0c, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair3
+	SUBQ    $0x04, BX
+	JMP     second3
+
+pair3:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z12
+	VMOVUPS      64(DX), Z13
+	VMOVUPS      128(DX), Z14
+	VMOVUPS      192(DX), Z15
+	VBROADCASTSS (R8)(CX*1), Z16
+	LONG         $0x481eb262
+	WORD         $0xc052
+	LONG         $0x4816b262
+	WORD         $0xc852
+	LONG         $0x480eb262
+	WORD         $0xd052
+	LONG         $0x4806b262
+	WORD         $0xd852
+	VBROADCASTSS (R9)(CX*1), Z17
+	LONG         $0x481eb262
+	WORD         $0xe152
+	LONG         $0x4816b262
+	WORD         $0xe952
+	LONG         $0x480eb262
+	WORD         $0xf152
+	LONG         $0x4806b262
+	WORD         $0xf952
+	VBROADCASTSS (R10)(CX*1), Z16
+	LONG         $0x481e3262
+	WORD         $0xc052
+	LONG         $0x48163262
+	WORD         $0xc852
+	LONG         $0x480e3262
+	WORD         $0xd052
+	LONG         $0x48063262
+	WORD         $0xd852
+	ADDQ         BP, DX
+
+second3:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z12
+	VMOVUPS      64(DX), Z13
+	VMOVUPS      128(DX), Z14
+	VMOVUPS      192(DX), Z15
+	VBROADCASTSS (R8)(CX*1), Z16
+	LONG         $0x481eb262
+	WORD         $0xc052
+	LONG         $0x4816b262
+	WORD         $0xc852
+	LONG         $0x480eb262
+	WORD         $0xd052
+	LONG         $0x4806b262
+	WORD         $0xd852
+	VBROADCASTSS (R9)(CX*1), Z17
+	LONG         $0x481eb262
+	WORD         $0xe152
+	LONG         $0x4816b262
+	WORD         $0xe952
+	LONG         $0x480eb262
+	WORD         $0xf152
+	LONG         $0x4806b262
+	WORD         $0xf952
+	VBROADCASTSS (R10)(CX*1), Z16
+	LONG         $0x481e3262
+	WORD         $0xc052
+	LONG         $0x48163262
+	WORD         $0xc852
+	LONG         $0x480e3262
+	WORD         $0xd052
+	LONG         $0x48063262
+	WORD         $0xd852
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair3
+	MOVQ         40(AX), BX
+	ADDQ         $0x0c, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x03, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked3
+	CMPB         80(AX), $0x00
+	JNE          add_false3
+	MOVLQSX      (BX), CX
+	VMOVUPS      Z0, (DX)(CX*1)
+	VMOVUPS      Z1, 64(DX)(CX*1)
+	VMOVUPS      Z2, 128(DX)(CX*1)
+	VMOVUPS      Z3, 192(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Z4, (DX)(CX*1)
+	VMOVUPS      Z5, 64(DX)(CX*1)
+	VMOVUPS      Z6, 128(DX)(CX*1)
+	VMOVUPS      Z7, 192(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Z8, (DX)(CX*1)
+	VMOVUPS      Z9, 64(DX)(CX*1)
+	VMOVUPS      Z10, 128(DX)(CX*1)
+	VMOVUPS      Z11, 192(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false3:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked3:
+	VMOVUPS  (CX), Z16
+	VPMOVD2M Z16, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true3
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, 64(DX)(CX*1)
+	VMOVUPS  Z2, 128(DX)(CX*1)
+	VMOVUPS  Z3, K1, 192(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, 64(DX)(CX*1)
+	VMOVUPS  Z6, 128(DX)(CX*1)
+	VMOVUPS  Z7, K1, 192(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z8, (DX)(CX*1)
+	VMOVUPS  Z9, 64(DX)(CX*1)
+	VMOVUPS  Z10, 128(DX)(CX*1)
+	VMOVUPS  Z11, K1, 192(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true3:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, K1, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, 64(DX)(CX*1)
+	VADDPS  128(DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, 128(DX)(CX*1)
+	VADDPS  192(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, K1, 192(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func fold2AVX512(args uintptr)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·fold2AVX512(SB), NOSPLIT, $8-8
+	MOVQ args+0(FP), AX
+	MOVQ 32(AX), BX
+	MOVQ 56(AX), CX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, (SP)
+	MOVQ 104(AX), SI
+	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
+
+tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	MOVLQSX 16(BX), R12
+	ADDQ    CX, R12
+	MOVLQSX 20(BX), R13
+	ADDQ    CX, R13
+	MOVLQSX 24(BX), R14
+	ADDQ    CX, R14
+	MOVLQSX 28(BX), R15
+	ADDQ    CX, R15
+	ADDQ    $0x20, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair8
+	SUBQ    $0x04, BX
+	JMP     second8
+
+pair8:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z16
+	VMOVUPS      64(DX), Z17
+	VBROADCASTSD (R8)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z1
+	VBROADCASTSD (R9)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z2
+	VFMADD231PS  Z19, Z17, Z3
+	VBROADCASTSD (R10)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z5
+	VBROADCASTSD (R11)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z6
+	VFMADD231PS  Z19, Z17, Z7
+	VBROADCASTSD (R12)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z9
+	VBROADCASTSD (R13)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z10
+	VFMADD231PS  Z19, Z17, Z11
+	VBROADCASTSD (R14)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z12
+	VFMADD231PS  Z18, Z17, Z13
+	VBROADCASTSD (R15)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z14
+	VFMADD231PS  Z19, Z17, Z15
+	ADDQ         BP, DX
+
+second8:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z16
+	VMOVUPS      64(DX), Z17
+	VBROADCASTSD (R8)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z1
+	VBROADCASTSD (R9)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z2
+	VFMADD231PS  Z19, Z17, Z3
+	VBROADCASTSD (R10)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z5
+	VBROADCASTSD (R11)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z6
+	VFMADD231PS  Z19, Z17, Z7
+	VBROADCASTSD (R12)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z9
+	VBROADCASTSD (R13)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z10
+	VFMADD231PS  Z19, Z17, Z11
+	VBROADCASTSD (R14)(CX*1), Z18
+	VFMADD231PS  Z18, Z16, Z12
+	VFMADD231PS  Z18, Z17, Z13
+	VBROADCASTSD (R15)(CX*1), Z19
+	VFMADD231PS  Z19, Z16, Z14
+	VFMADD231PS  Z19, Z17, Z15
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair8
+	MOVQ         40(AX), BX
+	ADDQ         $0x20, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x08, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked8
+	CMPB         80(AX), $0x00
+	JNE          add_false8
+	MOVLQSX      (BX), CX
+	VSHUFPS      $0xdd, Z1, Z0, Z19
+	VSHUFPS      $0x88, Z1, Z0, Z0
+	VADDPS       Z19, Z0, Z0
+	VMOVUPS      Z0, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VSHUFPS      $0xdd, Z3, Z2, Z19
+	VSHUFPS      $0x88, Z3, Z2, Z2
+	VADDPS       Z19, Z2, Z2
+	VMOVUPS      Z2, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VSHUFPS      $0xdd, Z5, Z4, Z19
+	VSHUFPS      $0x88, Z5, Z4, Z4
+	VADDPS       Z19, Z4, Z4
+	VMOVUPS      Z4, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VSHUFPS      $0xdd, Z7, Z6, Z19
+	VSHUFPS      $0x88, Z7, Z6, Z6
+	VADDPS       Z19, Z6, Z6
+	VMOVUPS      Z6, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      16(BX), CX
+	VSHUFPS      $0xdd, Z9, Z8, Z19
+	VSHUFPS      $0x88, Z9, Z8, Z8
+	VADDPS       Z19, Z8, Z8
+	VMOVUPS      Z8, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      20(BX), CX
+	VSHUFPS      $0xdd, Z11, Z10, Z19
+	VSHUFPS      $0x88, Z11, Z10, Z10
+	VADDPS       Z19, Z10, Z10
+	VMOVUPS      Z10, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      24(BX), CX
+	VSHUFPS      $0xdd, Z13, Z12, Z19
+	VSHUFPS      $0x88, Z13, Z12, Z12
+	VADDPS       Z19, Z12, Z12
+	VMOVUPS      Z12, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      28(BX), CX
+	VSHUFPS      $0xdd, Z15, Z14, Z19
+	VSHUFPS      $0x88, Z15, Z14, Z14
+	VADDPS       Z19, Z14, Z14
+	VMOVUPS      Z14, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false8:
+	MOVLQSX (BX), CX
+	VSHUFPS $0xdd, Z1, Z0, Z19
+	VSHUFPS $0x88, Z1, Z0, Z0
+	VADDPS  Z19, Z0, Z0
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VSHUFPS $0xdd, Z3, Z2, Z19
+	VSHUFPS $0x88, Z3, Z2, Z2
+	VADDPS  Z19, Z2, Z2
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VSHUFPS $0xdd, Z5, Z4, Z19
+	VSHUFPS $0x88, Z5, Z4, Z4
+	VADDPS  Z19, Z4, Z4
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VSHUFPS $0xdd, Z7, Z6, Z19
+	VSHUFPS $0x88, Z7, Z6, Z6
+	VADDPS  Z19, Z6, Z6
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 16(BX), CX
+	VSHUFPS $0xdd, Z9, Z8, Z19
+	VSHUFPS $0x88, Z9, Z8, Z8
+	VADDPS  Z19, Z8, Z8
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 20(BX), CX
+	VSHUFPS $0xdd, Z11, Z10, Z19
+	VSHUFPS $0x88, Z11, Z10, Z10
+	VADDPS  Z19, Z10, Z10
+	VADDPS  (DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 24(BX), CX
+	VSHUFPS $0xdd, Z13, Z12, Z19
+	VSHUFPS $0x88, Z13, Z12, Z12
+	VADDPS  Z19, Z12, Z12
+	VADDPS  (DX)(CX*1), Z12, Z12
+	VMOVUPS Z12, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 28(BX), CX
+	VSHUFPS $0xdd, Z15, Z14, Z19
+	VSHUFPS $0x88, Z15, Z14, Z14
+	VADDPS  Z19, Z14, Z14
+	VADDPS  (DX)(CX*1), Z14, Z14
+	VMOVUPS Z14, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked8:
+	VMOVUPS  (CX), Z18
+	VPMOVD2M Z18, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true8
+	MOVLQSX  (BX), CX
+	VSHUFPS  $0xdd, Z1, Z0, Z19
+	VSHUFPS  $0x88, Z1, Z0, Z0
+	VADDPS   Z19, Z0, Z0
+	VMOVUPS  Z0, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VSHUFPS  $0xdd, Z3, Z2, Z19
+	VSHUFPS  $0x88, Z3, Z2, Z2
+	VADDPS   Z19, Z2, Z2
+	VMOVUPS  Z2, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VSHUFPS  $0xdd, Z5, Z4, Z19
+	VSHUFPS  $0x88, Z5, Z4, Z4
+	VADDPS   Z19, Z4, Z4
+	VMOVUPS  Z4, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VSHUFPS  $0xdd, Z7, Z6, Z19
+	VSHUFPS  $0x88, Z7, Z6, Z6
+	VADDPS   Z19, Z6, Z6
+	VMOVUPS  Z6, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  16(BX), CX
+	VSHUFPS  $0xdd, Z9, Z8, Z19
+	VSHUFPS  $0x88, Z9, Z8, Z8
+	VADDPS   Z19, Z8, Z8
+	VMOVUPS  Z8, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  20(BX), CX
+	VSHUFPS  $0xdd, Z11, Z10, Z19
+	VSHUFPS  $0x88, Z11, Z10, Z10
+	VADDPS   Z19, Z10, Z10
+	VMOVUPS  Z10, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  24(BX), CX
+	VSHUFPS  $0xdd, Z13, Z12, Z19
+	VSHUFPS  $0x88, Z13, Z12, Z12
+	VADDPS   Z19, Z12, Z12
+	VMOVUPS  Z12, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  28(BX), CX
+	VSHUFPS  $0xdd, Z15, Z14, Z19
+	VSHUFPS  $0x88, Z15, Z14, Z14
+	VADDPS   Z19, Z14, Z14
+	VMOVUPS  Z14, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true8:
+	MOVLQSX (BX), CX
+	VSHUFPS $0xdd, Z1, Z0, Z19
+	VSHUFPS $0x88, Z1, Z0, Z0
+	VADDPS  Z19, Z0, Z0
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VSHUFPS $0xdd, Z3, Z2, Z19
+	VSHUFPS $0x88, Z3, Z2, Z2
+	VADDPS  Z19, Z2, Z2
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VSHUFPS $0xdd, Z5, Z4, Z19
+	VSHUFPS $0x88, Z5, Z4, Z4
+	VADDPS  Z19, Z4, Z4
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VSHUFPS $0xdd, Z7, Z6, Z19
+	VSHUFPS $0x88, Z7, Z6, Z6
+	VADDPS  Z19, Z6, Z6
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 16(BX), CX
+	VSHUFPS $0xdd, Z9, Z8, Z19
+	VSHUFPS $0x88, Z9, Z8, Z8
+	VADDPS  Z19, Z8, Z8
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 20(BX), CX
+	VSHUFPS $0xdd, Z11, Z10, Z19
+	VSHUFPS $0x88, Z11, Z10, Z10
+	VADDPS  Z19, Z10, Z10
+	VADDPS  (DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 24(BX), CX
+	VSHUFPS $0xdd, Z13, Z12, Z19
+	VSHUFPS $0x88, Z13, Z12, Z12
+	VADDPS  Z19, Z12, Z12
+	VADDPS  (DX)(CX*1), Z12, Z12
+	VMOVUPS Z12, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 28(BX), CX
+	VSHUFPS $0xdd, Z15, Z14, Z19
+	VSHUFPS $0x88, Z15, Z14, Z14
+	VADDPS  Z19, Z14, Z14
+	VADDPS  (DX)(CX*1), Z14, Z14
+	VMOVUPS Z14, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z8
+	VMOVUPS      64(DX), Z9
+	VBROADCASTSD (R8)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSD (R9)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z2
+	VFMADD231PS  Z11, Z9, Z3
+	VBROADCASTSD (R10)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSD (R11)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z6
+	VFMADD231PS  Z11, Z9, Z7
+	ADDQ         BP, DX
+
+second4:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z8
+	VMOVUPS      64(DX), Z9
+	VBROADCASTSD (R8)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSD (R9)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z2
+	VFMADD231PS  Z11, Z9, Z3
+	VBROADCASTSD (R10)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSD (R11)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z6
+	VFMADD231PS  Z11, Z9, Z7
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair4
+	MOVQ         40(AX), BX
+	ADDQ         $0x10, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x04, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked4
+	CMPB         80(AX), $0x00
+	JNE          add_false4
+	MOVLQSX      (BX), CX
+	VSHUFPS      $0xdd, Z1, Z0, Z11
+	VSHUFPS      $0x88, Z1, Z0, Z0
+	VADDPS       Z11, Z0, Z0
+	VMOVUPS      Z0, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VSHUFPS      $0xdd, Z3, Z2, Z11
+	VSHUFPS      $0x88, Z3, Z2, Z2
+	VADDPS       Z11, Z2, Z2
+	VMOVUPS      Z2, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VSHUFPS      $0xdd, Z5, Z4, Z11
+	VSHUFPS      $0x88, Z5, Z4, Z4
+	VADDPS       Z11, Z4, Z4
+	VMOVUPS      Z4, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VSHUFPS      $0xdd, Z7, Z6, Z11
+	VSHUFPS      $0x88, Z7, Z6, Z6
+	VADDPS       Z11, Z6, Z6
+	VMOVUPS      Z6, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VSHUFPS $0xdd, Z1, Z0, Z11
+	VSHUFPS $0x88, Z1, Z0, Z0
+	VADDPS  Z11, Z0, Z0
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VSHUFPS $0xdd, Z3, Z2, Z11
+	VSHUFPS $0x88, Z3, Z2, Z2
+	VADDPS  Z11, Z2, Z2
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VSHUFPS $0xdd, Z5, Z4, Z11
+	VSHUFPS $0x88, Z5, Z4, Z4
+	VADDPS  Z11, Z4, Z4
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VSHUFPS $0xdd, Z7, Z6, Z11
+	VSHUFPS $0x88, Z7, Z6, Z6
+	VADDPS  Z11, Z6, Z6
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z10
+	VPMOVD2M Z10, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VSHUFPS  $0xdd, Z1, Z0, Z11
+	VSHUFPS  $0x88, Z1, Z0, Z0
+	VADDPS   Z11, Z0, Z0
+	VMOVUPS  Z0, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VSHUFPS  $0xdd, Z3, Z2, Z11
+	VSHUFPS  $0x88, Z3, Z2, Z2
+	VADDPS   Z11, Z2, Z2
+	VMOVUPS  Z2, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VSHUFPS  $0xdd, Z5, Z4, Z11
+	VSHUFPS  $0x88, Z5, Z4, Z4
+	VADDPS   Z11, Z4, Z4
+	VMOVUPS  Z4, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VSHUFPS  $0xdd, Z7, Z6, Z11
+	VSHUFPS  $0x88, Z7, Z6, Z6
+	VADDPS   Z11, Z6, Z6
+	VMOVUPS  Z6, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VSHUFPS $0xdd, Z1, Z0, Z11
+	VSHUFPS $0x88, Z1, Z0, Z0
+	VADDPS  Z11, Z0, Z0
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VSHUFPS $0xdd, Z3, Z2, Z11
+	VSHUFPS $0x88, Z3, Z2, Z2
+	VADDPS  Z11, Z2, Z2
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VSHUFPS $0xdd, Z5, Z4, Z11
+	VSHUFPS $0x88, Z5, Z4, Z4
+	VADDPS  Z11, Z4, Z4
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VSHUFPS $0xdd, Z7, Z6, Z11
+	VSHUFPS $0x88, Z7, Z6, Z6
+	VADDPS  Z11, Z6, Z6
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func fold4AVX512(args uintptr)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·fold4AVX512(SB), NOSPLIT, $8-8
+	MOVQ args+0(FP), AX
+	MOVQ 32(AX), BX
+	MOVQ 56(AX), CX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, (SP)
+	MOVQ 104(AX), SI
+	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
+
+tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	MOVLQSX 16(BX), R12
+	ADDQ    CX, R12
+	MOVLQSX 20(BX), R13
+	ADDQ    CX, R13
+	MOVLQSX 24(BX), R14
+	ADDQ    CX, R14
+	MOVLQSX 28(BX), R15
+	ADDQ    CX, R15
+	ADDQ    $0x20, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair8
+	SUBQ    $0x04, BX
+	JMP     second8
+
+pair8:
+	MOVLQSX         (BX), CX
+	VMOVUPS         (DX), Z16
+	VMOVUPS         64(DX), Z17
+	VBROADCASTF32X4 (R8)(CX*1), Z18
+	VFMADD231PS     Z18, Z16, Z0
+	VFMADD231PS     Z18, Z17, Z1
+	VBROADCASTF32X4 (R9)(CX*1), Z19
+	VFMADD231PS     Z19, Z16, Z2
+	VFMADD231PS     Z19, Z17, Z3
+	VBROADCASTF32X4 (R10)(CX*1), Z18
+	VFMADD231PS     Z18, Z16, Z4
+	VFMADD231PS     Z18, Z17, Z5
+	VBROADCASTF32X4 (R11)(CX*1), Z19
+	VFMADD231PS     Z19, Z16, Z6
+	VFMADD231PS     Z19, Z17, Z7
+	VBROADCASTF32X4 (R12)(CX*1), Z18
+	VFMADD231PS     Z18, Z16, Z8
+	VFMADD231PS     Z18, Z17, Z9
+	VBROADCASTF32X4 (R13)(CX*1), Z19
+	VFMADD231PS     Z19, Z16, Z10
+	VFMADD231PS     Z19, Z17, Z11
+	VBROADCASTF32X4 (R14)(CX*1), Z18
+	VFMADD231PS     Z18, Z16, Z12
+	VFMADD231PS     Z18, Z17, Z13
+	VBROADCASTF32X4 (R15)(CX*1), Z19
+	VFMADD231PS     Z19, Z16, Z14
+	VFMADD231PS     Z19, Z17, Z15
+	ADDQ            BP, DX
+
+second8:
+	MOVLQSX         4(BX), CX
+	VMOVUPS         (DX), Z16
+	VMOVUPS         64(DX), Z17
+	VBROADCASTF32X4 (R8)(CX*1), Z18
+	VFMADD231PS     Z18, Z16, Z0
+	VFMADD231PS     Z18, Z17, Z1
+	VBROADCASTF32X4 (R9)(CX*1), Z19
+	VFMADD231PS     Z19, Z16, Z2
+	VFMADD231PS     Z19, Z17, Z3
+	VBROADCASTF32X4 (R10)(CX*1), Z18
+	VFMADD231PS     Z18, Z16, Z4
+	VFMADD231PS     Z18, Z17, Z5
+	VBROADCASTF32X4 (R11)(CX*1), Z19
+	VFMADD231PS     Z19, Z16, Z6
+	VFMADD231PS     Z19, Z17, Z7
+	VBROADCASTF32X4 (R12)(CX*1), Z18
+	VFMADD231PS     Z18, Z16, Z8
+	VFMADD231PS     Z18, Z17, Z9
+	VBROADCASTF32X4 (R13)(CX*1), Z19
+	VFMADD231PS     Z19, Z16, Z10
+	VFMADD231PS     Z19, Z17, Z11
+	VBROADCASTF32X4 (R14)(CX*1), Z18
+	VFMADD231PS     Z18, Z16, Z12
+	VFMADD231PS     Z18, Z17, Z13
+	VBROADCASTF32X4 (R15)(CX*1), Z19
+	VFMADD231PS     Z19, Z16, Z14
+	VFMADD231PS     Z19, Z17, Z15
+	ADDQ            BP, DX
+	MOVQ            SI, CX
+	SHRQ            $0x10, CX
+	MOVQ            (DI)(CX*8), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            112(AX), SI
+	ADDQ            $0x08, BX
+	CMPQ            BX, (SP)
+	JNE             pair8
+	MOVQ            40(AX), BX
+	ADDQ            $0x20, 40(AX)
+	MOVQ            16(AX), DX
+	MOVQ            48(AX), R8
+	SUBQ            $0x08, 48(AX)
+	MOVQ            88(AX), CX
+	TESTQ           CX, CX
+	JNZ             masked8
+	CMPB            80(AX), $0x00
+	JNE             add_false8
+	MOVLQSX         (BX), CX
+	VSHUFPS         $0xdd, Z1, Z0, Z19
+	VSHUFPS         $0x88, Z1, Z0, Z0
+	VADDPS          Z19, Z0, Z0
+	VPSRLQ          $0x20, Z0, Z19
+	VADDPS          Z19, Z0, Z0
+	VPMOVQD         Z0, Y0
+	VMOVUPS         Y0, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         4(BX), CX
+	VSHUFPS         $0xdd, Z3, Z2, Z19
+	VSHUFPS         $0x88, Z3, Z2, Z2
+	VADDPS          Z19, Z2, Z2
+	VPSRLQ          $0x20, Z2, Z19
+	VADDPS          Z19, Z2, Z2
+	VPMOVQD         Z2, Y2
+	VMOVUPS         Y2, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         8(BX), CX
+	VSHUFPS         $0xdd, Z5, Z4, Z19
+	VSHUFPS         $0x88, Z5, Z4, Z4
+	VADDPS          Z19, Z4, Z4
+	VPSRLQ          $0x20, Z4, Z19
+	VADDPS          Z19, Z4, Z4
+	VPMOVQD         Z4, Y4
+	VMOVUPS         Y4, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         12(BX), CX
+	VSHUFPS         $0xdd, Z7, Z6, Z19
+	VSHUFPS         $0x88, Z7, Z6, Z6
+	VADDPS          Z19, Z6, Z6
+	VPSRLQ          $0x20, Z6, Z19
+	VADDPS          Z19, Z6, Z6
+	VPMOVQD         Z6, Y6
+	VMOVUPS         Y6, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         16(BX), CX
+	VSHUFPS         $0xdd, Z9, Z8, Z19
+	VSHUFPS         $0x88, Z9, Z8, Z8
+	VADDPS          Z19, Z8, Z8
+	VPSRLQ          $0x20, Z8, Z19
+	VADDPS          Z19, Z8, Z8
+	VPMOVQD         Z8, Y8
+	VMOVUPS         Y8, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         20(BX), CX
+	VSHUFPS         $0xdd, Z11, Z10, Z19
+	VSHUFPS         $0x88, Z11, Z10, Z10
+	VADDPS          Z19, Z10, Z10
+	VPSRLQ          $0x20, Z10, Z19
+	VADDPS          Z19, Z10, Z10
+	VPMOVQD         Z10, Y10
+	VMOVUPS         Y10, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         24(BX), CX
+	VSHUFPS         $0xdd, Z13, Z12, Z19
+	VSHUFPS         $0x88, Z13, Z12, Z12
+	VADDPS          Z19, Z12, Z12
+	VPSRLQ          $0x20, Z12, Z19
+	VADDPS          Z19, Z12, Z12
+	VPMOVQD         Z12, Y12
+	VMOVUPS         Y12, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         28(BX), CX
+	VSHUFPS         $0xdd, Z15, Z14, Z19
+	VSHUFPS         $0x88, Z15, Z14, Z14
+	VADDPS          Z19, Z14, Z14
+	VPSRLQ          $0x20, Z14, Z19
+	VADDPS          Z19, Z14, Z14
+	VPMOVQD         Z14, Y14
+	VMOVUPS         Y14, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	JMP             tile
+
+add_false8:
+	MOVLQSX (BX), CX
+	VSHUFPS $0xdd, Z1, Z0, Z19
+	VSHUFPS $0x88, Z1, Z0, Z0
+	VADDPS  Z19, Z0, Z0
+	VPSRLQ  $0x20, Z0, Z19
+	VADDPS  Z19, Z0, Z0
+	VPMOVQD Z0, Y0
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VSHUFPS $0xdd, Z3, Z2, Z19
+	VSHUFPS $0x88, Z3, Z2, Z2
+	VADDPS  Z19, Z2, Z2
+	VPSRLQ  $0x20, Z2, Z19
+	VADDPS  Z19, Z2, Z2
+	VPMOVQD Z2, Y2
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VSHUFPS $0xdd, Z5, Z4, Z19
+	VSHUFPS $0x88, Z5, Z4, Z4
+	VADDPS  Z19, Z4, Z4
+	VPSRLQ  $0x20, Z4, Z19
+	VADDPS  Z19, Z4, Z4
+	VPMOVQD Z4, Y4
+	VADDPS  (DX)(CX*1), Y4, Y4
+	VMOVUPS Y4, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VSHUFPS $0xdd, Z7, Z6, Z19
+	VSHUFPS $0x88, Z7, Z6, Z6
+	VADDPS  Z19, Z6, Z6
+	VPSRLQ  $0x20, Z6, Z19
+	VADDPS  Z19, Z6, Z6
+	VPMOVQD Z6, Y6
+	VADDPS  (DX)(CX*1), Y6, Y6
+	VMOVUPS Y6, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 16(BX), CX
+	VSHUFPS $0xdd, Z9, Z8, Z19
+	VSHUFPS $0x88, Z9, Z8, Z8
+	VADDPS  Z19, Z8, Z8
+	VPSRLQ  $0x20, Z8, Z19
+	VADDPS  Z19, Z8, Z8
+	VPMOVQD Z8, Y8
+	VADDPS  (DX)(CX*1), Y8, Y8
+	VMOVUPS Y8, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 20(BX), CX
+	VSHUFPS $0xdd, Z11, Z10, Z19
+	VSHUFPS $0x88, Z11, Z10, Z10
+	VADDPS  Z19, Z10, Z10
+	VPSRLQ  $0x20, Z10, Z19
+	VADDPS  Z19, Z10, Z10
+	VPMOVQD Z10, Y10
+	VADDPS  (DX)(CX*1), Y10, Y10
+	VMOVUPS Y10, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 24(BX), CX
+	VSHUFPS $0xdd, Z13, Z12, Z19
+	VSHUFPS $0x88, Z13, Z12, Z12
+	VADDPS  Z19, Z12, Z12
+	VPSRLQ  $0x20, Z12, Z19
+	VADDPS  Z19, Z12, Z12
+	VPMOVQD Z12, Y12
+	VADDPS  (DX)(CX*1), Y12, Y12
+	VMOVUPS Y12, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 28(BX), CX
+	VSHUFPS $0xdd, Z15, Z14, Z19
+	VSHUFPS $0x88, Z15, Z14, Z14
+	VADDPS  Z19, Z14, Z14
+	VPSRLQ  $0x20, Z14, Z19
+	VADDPS  Z19, Z14, Z14
+	VPMOVQD Z14, Y14
+	VADDPS  (DX)(CX*1), Y14, Y14
+	VMOVUPS Y14, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked8:
+	VMOVUPS  (CX), Z18
+	VPMOVD2M Z18, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true8
+	MOVLQSX  (BX), CX
+	VSHUFPS  $0xdd, Z1, Z0, Z19
+	VSHUFPS  $0x88, Z1, Z0, Z0
+	VADDPS   Z19, Z0, Z0
+	VPSRLQ   $0x20, Z0, Z19
+	VADDPS   Z19, Z0, Z0
+	VPMOVQD  Z0, Y0
+	VMOVUPS  Y0, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VSHUFPS  $0xdd, Z3, Z2, Z19
+	VSHUFPS  $0x88, Z3, Z2, Z2
+	VADDPS   Z19, Z2, Z2
+	VPSRLQ   $0x20, Z2, Z19
+	VADDPS   Z19, Z2, Z2
+	VPMOVQD  Z2, Y2
+	VMOVUPS  Y2, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VSHUFPS  $0xdd, Z5, Z4, Z19
+	VSHUFPS  $0x88, Z5, Z4, Z4
+	VADDPS   Z19, Z4, Z4
+	VPSRLQ   $0x20, Z4, Z19
+	VADDPS   Z19, Z4, Z4
+	VPMOVQD  Z4, Y4
+	VMOVUPS  Y4, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VSHUFPS  $0xdd, Z7, Z6, Z19
+	VSHUFPS  $0x88, Z7, Z6, Z6
+	VADDPS   Z19, Z6, Z6
+	VPSRLQ   $0x20, Z6, Z19
+	VADDPS   Z19, Z6, Z6
+	VPMOVQD  Z6, Y6
+	VMOVUPS  Y6, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  16(BX), CX
+	VSHUFPS  $0xdd, Z9, Z8, Z19
+	VSHUFPS  $0x88, Z9, Z8, Z8
+	VADDPS   Z19, Z8, Z8
+	VPSRLQ   $0x20, Z8, Z19
+	VADDPS   Z19, Z8, Z8
+	VPMOVQD  Z8, Y8
+	VMOVUPS  Y8, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  20(BX), CX
+	VSHUFPS  $0xdd, Z11, Z10, Z19
+	VSHUFPS  $0x88, Z11, Z10, Z10
+	VADDPS   Z19, Z10, Z10
+	VPSRLQ   $0x20, Z10, Z19
+	VADDPS   Z19, Z10, Z10
+	VPMOVQD  Z10, Y10
+	VMOVUPS  Y10, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  24(BX), CX
+	VSHUFPS  $0xdd, Z13, Z12, Z19
+	VSHUFPS  $0x88, Z13, Z12, Z12
+	VADDPS   Z19, Z12, Z12
+	VPSRLQ   $0x20, Z12, Z19
+	VADDPS   Z19, Z12, Z12
+	VPMOVQD  Z12, Y12
+	VMOVUPS  Y12, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  28(BX), CX
+	VSHUFPS  $0xdd, Z15, Z14, Z19
+	VSHUFPS  $0x88, Z15, Z14, Z14
+	VADDPS   Z19, Z14, Z14
+	VPSRLQ   $0x20, Z14, Z19
+	VADDPS   Z19, Z14, Z14
+	VPMOVQD  Z14, Y14
+	VMOVUPS  Y14, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true8:
+	MOVLQSX (BX), CX
+	VSHUFPS $0xdd, Z1, Z0, Z19
+	VSHUFPS $0x88, Z1, Z0, Z0
+	VADDPS  Z19, Z0, Z0
+	VPSRLQ  $0x20, Z0, Z19
+	VADDPS  Z19, Z0, Z0
+	VPMOVQD Z0, Y0
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VSHUFPS $0xdd, Z3, Z2, Z19
+	VSHUFPS $0x88, Z3, Z2, Z2
+	VADDPS  Z19, Z2, Z2
+	VPSRLQ  $0x20, Z2, Z19
+	VADDPS  Z19, Z2, Z2
+	VPMOVQD Z2, Y2
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VSHUFPS $0xdd, Z5, Z4, Z19
+	VSHUFPS $0x88, Z5, Z4, Z4
+	VADDPS  Z19, Z4, Z4
+	VPSRLQ  $0x20, Z4, Z19
+	VADDPS  Z19, Z4, Z4
+	VPMOVQD Z4, Y4
+	VADDPS  (DX)(CX*1), Y4, Y4
+	VMOVUPS Y4, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VSHUFPS $0xdd, Z7, Z6, Z19
+	VSHUFPS $0x88, Z7, Z6, Z6
+	VADDPS  Z19, Z6, Z6
+	VPSRLQ  $0x20, Z6, Z19
+	VADDPS  Z19, Z6, Z6
+	VPMOVQD Z6, Y6
+	VADDPS  (DX)(CX*1), Y6, Y6
+	VMOVUPS Y6, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 16(BX), CX
+	VSHUFPS $0xdd, Z9, Z8, Z19
+	VSHUFPS $0x88, Z9, Z8, Z8
+	VADDPS  Z19, Z8, Z8
+	VPSRLQ  $0x20, Z8, Z19
+	VADDPS  Z19, Z8, Z8
+	VPMOVQD Z8, Y8
+	VADDPS  (DX)(CX*1), Y8, Y8
+	VMOVUPS Y8, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 20(BX), CX
+	VSHUFPS $0xdd, Z11, Z10, Z19
+	VSHUFPS $0x88, Z11, Z10, Z10
+	VADDPS  Z19, Z10, Z10
+	VPSRLQ  $0x20, Z10, Z19
+	VADDPS  Z19, Z10, Z10
+	VPMOVQD Z10, Y10
+	VADDPS  (DX)(CX*1), Y10, Y10
+	VMOVUPS Y10, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 24(BX), CX
+	VSHUFPS $0xdd, Z13, Z12, Z19
+	VSHUFPS $0x88, Z13, Z12, Z12
+	VADDPS  Z19, Z12, Z12
+	VPSRLQ  $0x20, Z12, Z19
+	VADDPS  Z19, Z12, Z12
+	VPMOVQD Z12, Y12
+	VADDPS  (DX)(CX*1), Y12, Y12
+	VMOVUPS Y12, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 28(BX), CX
+	VSHUFPS $0xdd, Z15, Z14, Z19
+	VSHUFPS $0x88, Z15, Z14, Z14
+	VADDPS  Z19, Z14, Z14
+	VPSRLQ  $0x20, Z14, Z19
+	VADDPS  Z19, Z14, Z14
+	VPMOVQD Z14, Y14
+	VADDPS  (DX)(CX*1), Y14, Y14
+	VMOVUPS Y14, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX         (BX), CX
+	VMOVUPS         (DX), Z8
+	VMOVUPS         64(DX), Z9
+	VBROADCASTF32X4 (R8)(CX*1), Z10
+	VFMADD231PS     Z10, Z8, Z0
+	VFMADD231PS     Z10, Z9, Z1
+	VBROADCASTF32X4 (R9)(CX*1), Z11
+	VFMADD231PS     Z11, Z8, Z2
+	VFMADD231PS     Z11, Z9, Z3
+	VBROADCASTF32X4 (R10)(CX*1), Z10
+	VFMADD231PS     Z10, Z8, Z4
+	VFMADD231PS     Z10, Z9, Z5
+	VBROADCASTF32X4 (R11)(CX*1), Z11
+	VFMADD231PS     Z11, Z8, Z6
+	VFMADD231PS     Z11, Z9, Z7
+	ADDQ            BP, DX
+
+second4:
+	MOVLQSX         4(BX), CX
+	VMOVUPS         (DX), Z8
+	VMOVUPS         64(DX), Z9
+	VBROADCASTF32X4 (R8)(CX*1), Z10
+	VFMADD231PS     Z10, Z8, Z0
+	VFMADD231PS     Z10, Z9, Z1
+	VBROADCASTF32X4 (R9)(CX*1), Z11
+	VFMADD231PS     Z11, Z8, Z2
+	VFMADD231PS     Z11, Z9, Z3
+	VBROADCASTF32X4 (R10)(CX*1), Z10
+	VFMADD231PS     Z10, Z8, Z4
+	VFMADD231PS     Z10, Z9, Z5
+	VBROADCASTF32X4 (R11)(CX*1), Z11
+	VFMADD231PS     Z11, Z8, Z6
+	VFMADD231PS     Z11, Z9, Z7
+	ADDQ            BP, DX
+	MOVQ            SI, CX
+	SHRQ            $0x10, CX
+	MOVQ            (DI)(CX*8), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            112(AX), SI
+	ADDQ            $0x08, BX
+	CMPQ            BX, (SP)
+	JNE             pair4
+	MOVQ            40(AX), BX
+	ADDQ            $0x10, 40(AX)
+	MOVQ            16(AX), DX
+	MOVQ            48(AX), R8
+	SUBQ            $0x04, 48(AX)
+	MOVQ            88(AX), CX
+	TESTQ           CX, CX
+	JNZ             masked4
+	CMPB            80(AX), $0x00
+	JNE             add_false4
+	MOVLQSX         (BX), CX
+	VSHUFPS         $0xdd, Z1, Z0, Z11
+	VSHUFPS         $0x88, Z1, Z0, Z0
+	VADDPS          Z11, Z0, Z0
+	VPSRLQ          $0x20, Z0, Z11
+	VADDPS          Z11, Z0, Z0
+	VPMOVQD         Z0, Y0
+	VMOVUPS         Y0, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         4(BX), CX
+	VSHUFPS         $0xdd, Z3, Z2, Z11
+	VSHUFPS         $0x88, Z3, Z2, Z2
+	VADDPS          Z11, Z2, Z2
+	VPSRLQ          $0x20, Z2, Z11
+	VADDPS          Z11, Z2, Z2
+	VPMOVQD         Z2, Y2
+	VMOVUPS         Y2, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         8(BX), CX
+	VSHUFPS         $0xdd, Z5, Z4, Z11
+	VSHUFPS         $0x88, Z5, Z4, Z4
+	VADDPS          Z11, Z4, Z4
+	VPSRLQ          $0x20, Z4, Z11
+	VADDPS          Z11, Z4, Z4
+	VPMOVQD         Z4, Y4
+	VMOVUPS         Y4, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         12(BX), CX
+	VSHUFPS         $0xdd, Z7, Z6, Z11
+	VSHUFPS         $0x88, Z7, Z6, Z6
+	VADDPS          Z11, Z6, Z6
+	VPSRLQ          $0x20, Z6, Z11
+	VADDPS          Z11, Z6, Z6
+	VPMOVQD         Z6, Y6
+	VMOVUPS         Y6, (DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	JMP             tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VSHUFPS $0xdd, Z1, Z0, Z11
+	VSHUFPS $0x88, Z1, Z0, Z0
+	VADDPS  Z11, Z0, Z0
+	VPSRLQ  $0x20, Z0, Z11
+	VADDPS  Z11, Z0, Z0
+	VPMOVQD Z0, Y0
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VSHUFPS $0xdd, Z3, Z2, Z11
+	VSHUFPS $0x88, Z3, Z2, Z2
+	VADDPS  Z11, Z2, Z2
+	VPSRLQ  $0x20, Z2, Z11
+	VADDPS  Z11, Z2, Z2
+	VPMOVQD Z2, Y2
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VSHUFPS $0xdd, Z5, Z4, Z11
+	VSHUFPS $0x88, Z5, Z4, Z4
+	VADDPS  Z11, Z4, Z4
+	VPSRLQ  $0x20, Z4, Z11
+	VADDPS  Z11, Z4, Z4
+	VPMOVQD Z4, Y4
+	VADDPS  (DX)(CX*1), Y4, Y4
+	VMOVUPS Y4, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VSHUFPS $0xdd, Z7, Z6, Z11
+	VSHUFPS $0x88, Z7, Z6, Z6
+	VADDPS  Z11, Z6, Z6
+	VPSRLQ  $0x20, Z6, Z11
+	VADDPS  Z11, Z6, Z6
+	VPMOVQD Z6, Y6
+	VADDPS  (DX)(CX*1), Y6, Y6
+	VMOVUPS Y6, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z10
+	VPMOVD2M Z10, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VSHUFPS  $0xdd, Z1, Z0, Z11
+	VSHUFPS  $0x88, Z1, Z0, Z0
+	VADDPS   Z11, Z0, Z0
+	VPSRLQ   $0x20, Z0, Z11
+	VADDPS   Z11, Z0, Z0
+	VPMOVQD  Z0, Y0
+	VMOVUPS  Y0, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VSHUFPS  $0xdd, Z3, Z2, Z11
+	VSHUFPS  $0x88, Z3, Z2, Z2
+	VADDPS   Z11, Z2, Z2
+	VPSRLQ   $0x20, Z2, Z11
+	VADDPS   Z11, Z2, Z2
+	VPMOVQD  Z2, Y2
+	VMOVUPS  Y2, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VSHUFPS  $0xdd, Z5, Z4, Z11
+	VSHUFPS  $0x88, Z5, Z4, Z4
+	VADDPS   Z11, Z4, Z4
+	VPSRLQ   $0x20, Z4, Z11
+	VADDPS   Z11, Z4, Z4
+	VPMOVQD  Z4, Y4
+	VMOVUPS  Y4, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VSHUFPS  $0xdd, Z7, Z6, Z11
+	VSHUFPS  $0x88, Z7, Z6, Z6
+	VADDPS   Z11, Z6, Z6
+	VPSRLQ   $0x20, Z6, Z11
+	VADDPS   Z11, Z6, Z6
+	VPMOVQD  Z6, Y6
+	VMOVUPS  Y6, K1, (DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VSHUFPS $0xdd, Z1, Z0, Z11
+	VSHUFPS $0x88, Z1, Z0, Z0
+	VADDPS  Z11, Z0, Z0
+	VPSRLQ  $0x20, Z0, Z11
+	VADDPS  Z11, Z0, Z0
+	VPMOVQD Z0, Y0
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VSHUFPS $0xdd, Z3, Z2, Z11
+	VSHUFPS $0x88, Z3, Z2, Z2
+	VADDPS  Z11, Z2, Z2
+	VPSRLQ  $0x20, Z2, Z11
+	VADDPS  Z11, Z2, Z2
+	VPMOVQD Z2, Y2
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VSHUFPS $0xdd, Z5, Z4, Z11
+	VSHUFPS $0x88, Z5, Z4, Z4
+	VADDPS  Z11, Z4, Z4
+	VPSRLQ  $0x20, Z4, Z11
+	VADDPS  Z11, Z4, Z4
+	VPMOVQD Z4, Y4
+	VADDPS  (DX)(CX*1), Y4, Y4
+	VMOVUPS Y4, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VSHUFPS $0xdd, Z7, Z6, Z11
+	VSHUFPS $0x88, Z7, Z6, Z6
+	VADDPS  Z11, Z6, Z6
+	VPSRLQ  $0x20, Z6, Z11
+	VADDPS  Z11, Z6, Z6
+	VPMOVQD Z6, Y6
+	VADDPS  (DX)(CX*1), Y6, Y6
+	VMOVUPS Y6, K1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func spread2AVX512(args uintptr)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·spread2AVX512(SB), NOSPLIT, $8-8
+	MOVQ args+0(FP), AX
+	MOVQ 32(AX), BX
+	MOVQ 56(AX), CX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, (SP)
+	MOVQ 104(AX), SI
+	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
+
+tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	MOVLQSX 16(BX), R12
+	ADDQ    CX, R12
+	MOVLQSX 20(BX), R13
+	ADDQ    CX, R13
+	MOVLQSX 24(BX), R14
+	ADDQ    CX, R14
+	MOVLQSX 28(BX), R15
+	ADDQ    CX, R15
+	MOVLQSX 32(BX), BP
+	ADDQ    CX, BP
+	ADDQ    $0x24, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair9
+	SUBQ    $0x04, BX
+	JMP     second9
+
+pair9:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z19
+	VPERMILPS    $0x50, Z19, Z18
+	VPERMILPS    $0xfa, Z19, Z19
+	VBROADCASTSD (R8)(CX*1), Z20
+	VFMADD231PS  Z20, Z18, Z0
+	VFMADD231PS  Z20, Z19, Z1
+	VBROADCASTSD (R9)(CX*1), Z21
+	VFMADD231PS  Z21, Z18, Z2
+	VFMADD231PS  Z21, Z19, Z3
+	VBROADCASTSD (R10)(CX*1), Z20
+	VFMADD231PS  Z20, Z18, Z4
+	VFMADD231PS  Z20, Z19, Z5
+	VBROADCASTSD (R11)(CX*1), Z21
+	VFMADD231PS  Z21, Z18, Z6
+	VFMADD231PS  Z21, Z19, Z7
+	VBROADCASTSD (R12)(CX*1), Z20
+	VFMADD231PS  Z20, Z18, Z8
+	VFMADD231PS  Z20, Z19, Z9
+	VBROADCASTSD (R13)(CX*1), Z21
+	VFMADD231PS  Z21, Z18, Z10
+	VFMADD231PS  Z21, Z19, Z11
+	VBROADCASTSD (R14)(CX*1), Z20
+	VFMADD231PS  Z20, Z18, Z12
+	VFMADD231PS  Z20, Z19, Z13
+	VBROADCASTSD (R15)(CX*1), Z21
+	VFMADD231PS  Z21, Z18, Z14
+	VFMADD231PS  Z21, Z19, Z15
+	VBROADCASTSD (BP)(CX*1), Z20
+	VFMADD231PS  Z20, Z18, Z16
+	VFMADD231PS  Z20, Z19, Z17
+	ADDQ         72(AX), DX
+
+second9:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z19
+	VPERMILPS    $0x50, Z19, Z18
+	VPERMILPS    $0xfa, Z19, Z19
+	VBROADCASTSD (R8)(CX*1), Z20
+	VFMADD231PS  Z20, Z18, Z0
+	VFMADD231PS  Z20, Z19, Z1
+	VBROADCASTSD (R9)(CX*1), Z21
+	VFMADD231PS  Z21, Z18, Z2
+	VFMADD231PS  Z21, Z19, Z3
+	VBROADCASTSD (R10)(CX*1), Z20
+	VFMADD231PS  Z20, Z18, Z4
+	VFMADD231PS  Z20, Z19, Z5
+	VBROADCASTSD (R11)(CX*1), Z21
+	VFMADD231PS  Z21, Z18, Z6
+	VFMADD231PS  Z21, Z19, Z7
+	VBROADCASTSD (R12)(CX*1), Z20
+	VFMADD231PS  Z20, Z18, Z8
+	VFMADD231PS  Z20, Z19, Z9
+	VBROADCASTSD (R13)(CX*1), Z21
+	VFMADD231PS  Z21, Z18, Z10
+	VFMADD231PS  Z21, Z19, Z11
+	VBROADCASTSD (R14)(CX*1), Z20
+	VFMADD231PS  Z20, Z18, Z12
+	VFMADD231PS  Z20, Z19, Z13
+	VBROADCASTSD (R15)(CX*1), Z21
+	VFMADD231PS  Z21, Z18, Z14
+	VFMADD231PS  Z21, Z19, Z15
+	VBROADCASTSD (BP)(CX*1), Z20
+	VFMADD231PS  Z20, Z18, Z16
+	VFMADD231PS  Z20, Z19, Z17
+	ADDQ         72(AX), DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair9
+	MOVQ         40(AX), BX
+	ADDQ         $0x24, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x09, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked9
+	CMPB         80(AX), $0x00
+	JNE          add_false9
+	MOVLQSX      (BX), CX
+	VMOVUPS      Z0, (DX)(CX*1)
+	VMOVUPS      Z1, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Z2, (DX)(CX*1)
+	VMOVUPS      Z3, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Z4, (DX)(CX*1)
+	VMOVUPS      Z5, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VMOVUPS      Z6, (DX)(CX*1)
+	VMOVUPS      Z7, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      16(BX), CX
+	VMOVUPS      Z8, (DX)(CX*1)
+	VMOVUPS      Z9, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      20(BX), CX
+	VMOVUPS      Z10, (DX)(CX*1)
+	VMOVUPS      Z11, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      24(BX), CX
+	VMOVUPS      Z12, (DX)(CX*1)
+	VMOVUPS      Z13, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      28(BX), CX
+	VMOVUPS      Z14, (DX)(CX*1)
+	VMOVUPS      Z15, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      32(BX), CX
+	VMOVUPS      Z16, (DX)(CX*1)
+	VMOVUPS      Z17, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false9:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 16(BX), CX
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 20(BX), CX
+	VADDPS  (DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 24(BX), CX
+	VADDPS  (DX)(CX*1), Z12, Z12
+	VMOVUPS Z12, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z13, Z13
+	VMOVUPS Z13, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 28(BX), CX
+	VADDPS  (DX)(CX*1), Z14, Z14
+	VMOVUPS Z14, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z15, Z15
+	VMOVUPS Z15, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 32(BX), CX
+	VADDPS  (DX)(CX*1), Z16, Z16
+	VMOVUPS Z16, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z17, Z17
+	VMOVUPS Z17, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked9:
+	VMOVUPS  (CX), Z20
+	VPMOVD2M Z20, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true9
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z2, (DX)(CX*1)
+	VMOVUPS  Z3, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z6, (DX)(CX*1)
+	VMOVUPS  Z7, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  16(BX), CX
+	VMOVUPS  Z8, (DX)(CX*1)
+	VMOVUPS  Z9, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  20(BX), CX
+	VMOVUPS  Z10, (DX)(CX*1)
+	VMOVUPS  Z11, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  24(BX), CX
+	VMOVUPS  Z12, (DX)(CX*1)
+	VMOVUPS  Z13, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  28(BX), CX
+	VMOVUPS  Z14, (DX)(CX*1)
+	VMOVUPS  Z15, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  32(BX), CX
+	VMOVUPS  Z16, (DX)(CX*1)
+	VMOVUPS  Z17, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true9:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 16(BX), CX
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 20(BX), CX
+	VADDPS  (DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 24(BX), CX
+	VADDPS  (DX)(CX*1), Z12, Z12
+	VMOVUPS Z12, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z13, Z13
+	VMOVUPS Z13, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 28(BX), CX
+	VADDPS  (DX)(CX*1), Z14, Z14
+	VMOVUPS Z14, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z15, Z15
+	VMOVUPS Z15, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 32(BX), CX
+	VADDPS  (DX)(CX*1), Z16, Z16
+	VMOVUPS Z16, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z17, Z17
+	VMOVUPS Z17, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Z9
+	VPERMILPS    $0x50, Z9, Z8
+	VPERMILPS    $0xfa, Z9, Z9
+	VBROADCASTSD (R8)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSD (R9)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z2
+	VFMADD231PS  Z11, Z9, Z3
+	VBROADCASTSD (R10)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSD (R11)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z6
+	VFMADD231PS  Z11, Z9, Z7
+	ADDQ         BP, DX
+
+second4:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Z9
+	VPERMILPS    $0x50, Z9, Z8
+	VPERMILPS    $0xfa, Z9, Z9
+	VBROADCASTSD (R8)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSD (R9)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z2
+	VFMADD231PS  Z11, Z9, Z3
+	VBROADCASTSD (R10)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSD (R11)(CX*1), Z11
+	VFMADD231PS  Z11, Z8, Z6
+	VFMADD231PS  Z11, Z9, Z7
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair4
+	MOVQ         40(AX), BX
+	ADDQ         $0x10, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x04, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked4
+	CMPB         80(AX), $0x00
+	JNE          add_false4
+	MOVLQSX      (BX), CX
+	VMOVUPS      Z0, (DX)(CX*1)
+	VMOVUPS      Z1, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Z2, (DX)(CX*1)
+	VMOVUPS      Z3, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Z4, (DX)(CX*1)
+	VMOVUPS      Z5, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VMOVUPS      Z6, (DX)(CX*1)
+	VMOVUPS      Z7, 64(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z10
+	VPMOVD2M Z10, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z2, (DX)(CX*1)
+	VMOVUPS  Z3, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z6, (DX)(CX*1)
+	VMOVUPS  Z7, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func spread4AVX512(args uintptr)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·spread4AVX512(SB), NOSPLIT, $8-8
+	MOVQ args+0(FP), AX
+	MOVQ 32(AX), BX
+	MOVQ 56(AX), CX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, (SP)
+	MOVQ 104(AX), SI
+	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
+
+tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	MOVLQSX 16(BX), R12
+	ADDQ    CX, R12
+	MOVLQSX 20(BX), R13
+	ADDQ    CX, R13
+	MOVLQSX 24(BX), R14
+	ADDQ    CX, R14
+	MOVLQSX 28(BX), R15
+	ADDQ    CX, R15
+	MOVLQSX 32(BX), BP
+	ADDQ    CX, BP
+	ADDQ    $0x24, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair9
+	SUBQ    $0x04, BX
+	JMP     second9
+
+pair9:
+	MOVLQSX         (BX), CX
+	VPMOVZXDQ       (DX), Z19
+	VPERMILPS       $0x00, Z19, Z18
+	VPERMILPS       $0xaa, Z19, Z19
+	VBROADCASTF32X4 (R8)(CX*1), Z20
+	VFMADD231PS     Z20, Z18, Z0
+	VFMADD231PS     Z20, Z19, Z1
+	VBROADCASTF32X4 (R9)(CX*1), Z21
+	VFMADD231PS     Z21, Z18, Z2
+	VFMADD231PS     Z21, Z19, Z3
+	VBROADCASTF32X4 (R10)(CX*1), Z20
+	VFMADD231PS     Z20, Z18, Z4
+	VFMADD231PS     Z20, Z19, Z5
+	VBROADCASTF32X4 (R11)(CX*1), Z21
+	VFMADD231PS     Z21, Z18, Z6
+	VFMADD231PS     Z21, Z19, Z7
+	VBROADCASTF32X4 (R12)(CX*1), Z20
+	VFMADD231PS     Z20, Z18, Z8
+	VFMADD231PS     Z20, Z19, Z9
+	VBROADCASTF32X4 (R13)(CX*1), Z21
+	VFMADD231PS     Z21, Z18, Z10
+	VFMADD231PS     Z21, Z19, Z11
+	VBROADCASTF32X4 (R14)(CX*1), Z20
+	VFMADD231PS     Z20, Z18, Z12
+	VFMADD231PS     Z20, Z19, Z13
+	VBROADCASTF32X4 (R15)(CX*1), Z21
+	VFMADD231PS     Z21, Z18, Z14
+	VFMADD231PS     Z21, Z19, Z15
+	VBROADCASTF32X4 (BP)(CX*1), Z20
+	VFMADD231PS     Z20, Z18, Z16
+	VFMADD231PS     Z20, Z19, Z17
+	ADDQ            72(AX), DX
+
+second9:
+	MOVLQSX         4(BX), CX
+	VPMOVZXDQ       (DX), Z19
+	VPERMILPS       $0x00, Z19, Z18
+	VPERMILPS       $0xaa, Z19, Z19
+	VBROADCASTF32X4 (R8)(CX*1), Z20
+	VFMADD231PS     Z20, Z18, Z0
+	VFMADD231PS     Z20, Z19, Z1
+	VBROADCASTF32X4 (R9)(CX*1), Z21
+	VFMADD231PS     Z21, Z18, Z2
+	VFMADD231PS     Z21, Z19, Z3
+	VBROADCASTF32X4 (R10)(CX*1), Z20
+	VFMADD231PS     Z20, Z18, Z4
+	VFMADD231PS     Z20, Z19, Z5
+	VBROADCASTF32X4 (R11)(CX*1), Z21
+	VFMADD231PS     Z21, Z18, Z6
+	VFMADD231PS     Z21, Z19, Z7
+	VBROADCASTF32X4 (R12)(CX*1), Z20
+	VFMADD231PS     Z20, Z18, Z8
+	VFMADD231PS     Z20, Z19, Z9
+	VBROADCASTF32X4 (R13)(CX*1), Z21
+	VFMADD231PS     Z21, Z18, Z10
+	VFMADD231PS     Z21, Z19, Z11
+	VBROADCASTF32X4 (R14)(CX*1), Z20
+	VFMADD231PS     Z20, Z18, Z12
+	VFMADD231PS     Z20, Z19, Z13
+	VBROADCASTF32X4 (R15)(CX*1), Z21
+	VFMADD231PS     Z21, Z18, Z14
+	VFMADD231PS     Z21, Z19, Z15
+	VBROADCASTF32X4 (BP)(CX*1), Z20
+	VFMADD231PS     Z20, Z18, Z16
+	VFMADD231PS     Z20, Z19, Z17
+	ADDQ            72(AX), DX
+	MOVQ            SI, CX
+	SHRQ            $0x10, CX
+	MOVQ            (DI)(CX*8), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            112(AX), SI
+	ADDQ            $0x08, BX
+	CMPQ            BX, (SP)
+	JNE             pair9
+	MOVQ            40(AX), BX
+	ADDQ            $0x24, 40(AX)
+	MOVQ            16(AX), DX
+	MOVQ            48(AX), R8
+	SUBQ            $0x09, 48(AX)
+	MOVQ            88(AX), CX
+	TESTQ           CX, CX
+	JNZ             masked9
+	CMPB            80(AX), $0x00
+	JNE             add_false9
+	MOVLQSX         (BX), CX
+	VMOVUPS         Z0, (DX)(CX*1)
+	VMOVUPS         Z1, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         4(BX), CX
+	VMOVUPS         Z2, (DX)(CX*1)
+	VMOVUPS         Z3, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         8(BX), CX
+	VMOVUPS         Z4, (DX)(CX*1)
+	VMOVUPS         Z5, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         12(BX), CX
+	VMOVUPS         Z6, (DX)(CX*1)
+	VMOVUPS         Z7, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         16(BX), CX
+	VMOVUPS         Z8, (DX)(CX*1)
+	VMOVUPS         Z9, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         20(BX), CX
+	VMOVUPS         Z10, (DX)(CX*1)
+	VMOVUPS         Z11, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         24(BX), CX
+	VMOVUPS         Z12, (DX)(CX*1)
+	VMOVUPS         Z13, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         28(BX), CX
+	VMOVUPS         Z14, (DX)(CX*1)
+	VMOVUPS         Z15, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         32(BX), CX
+	VMOVUPS         Z16, (DX)(CX*1)
+	VMOVUPS         Z17, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	JMP             tile
+
+add_false9:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 16(BX), CX
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 20(BX), CX
+	VADDPS  (DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 24(BX), CX
+	VADDPS  (DX)(CX*1), Z12, Z12
+	VMOVUPS Z12, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z13, Z13
+	VMOVUPS Z13, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 28(BX), CX
+	VADDPS  (DX)(CX*1), Z14, Z14
+	VMOVUPS Z14, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z15, Z15
+	VMOVUPS Z15, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 32(BX), CX
+	VADDPS  (DX)(CX*1), Z16, Z16
+	VMOVUPS Z16, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z17, Z17
+	VMOVUPS Z17, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked9:
+	VMOVUPS  (CX), Z20
+	VPMOVD2M Z20, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true9
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z2, (DX)(CX*1)
+	VMOVUPS  Z3, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z6, (DX)(CX*1)
+	VMOVUPS  Z7, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  16(BX), CX
+	VMOVUPS  Z8, (DX)(CX*1)
+	VMOVUPS  Z9, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  20(BX), CX
+	VMOVUPS  Z10, (DX)(CX*1)
+	VMOVUPS  Z11, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  24(BX), CX
+	VMOVUPS  Z12, (DX)(CX*1)
+	VMOVUPS  Z13, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  28(BX), CX
+	VMOVUPS  Z14, (DX)(CX*1)
+	VMOVUPS  Z15, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  32(BX), CX
+	VMOVUPS  Z16, (DX)(CX*1)
+	VMOVUPS  Z17, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true9:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 16(BX), CX
+	VADDPS  (DX)(CX*1), Z8, Z8
+	VMOVUPS Z8, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z9, Z9
+	VMOVUPS Z9, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 20(BX), CX
+	VADDPS  (DX)(CX*1), Z10, Z10
+	VMOVUPS Z10, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z11, Z11
+	VMOVUPS Z11, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 24(BX), CX
+	VADDPS  (DX)(CX*1), Z12, Z12
+	VMOVUPS Z12, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z13, Z13
+	VMOVUPS Z13, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 28(BX), CX
+	VADDPS  (DX)(CX*1), Z14, Z14
+	VMOVUPS Z14, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z15, Z15
+	VMOVUPS Z15, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 32(BX), CX
+	VADDPS  (DX)(CX*1), Z16, Z16
+	VMOVUPS Z16, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z17, Z17
+	VMOVUPS Z17, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX         (BX), CX
+	VPMOVZXDQ       (DX), Z9
+	VPERMILPS       $0x00, Z9, Z8
+	VPERMILPS       $0xaa, Z9, Z9
+	VBROADCASTF32X4 (R8)(CX*1), Z10
+	VFMADD231PS     Z10, Z8, Z0
+	VFMADD231PS     Z10, Z9, Z1
+	VBROADCASTF32X4 (R9)(CX*1), Z11
+	VFMADD231PS     Z11, Z8, Z2
+	VFMADD231PS     Z11, Z9, Z3
+	VBROADCASTF32X4 (R10)(CX*1), Z10
+	VFMADD231PS     Z10, Z8, Z4
+	VFMADD231PS     Z10, Z9, Z5
+	VBROADCASTF32X4 (R11)(CX*1), Z11
+	VFMADD231PS     Z11, Z8, Z6
+	VFMADD231PS     Z11, Z9, Z7
+	ADDQ            BP, DX
+
+second4:
+	MOVLQSX         4(BX), CX
+	VPMOVZXDQ       (DX), Z9
+	VPERMILPS       $0x00, Z9, Z8
+	VPERMILPS       $0xaa, Z9, Z9
+	VBROADCASTF32X4 (R8)(CX*1), Z10
+	VFMADD231PS     Z10, Z8, Z0
+	VFMADD231PS     Z10, Z9, Z1
+	VBROADCASTF32X4 (R9)(CX*1), Z11
+	VFMADD231PS     Z11, Z8, Z2
+	VFMADD231PS     Z11, Z9, Z3
+	VBROADCASTF32X4 (R10)(CX*1), Z10
+	VFMADD231PS     Z10, Z8, Z4
+	VFMADD231PS     Z10, Z9, Z5
+	VBROADCASTF32X4 (R11)(CX*1), Z11
+	VFMADD231PS     Z11, Z8, Z6
+	VFMADD231PS     Z11, Z9, Z7
+	ADDQ            BP, DX
+	MOVQ            SI, CX
+	SHRQ            $0x10, CX
+	MOVQ            (DI)(CX*8), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            112(AX), SI
+	ADDQ            $0x08, BX
+	CMPQ            BX, (SP)
+	JNE             pair4
+	MOVQ            40(AX), BX
+	ADDQ            $0x10, 40(AX)
+	MOVQ            16(AX), DX
+	MOVQ            48(AX), R8
+	SUBQ            $0x04, 48(AX)
+	MOVQ            88(AX), CX
+	TESTQ           CX, CX
+	JNZ             masked4
+	CMPB            80(AX), $0x00
+	JNE             add_false4
+	MOVLQSX         (BX), CX
+	VMOVUPS         Z0, (DX)(CX*1)
+	VMOVUPS         Z1, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         4(BX), CX
+	VMOVUPS         Z2, (DX)(CX*1)
+	VMOVUPS         Z3, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         8(BX), CX
+	VMOVUPS         Z4, (DX)(CX*1)
+	VMOVUPS         Z5, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	MOVLQSX         12(BX), CX
+	VMOVUPS         Z6, (DX)(CX*1)
+	VMOVUPS         Z7, 64(DX)(CX*1)
+	DECQ            R8
+	JZ              done
+	JMP             tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS  (CX), Z10
+	VPMOVD2M Z10, K1
+	CMPB     80(AX), $0x00
+	JNE      add_true4
+	MOVLQSX  (BX), CX
+	VMOVUPS  Z0, (DX)(CX*1)
+	VMOVUPS  Z1, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  4(BX), CX
+	VMOVUPS  Z2, (DX)(CX*1)
+	VMOVUPS  Z3, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  8(BX), CX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	MOVLQSX  12(BX), CX
+	VMOVUPS  Z6, (DX)(CX*1)
+	VMOVUPS  Z7, K1, 64(DX)(CX*1)
+	DECQ     R8
+	JZ       done
+	JMP      tile
+
+add_true4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Z0, Z0
+	VMOVUPS Z0, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z1, Z1
+	VMOVUPS Z1, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Z2, Z2
+	VMOVUPS Z2, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z3, Z3
+	VMOVUPS Z3, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Z4, Z4
+	VMOVUPS Z4, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z5, Z5
+	VMOVUPS Z5, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Z6, Z6
+	VMOVUPS Z6, (DX)(CX*1)
+	VADDPS  64(DX)(CX*1), Z7, Z7
+	VMOVUPS Z7, K1, 64(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func mix2AVX512(args uintptr)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mix2AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ (AX), SI
+	MOVQ 8(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+
+wide:
+	CMPQ    R8, $0x40
+	JL      single
+	MOVQ    SI, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output4:
+	VBROADCASTSS (BX), Z12
+	VMULPS       Z12, Z0, Z8
+	VMULPS       Z12, Z1, Z9
+	VMULPS       Z12, Z2, Z10
+	VMULPS       Z12, Z3, Z11
+	VBROADCASTSS 4(BX), Z12
+	VFMADD231PS  Z12, Z4, Z8
+	VFMADD231PS  Z12, Z5, Z9
+	VFMADD231PS  Z12, Z6, Z10
+	VFMADD231PS  Z12, Z7, Z11
+	VMOVUPS      Z8, (DX)
+	VMOVUPS      Z9, 64(DX)
+	VMOVUPS      Z10, 128(DX)
+	VMOVUPS      Z11, 192(DX)
+	ADDQ         $0x08, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output4
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000100, DI
+	SUBQ         $0x40, R8
+	JMP          wide
+
+single:
+	TESTQ    R8, R8
+	JLE      done
+	MOVQ     64(AX), CX
+	IMUL3Q   $0x00000004, R8, DX
+	SUBQ     DX, CX
+	VMOVUPS  (CX), Z4
+	VPMOVD2M Z4, K1
+	MOVQ     SI, DX
+	VMOVUPS  (DX), Z0
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z1
+	ADDQ     R9, DX
+	MOVQ     DI, DX
+	MOVQ     16(AX), BX
+	MOVQ     24(AX), CX
+
+output1:
+	VBROADCASTSS (BX), Z3
+	VMULPS       Z3, Z0, Z2
+	VBROADCASTSS 4(BX), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VMOVUPS      Z2, K1, (DX)
+	ADDQ         $0x08, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output1
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x10, R8
+	JMP          single
+
+done:
+	VZEROUPPER
+	RET
+
+// func mix3AVX512(args uintptr)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mix3AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ (AX), SI
+	MOVQ 8(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+
+wide:
+	CMPQ    R8, $0x40
+	JL      single
+	MOVQ    SI, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output4:
+	VBROADCASTSS (BX), Z16
+	VMULPS       Z16, Z0, Z12
+	VMULPS       Z16, Z1, Z13
+	VMULPS       Z16, Z2, Z14
+	VMULPS       Z16, Z3, Z15
+	VBROADCASTSS 4(BX), Z16
+	VFMADD231PS  Z16, Z4, Z12
+	VFMADD231PS  Z16, Z5, Z13
+	VFMADD231PS  Z16, Z6, Z14
+	VFMADD231PS  Z16, Z7, Z15
+	VBROADCASTSS 8(BX), Z16
+	VFMADD231PS  Z16, Z8, Z12
+	VFMADD231PS  Z16, Z9, Z13
+	VFMADD231PS  Z16, Z10, Z14
+	VFMADD231PS  Z16, Z11, Z15
+	VMOVUPS      Z12, (DX)
+	VMOVUPS      Z13, 64(DX)
+	VMOVUPS      Z14, 128(DX)
+	VMOVUPS      Z15, 192(DX)
+	ADDQ         $0x0c, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output4
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000100, DI
+	SUBQ         $0x40, R8
+	JMP          wide
+
+single:
+	TESTQ    R8, R8
+	JLE      done
+	MOVQ     64(AX), CX
+	IMUL3Q   $0x00000004, R8, DX
+	SUBQ     DX, CX
+	VMOVUPS  (CX), Z5
+	VPMOVD2M Z5, K1
+	MOVQ     SI, DX
+	VMOVUPS  (DX), Z0
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z1
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z2
+	ADDQ     R9, DX
+	MOVQ     DI, DX
+	MOVQ     16(AX), BX
+	MOVQ     24(AX), CX
+
+output1:
+	VBROADCASTSS (BX), Z4
+	VMULPS       Z4, Z0, Z3
+	VBROADCASTSS 4(BX), Z4
+	VFMADD231PS  Z4, Z1, Z3
+	VBROADCASTSS 8(BX), Z4
+	VFMADD231PS  Z4, Z2, Z3
+	VMOVUPS      Z3, K1, (DX)
+	ADDQ         $0x0c, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output1
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x10, R8
+	JMP          single
+
+done:
+	VZEROUPPER
+	RET
+
+// func mix4AVX512(args uintptr)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mix4AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ (AX), SI
+	MOVQ 8(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+
+wide:
+	CMPQ    R8, $0x40
+	JL      single
+	MOVQ    SI, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output4:
+	VBROADCASTSS (BX), Z20
+	VMULPS       Z20, Z0, Z16
+	VMULPS       Z20, Z1, Z17
+	VMULPS       Z20, Z2, Z18
+	VMULPS       Z20, Z3, Z19
+	VBROADCASTSS 4(BX), Z20
+	VFMADD231PS  Z20, Z4, Z16
+	VFMADD231PS  Z20, Z5, Z17
+	VFMADD231PS  Z20, Z6, Z18
+	VFMADD231PS  Z20, Z7, Z19
+	VBROADCASTSS 8(BX), Z20
+	VFMADD231PS  Z20, Z8, Z16
+	VFMADD231PS  Z20, Z9, Z17
+	VFMADD231PS  Z20, Z10, Z18
+	VFMADD231PS  Z20, Z11, Z19
+	VBROADCASTSS 12(BX), Z20
+	VFMADD231PS  Z20, Z12, Z16
+	VFMADD231PS  Z20, Z13, Z17
+	VFMADD231PS  Z20, Z14, Z18
+	VFMADD231PS  Z20, Z15, Z19
+	VMOVUPS      Z16, (DX)
+	VMOVUPS      Z17, 64(DX)
+	VMOVUPS      Z18, 128(DX)
+	VMOVUPS      Z19, 192(DX)
+	ADDQ         $0x10, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output4
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000100, DI
+	SUBQ         $0x40, R8
+	JMP          wide
+
+single:
+	TESTQ    R8, R8
+	JLE      done
+	MOVQ     64(AX), CX
+	IMUL3Q   $0x00000004, R8, DX
+	SUBQ     DX, CX
+	VMOVUPS  (CX), Z6
+	VPMOVD2M Z6, K1
+	MOVQ     SI, DX
+	VMOVUPS  (DX), Z0
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z1
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z2
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z3
+	ADDQ     R9, DX
+	MOVQ     DI, DX
+	MOVQ     16(AX), BX
+	MOVQ     24(AX), CX
+
+output1:
+	VBROADCASTSS (BX), Z5
+	VMULPS       Z5, Z0, Z4
+	VBROADCASTSS 4(BX), Z5
+	VFMADD231PS  Z5, Z1, Z4
+	VBROADCASTSS 8(BX), Z5
+	VFMADD231PS  Z5, Z2, Z4
+	VBROADCASTSS 12(BX), Z5
+	VFMADD231PS  Z5, Z3, Z4
+	VMOVUPS      Z4, K1, (DX)
+	ADDQ         $0x10, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output1
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x10, R8
+	JMP          single
+
+done:
+	VZEROUPPER
+	RET
+
+// func mix5AVX512(args uintptr)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mix5AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ (AX), SI
+	MOVQ 8(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+
+wide:
+	CMPQ    R8, $0x40
+	JL      single
+	MOVQ    SI, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output4:
+	VBROADCASTSS (BX), Z24
+	VMULPS       Z24, Z0, Z20
+	VMULPS       Z24, Z1, Z21
+	VMULPS       Z24, Z2, Z22
+	VMULPS       Z24, Z3, Z23
+	VBROADCASTSS 4(BX), Z24
+	VFMADD231PS  Z24, Z4, Z20
+	VFMADD231PS  Z24, Z5, Z21
+	VFMADD231PS  Z24, Z6, Z22
+	VFMADD231PS  Z24, Z7, Z23
+	VBROADCASTSS 8(BX), Z24
+	VFMADD231PS  Z24, Z8, Z20
+	VFMADD231PS  Z24, Z9, Z21
+	VFMADD231PS  Z24, Z10, Z22
+	VFMADD231PS  Z24, Z11, Z23
+	VBROADCASTSS 12(BX), Z24
+	VFMADD231PS  Z24, Z12, Z20
+	VFMADD231PS  Z24, Z13, Z21
+	VFMADD231PS  Z24, Z14, Z22
+	VFMADD231PS  Z24, Z15, Z23
+	VBROADCASTSS 16(BX), Z24
+	VFMADD231PS  Z24, Z16, Z20
+	VFMADD231PS  Z24, Z17, Z21
+	VFMADD231PS  Z24, Z18, Z22
+	VFMADD231PS  Z24, Z19, Z23
+	VMOVUPS      Z20, (DX)
+	VMOVUPS      Z21, 64(DX)
+	VMOVUPS      Z22, 128(DX)
+	VMOVUPS      Z23, 192(DX)
+	ADDQ         $0x14, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output4
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000100, DI
+	SUBQ         $0x40, R8
+	JMP          wide
+
+single:
+	TESTQ    R8, R8
+	JLE      done
+	MOVQ     64(AX), CX
+	IMUL3Q   $0x00000004, R8, DX
+	SUBQ     DX, CX
+	VMOVUPS  (CX), Z7
+	VPMOVD2M Z7, K1
+	MOVQ     SI, DX
+	VMOVUPS  (DX), Z0
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z1
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z2
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z3
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z4
+	ADDQ     R9, DX
+	MOVQ     DI, DX
+	MOVQ     16(AX), BX
+	MOVQ     24(AX), CX
+
+output1:
+	VBROADCASTSS (BX), Z6
+	VMULPS       Z6, Z0, Z5
+	VBROADCASTSS 4(BX), Z6
+	VFMADD231PS  Z6, Z1, Z5
+	VBROADCASTSS 8(BX), Z6
+	VFMADD231PS  Z6, Z2, Z5
+	VBROADCASTSS 12(BX), Z6
+	VFMADD231PS  Z6, Z3, Z5
+	VBROADCASTSS 16(BX), Z6
+	VFMADD231PS  Z6, Z4, Z5
+	VMOVUPS      Z5, K1, (DX)
+	ADDQ         $0x14, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output1
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x10, R8
+	JMP          single
+
+done:
+	VZEROUPPER
+	RET
+
+// func mix6AVX512(args uintptr)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mix6AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ (AX), SI
+	MOVQ 8(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+
+wide:
+	CMPQ    R8, $0x40
+	JL      single
+	MOVQ    SI, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
+	ADDQ    R9, DX
+	VMOVUPS (DX), Z20
+	VMOVUPS 64(DX), Z21
+	VMOVUPS 128(DX), Z22
+	VMOVUPS 192(DX), Z23
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output4:
+	VBROADCASTSS (BX), Z28
+	VMULPS       Z28, Z0, Z24
+	VMULPS       Z28, Z1, Z25
+	VMULPS       Z28, Z2, Z26
+	VMULPS       Z28, Z3, Z27
+	VBROADCASTSS 4(BX), Z28
+	VFMADD231PS  Z28, Z4, Z24
+	VFMADD231PS  Z28, Z5, Z25
+	VFMADD231PS  Z28, Z6, Z26
+	VFMADD231PS  Z28, Z7, Z27
+	VBROADCASTSS 8(BX), Z28
+	VFMADD231PS  Z28, Z8, Z24
+	VFMADD231PS  Z28, Z9, Z25
+	VFMADD231PS  Z28, Z10, Z26
+	VFMADD231PS  Z28, Z11, Z27
+	VBROADCASTSS 12(BX), Z28
+	VFMADD231PS  Z28, Z12, Z24
+	VFMADD231PS  Z28, Z13, Z25
+	VFMADD231PS  Z28, Z14, Z26
+	VFMADD231PS  Z28, Z15, Z27
+	VBROADCASTSS 16(BX), Z28
+	VFMADD231PS  Z28, Z16, Z24
+	VFMADD231PS  Z28, Z17, Z25
+	VFMADD231PS  Z28, Z18, Z26
+	VFMADD231PS  Z28, Z19, Z27
+	VBROADCASTSS 20(BX), Z28
+	VFMADD231PS  Z28, Z20, Z24
+	VFMADD231PS  Z28, Z21, Z25
+	VFMADD231PS  Z28, Z22, Z26
+	VFMADD231PS  Z28, Z23, Z27
+	VMOVUPS      Z24, (DX)
+	VMOVUPS      Z25, 64(DX)
+	VMOVUPS      Z26, 128(DX)
+	VMOVUPS      Z27, 192(DX)
+	ADDQ         $0x18, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output4
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000100, DI
+	SUBQ         $0x40, R8
+	JMP          wide
+
+single:
+	TESTQ    R8, R8
+	JLE      done
+	MOVQ     64(AX), CX
+	IMUL3Q   $0x00000004, R8, DX
+	SUBQ     DX, CX
+	VMOVUPS  (CX), Z8
+	VPMOVD2M Z8, K1
+	MOVQ     SI, DX
+	VMOVUPS  (DX), Z0
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z1
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z2
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z3
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z4
+	ADDQ     R9, DX
+	VMOVUPS  (DX), Z5
+	ADDQ     R9, DX
+	MOVQ     DI, DX
+	MOVQ     16(AX), BX
+	MOVQ     24(AX), CX
+
+output1:
+	VBROADCASTSS (BX), Z7
+	VMULPS       Z7, Z0, Z6
+	VBROADCASTSS 4(BX), Z7
+	VFMADD231PS  Z7, Z1, Z6
+	VBROADCASTSS 8(BX), Z7
+	VFMADD231PS  Z7, Z2, Z6
+	VBROADCASTSS 12(BX), Z7
+	VFMADD231PS  Z7, Z3, Z6
+	VBROADCASTSS 16(BX), Z7
+	VFMADD231PS  Z7, Z4, Z6
+	VBROADCASTSS 20(BX), Z7
+	VFMADD231PS  Z7, Z5, Z6
+	VMOVUPS      Z6, K1, (DX)
+	ADDQ         $0x18, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output1
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x10, R8
+	JMP          single
 
 done:
 	VZEROUPPER
@@ -11685,6 +17295,8 @@ TEXT ·dense1AVX2(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -11715,11 +17327,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair8
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second8
 
-pair:
+pair8:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Y8
 	VBROADCASTSS (R8)(CX*1), Y9
@@ -11740,7 +17352,7 @@ pair:
 	VFMADD231PS  Y10, Y8, Y7
 	ADDQ         BP, DX
 
-second:
+second8:
 	MOVLQSX      4(BX), CX
 	VMOVUPS      (DX), Y8
 	VBROADCASTSS (R8)(CX*1), Y9
@@ -11769,7 +17381,7 @@ second:
 	ADDQ         112(AX), SI
 	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          pair
+	JNE          pair8
 	MOVQ         40(AX), BX
 	ADDQ         $0x20, 40(AX)
 	MOVQ         16(AX), DX
@@ -11777,9 +17389,9 @@ second:
 	SUBQ         $0x08, 48(AX)
 	MOVQ         88(AX), CX
 	TESTQ        CX, CX
-	JNZ          masked
+	JNZ          masked8
 	CMPB         80(AX), $0x00
-	JNE          add_false
+	JNE          add_false8
 	MOVLQSX      (BX), CX
 	VMOVUPS      Y0, (DX)(CX*1)
 	DECQ         R8
@@ -11814,7 +17426,7 @@ second:
 	JZ           done
 	JMP          tile
 
-add_false:
+add_false8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Y0, Y0
 	VMOVUPS Y0, (DX)(CX*1)
@@ -11857,10 +17469,10 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked8:
 	VMOVUPS    (CX), Y9
 	CMPB       80(AX), $0x00
-	JNE        add_true
+	JNE        add_true8
 	MOVLQSX    (BX), CX
 	VMASKMOVPS Y0, Y9, (DX)(CX*1)
 	DECQ       R8
@@ -11895,7 +17507,7 @@ masked:
 	JZ         done
 	JMP        tile
 
-add_true:
+add_true8:
 	MOVLQSX    (BX), CX
 	VADDPS     (DX)(CX*1), Y0, Y0
 	VMASKMOVPS Y0, Y9, (DX)(CX*1)
@@ -11938,6 +17550,161 @@ add_true:
 	JZ         done
 	JMP        tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Y4
+	VBROADCASTSS (R8)(CX*1), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS (R9)(CX*1), Y6
+	VFMADD231PS  Y6, Y4, Y1
+	VBROADCASTSS (R10)(CX*1), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS (R11)(CX*1), Y6
+	VFMADD231PS  Y6, Y4, Y3
+	ADDQ         BP, DX
+
+second4:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Y4
+	VBROADCASTSS (R8)(CX*1), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS (R9)(CX*1), Y6
+	VFMADD231PS  Y6, Y4, Y1
+	VBROADCASTSS (R10)(CX*1), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS (R11)(CX*1), Y6
+	VFMADD231PS  Y6, Y4, Y3
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair4
+	MOVQ         40(AX), BX
+	ADDQ         $0x10, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x04, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked4
+	CMPB         80(AX), $0x00
+	JNE          add_false4
+	MOVLQSX      (BX), CX
+	VMOVUPS      Y0, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Y1, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Y2, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VMOVUPS      Y3, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Y1, Y1
+	VMOVUPS Y1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Y3, Y3
+	VMOVUPS Y3, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS    (CX), Y5
+	CMPB       80(AX), $0x00
+	JNE        add_true4
+	MOVLQSX    (BX), CX
+	VMASKMOVPS Y0, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VMASKMOVPS Y1, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VMASKMOVPS Y2, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    12(BX), CX
+	VMASKMOVPS Y3, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+add_true4:
+	MOVLQSX    (BX), CX
+	VADDPS     (DX)(CX*1), Y0, Y0
+	VMASKMOVPS Y0, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VADDPS     (DX)(CX*1), Y1, Y1
+	VMASKMOVPS Y1, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VADDPS     (DX)(CX*1), Y2, Y2
+	VMASKMOVPS Y2, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    12(BX), CX
+	VADDPS     (DX)(CX*1), Y3, Y3
+	VMASKMOVPS Y3, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
 done:
 	VZEROUPPER
 	RET
@@ -11955,6 +17722,8 @@ TEXT ·dense2AVX2(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x03
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -11985,11 +17754,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair6
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second6
 
-pair:
+pair6:
 	MOVLQSX      (BX), CX
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -12013,7 +17782,7 @@ pair:
 	VFMADD231PS  Y15, Y13, Y11
 	ADDQ         BP, DX
 
-second:
+second6:
 	MOVLQSX      4(BX), CX
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -12045,7 +17814,7 @@ second:
 	ADDQ         112(AX), SI
 	ADDQ         $0x08, BX
 	CMPQ         BX, (SP)
-	JNE          pair
+	JNE          pair6
 	MOVQ         40(AX), BX
 	ADDQ         $0x18, 40(AX)
 	MOVQ         16(AX), DX
@@ -12053,9 +17822,9 @@ second:
 	SUBQ         $0x06, 48(AX)
 	MOVQ         88(AX), CX
 	TESTQ        CX, CX
-	JNZ          masked
+	JNZ          masked6
 	CMPB         80(AX), $0x00
-	JNE          add_false
+	JNE          add_false6
 	MOVLQSX      (BX), CX
 	VMOVUPS      Y0, (DX)(CX*1)
 	VMOVUPS      Y1, 32(DX)(CX*1)
@@ -12088,7 +17857,7 @@ second:
 	JZ           done
 	JMP          tile
 
-add_false:
+add_false6:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Y0, Y0
 	VMOVUPS Y0, (DX)(CX*1)
@@ -12133,10 +17902,10 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked6:
 	VMOVUPS    (CX), Y14
 	CMPB       80(AX), $0x00
-	JNE        add_true
+	JNE        add_true6
 	MOVLQSX    (BX), CX
 	VMOVUPS    Y0, (DX)(CX*1)
 	VMASKMOVPS Y1, Y14, 32(DX)(CX*1)
@@ -12169,7 +17938,7 @@ masked:
 	JZ         done
 	JMP        tile
 
-add_true:
+add_true6:
 	MOVLQSX    (BX), CX
 	VADDPS     (DX)(CX*1), Y0, Y0
 	VMOVUPS    Y0, (DX)(CX*1)
@@ -12214,6 +17983,165 @@ add_true:
 	JZ         done
 	JMP        tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	ADDQ    $0x0c, 24(AX)
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair3
+	SUBQ    $0x04, BX
+	JMP     second3
+
+pair3:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Y6
+	VMOVUPS      32(DX), Y7
+	VBROADCASTSS (R8)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (R9)(CX*1), Y9
+	VFMADD231PS  Y9, Y6, Y2
+	VFMADD231PS  Y9, Y7, Y3
+	VBROADCASTSS (R10)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         BP, DX
+
+second3:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Y6
+	VMOVUPS      32(DX), Y7
+	VBROADCASTSS (R8)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (R9)(CX*1), Y9
+	VFMADD231PS  Y9, Y6, Y2
+	VFMADD231PS  Y9, Y7, Y3
+	VBROADCASTSS (R10)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair3
+	MOVQ         40(AX), BX
+	ADDQ         $0x0c, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x03, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked3
+	CMPB         80(AX), $0x00
+	JNE          add_false3
+	MOVLQSX      (BX), CX
+	VMOVUPS      Y0, (DX)(CX*1)
+	VMOVUPS      Y1, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Y2, (DX)(CX*1)
+	VMOVUPS      Y3, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Y4, (DX)(CX*1)
+	VMOVUPS      Y5, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false3:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y1, Y1
+	VMOVUPS Y1, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y3, Y3
+	VMOVUPS Y3, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Y4, Y4
+	VMOVUPS Y4, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y5, Y5
+	VMOVUPS Y5, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked3:
+	VMOVUPS    (CX), Y8
+	CMPB       80(AX), $0x00
+	JNE        add_true3
+	MOVLQSX    (BX), CX
+	VMOVUPS    Y0, (DX)(CX*1)
+	VMASKMOVPS Y1, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VMOVUPS    Y2, (DX)(CX*1)
+	VMASKMOVPS Y3, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VMOVUPS    Y4, (DX)(CX*1)
+	VMASKMOVPS Y5, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+add_true3:
+	MOVLQSX    (BX), CX
+	VADDPS     (DX)(CX*1), Y0, Y0
+	VMOVUPS    Y0, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y1, Y1
+	VMASKMOVPS Y1, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VADDPS     (DX)(CX*1), Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y3, Y3
+	VMASKMOVPS Y3, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VADDPS     (DX)(CX*1), Y4, Y4
+	VMOVUPS    Y4, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y5, Y5
+	VMASKMOVPS Y5, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
 done:
 	VZEROUPPER
 	RET
@@ -12231,6 +18159,8 @@ TEXT ·depthwise1AVX2(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x04
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -12261,11 +18191,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair8
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second8
 
-pair:
+pair8:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Y8
 	VFMADD231PS (R8)(CX*1), Y8, Y0
@@ -12278,7 +18208,7 @@ pair:
 	VFMADD231PS (R15)(CX*1), Y8, Y7
 	ADDQ        BP, DX
 
-second:
+second8:
 	MOVLQSX     4(BX), CX
 	VMOVUPS     (DX), Y8
 	VFMADD231PS (R8)(CX*1), Y8, Y0
@@ -12308,7 +18238,7 @@ second:
 	ADDQ        112(AX), SI
 	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         pair
+	JNE         pair8
 	MOVQ        40(AX), BX
 	ADDQ        $0x20, 40(AX)
 	MOVQ        16(AX), DX
@@ -12316,9 +18246,9 @@ second:
 	SUBQ        $0x08, 48(AX)
 	MOVQ        88(AX), CX
 	TESTQ       CX, CX
-	JNZ         masked
+	JNZ         masked8
 	CMPB        80(AX), $0x00
-	JNE         add_false
+	JNE         add_false8
 	MOVLQSX     (BX), CX
 	VMOVUPS     Y0, (DX)(CX*1)
 	DECQ        R8
@@ -12353,7 +18283,7 @@ second:
 	JZ          done
 	JMP         tile
 
-add_false:
+add_false8:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Y0, Y0
 	VMOVUPS Y0, (DX)(CX*1)
@@ -12396,10 +18326,10 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked8:
 	VMOVUPS    (CX), Y9
 	CMPB       80(AX), $0x00
-	JNE        add_true
+	JNE        add_true8
 	MOVLQSX    (BX), CX
 	VMASKMOVPS Y0, Y9, (DX)(CX*1)
 	DECQ       R8
@@ -12434,7 +18364,7 @@ masked:
 	JZ         done
 	JMP        tile
 
-add_true:
+add_true8:
 	MOVLQSX    (BX), CX
 	VADDPS     (DX)(CX*1), Y0, Y0
 	VMASKMOVPS Y0, Y9, (DX)(CX*1)
@@ -12477,6 +18407,162 @@ add_true:
 	JZ         done
 	JMP        tile
 
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	ADDQ    $0x10, 24(AX)
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair4
+	SUBQ    $0x04, BX
+	JMP     second4
+
+pair4:
+	MOVLQSX     (BX), CX
+	VMOVUPS     (DX), Y4
+	VFMADD231PS (R8)(CX*1), Y4, Y0
+	VFMADD231PS (R9)(CX*1), Y4, Y1
+	VFMADD231PS (R10)(CX*1), Y4, Y2
+	VFMADD231PS (R11)(CX*1), Y4, Y3
+	ADDQ        BP, DX
+
+second4:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Y4
+	VFMADD231PS (R8)(CX*1), Y4, Y0
+	VFMADD231PS (R9)(CX*1), Y4, Y1
+	VFMADD231PS (R10)(CX*1), Y4, Y2
+	VFMADD231PS (R11)(CX*1), Y4, Y3
+	ADDQ        BP, DX
+	MOVQ        SI, CX
+	SHRQ        $0x10, CX
+	MOVQ        (DI)(CX*8), CX
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
+	ADDQ        112(AX), SI
+	ADDQ        $0x08, BX
+	CMPQ        BX, (SP)
+	JNE         pair4
+	MOVQ        40(AX), BX
+	ADDQ        $0x10, 40(AX)
+	MOVQ        16(AX), DX
+	MOVQ        48(AX), R8
+	SUBQ        $0x04, 48(AX)
+	MOVQ        88(AX), CX
+	TESTQ       CX, CX
+	JNZ         masked4
+	CMPB        80(AX), $0x00
+	JNE         add_false4
+	MOVLQSX     (BX), CX
+	VMOVUPS     Y0, (DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     4(BX), CX
+	VMOVUPS     Y1, (DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     8(BX), CX
+	VMOVUPS     Y2, (DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     12(BX), CX
+	VMOVUPS     Y3, (DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	JMP         tile
+
+add_false4:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Y1, Y1
+	VMOVUPS Y1, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Y3, Y3
+	VMOVUPS Y3, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked4:
+	VMOVUPS    (CX), Y5
+	CMPB       80(AX), $0x00
+	JNE        add_true4
+	MOVLQSX    (BX), CX
+	VMASKMOVPS Y0, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VMASKMOVPS Y1, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VMASKMOVPS Y2, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    12(BX), CX
+	VMASKMOVPS Y3, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+add_true4:
+	MOVLQSX    (BX), CX
+	VADDPS     (DX)(CX*1), Y0, Y0
+	VMASKMOVPS Y0, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VADDPS     (DX)(CX*1), Y1, Y1
+	VMASKMOVPS Y1, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VADDPS     (DX)(CX*1), Y2, Y2
+	VMASKMOVPS Y2, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    12(BX), CX
+	VADDPS     (DX)(CX*1), Y3, Y3
+	VMASKMOVPS Y3, Y5, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
 done:
 	VZEROUPPER
 	RET
@@ -12494,6 +18580,8 @@ TEXT ·depthwise2AVX2(SB), NOSPLIT, $8-8
 	MOVQ 72(AX), BP
 
 tile:
+	CMPQ    48(AX), $0x03
+	JLE     half
 	MOVQ    24(AX), BX
 	MOVQ    (AX), CX
 	MOVLQSX (BX), R8
@@ -12524,11 +18612,11 @@ tile:
 	MOVQ    32(AX), BX
 	MOVQ    8(AX), DX
 	TESTB   $0x01, 56(AX)
-	JZ      pair
+	JZ      pair6
 	SUBQ    $0x04, BX
-	JMP     second
+	JMP     second6
 
-pair:
+pair6:
 	MOVLQSX     (BX), CX
 	VMOVUPS     (DX), Y12
 	VMOVUPS     32(DX), Y13
@@ -12546,7 +18634,7 @@ pair:
 	VFMADD231PS 32(R13)(CX*1), Y13, Y11
 	ADDQ        BP, DX
 
-second:
+second6:
 	MOVLQSX     4(BX), CX
 	VMOVUPS     (DX), Y12
 	VMOVUPS     32(DX), Y13
@@ -12581,7 +18669,7 @@ second:
 	ADDQ        112(AX), SI
 	ADDQ        $0x08, BX
 	CMPQ        BX, (SP)
-	JNE         pair
+	JNE         pair6
 	MOVQ        40(AX), BX
 	ADDQ        $0x18, 40(AX)
 	MOVQ        16(AX), DX
@@ -12589,9 +18677,9 @@ second:
 	SUBQ        $0x06, 48(AX)
 	MOVQ        88(AX), CX
 	TESTQ       CX, CX
-	JNZ         masked
+	JNZ         masked6
 	CMPB        80(AX), $0x00
-	JNE         add_false
+	JNE         add_false6
 	MOVLQSX     (BX), CX
 	VMOVUPS     Y0, (DX)(CX*1)
 	VMOVUPS     Y1, 32(DX)(CX*1)
@@ -12624,7 +18712,7 @@ second:
 	JZ          done
 	JMP         tile
 
-add_false:
+add_false6:
 	MOVLQSX (BX), CX
 	VADDPS  (DX)(CX*1), Y0, Y0
 	VMOVUPS Y0, (DX)(CX*1)
@@ -12669,10 +18757,10 @@ add_false:
 	JZ      done
 	JMP     tile
 
-masked:
+masked6:
 	VMOVUPS    (CX), Y14
 	CMPB       80(AX), $0x00
-	JNE        add_true
+	JNE        add_true6
 	MOVLQSX    (BX), CX
 	VMOVUPS    Y0, (DX)(CX*1)
 	VMASKMOVPS Y1, Y14, 32(DX)(CX*1)
@@ -12705,7 +18793,7 @@ masked:
 	JZ         done
 	JMP        tile
 
-add_true:
+add_true6:
 	MOVLQSX    (BX), CX
 	VADDPS     (DX)(CX*1), Y0, Y0
 	VMOVUPS    Y0, (DX)(CX*1)
@@ -12749,6 +18837,1585 @@ add_true:
 	DECQ       R8
 	JZ         done
 	JMP        tile
+
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	ADDQ    $0x0c, 24(AX)
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair3
+	SUBQ    $0x04, BX
+	JMP     second3
+
+pair3:
+	MOVLQSX     (BX), CX
+	VMOVUPS     (DX), Y6
+	VMOVUPS     32(DX), Y7
+	VFMADD231PS (R8)(CX*1), Y6, Y0
+	VFMADD231PS 32(R8)(CX*1), Y7, Y1
+	VFMADD231PS (R9)(CX*1), Y6, Y2
+	VFMADD231PS 32(R9)(CX*1), Y7, Y3
+	VFMADD231PS (R10)(CX*1), Y6, Y4
+	VFMADD231PS 32(R10)(CX*1), Y7, Y5
+	ADDQ        BP, DX
+
+second3:
+	MOVLQSX     4(BX), CX
+	VMOVUPS     (DX), Y6
+	VMOVUPS     32(DX), Y7
+	VFMADD231PS (R8)(CX*1), Y6, Y0
+	VFMADD231PS 32(R8)(CX*1), Y7, Y1
+	VFMADD231PS (R9)(CX*1), Y6, Y2
+	VFMADD231PS 32(R9)(CX*1), Y7, Y3
+	VFMADD231PS (R10)(CX*1), Y6, Y4
+	VFMADD231PS 32(R10)(CX*1), Y7, Y5
+	ADDQ        BP, DX
+	MOVQ        SI, CX
+	SHRQ        $0x10, CX
+	MOVQ        (DI)(CX*8), CX
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	PREFETCHT1  192(CX)
+	PREFETCHT1  256(CX)
+	PREFETCHT1  320(CX)
+	PREFETCHT1  384(CX)
+	PREFETCHT1  448(CX)
+	PREFETCHT1  512(CX)
+	PREFETCHT1  576(CX)
+	PREFETCHT1  640(CX)
+	PREFETCHT1  704(CX)
+	ADDQ        112(AX), SI
+	ADDQ        $0x08, BX
+	CMPQ        BX, (SP)
+	JNE         pair3
+	MOVQ        40(AX), BX
+	ADDQ        $0x0c, 40(AX)
+	MOVQ        16(AX), DX
+	MOVQ        48(AX), R8
+	SUBQ        $0x03, 48(AX)
+	MOVQ        88(AX), CX
+	TESTQ       CX, CX
+	JNZ         masked3
+	CMPB        80(AX), $0x00
+	JNE         add_false3
+	MOVLQSX     (BX), CX
+	VMOVUPS     Y0, (DX)(CX*1)
+	VMOVUPS     Y1, 32(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     4(BX), CX
+	VMOVUPS     Y2, (DX)(CX*1)
+	VMOVUPS     Y3, 32(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	MOVLQSX     8(BX), CX
+	VMOVUPS     Y4, (DX)(CX*1)
+	VMOVUPS     Y5, 32(DX)(CX*1)
+	DECQ        R8
+	JZ          done
+	JMP         tile
+
+add_false3:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y1, Y1
+	VMOVUPS Y1, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y3, Y3
+	VMOVUPS Y3, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Y4, Y4
+	VMOVUPS Y4, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y5, Y5
+	VMOVUPS Y5, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked3:
+	VMOVUPS    (CX), Y8
+	CMPB       80(AX), $0x00
+	JNE        add_true3
+	MOVLQSX    (BX), CX
+	VMOVUPS    Y0, (DX)(CX*1)
+	VMASKMOVPS Y1, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VMOVUPS    Y2, (DX)(CX*1)
+	VMASKMOVPS Y3, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VMOVUPS    Y4, (DX)(CX*1)
+	VMASKMOVPS Y5, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+add_true3:
+	MOVLQSX    (BX), CX
+	VADDPS     (DX)(CX*1), Y0, Y0
+	VMOVUPS    Y0, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y1, Y1
+	VMASKMOVPS Y1, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VADDPS     (DX)(CX*1), Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y3, Y3
+	VMASKMOVPS Y3, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VADDPS     (DX)(CX*1), Y4, Y4
+	VMOVUPS    Y4, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y5, Y5
+	VMASKMOVPS Y5, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func fold2AVX2(args uintptr)
+// Requires: AVX, FMA3, MMX+
+TEXT ·fold2AVX2(SB), NOSPLIT, $8-8
+	MOVQ args+0(FP), AX
+	MOVQ 32(AX), BX
+	MOVQ 56(AX), CX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, (SP)
+	MOVQ 104(AX), SI
+	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
+
+tile:
+	CMPQ    48(AX), $0x03
+	JLE     half
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	MOVLQSX 16(BX), R12
+	ADDQ    CX, R12
+	MOVLQSX 20(BX), R13
+	ADDQ    CX, R13
+	ADDQ    $0x18, 24(AX)
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair6
+	SUBQ    $0x04, BX
+	JMP     second6
+
+pair6:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSD (R8)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSD (R9)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSD (R10)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSD (R11)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSD (R12)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSD (R13)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         BP, DX
+
+second6:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSD (R8)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSD (R9)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSD (R10)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSD (R11)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSD (R12)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSD (R13)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair6
+	MOVQ         40(AX), BX
+	ADDQ         $0x18, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x06, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked6
+	CMPB         80(AX), $0x00
+	JNE          add_false6
+	MOVLQSX      (BX), CX
+	VSHUFPS      $0xdd, Y1, Y0, Y15
+	VSHUFPS      $0x88, Y1, Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VMOVUPS      Y0, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VSHUFPS      $0xdd, Y3, Y2, Y15
+	VSHUFPS      $0x88, Y3, Y2, Y2
+	VADDPS       Y15, Y2, Y2
+	VMOVUPS      Y2, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VSHUFPS      $0xdd, Y5, Y4, Y15
+	VSHUFPS      $0x88, Y5, Y4, Y4
+	VADDPS       Y15, Y4, Y4
+	VMOVUPS      Y4, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VSHUFPS      $0xdd, Y7, Y6, Y15
+	VSHUFPS      $0x88, Y7, Y6, Y6
+	VADDPS       Y15, Y6, Y6
+	VMOVUPS      Y6, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      16(BX), CX
+	VSHUFPS      $0xdd, Y9, Y8, Y15
+	VSHUFPS      $0x88, Y9, Y8, Y8
+	VADDPS       Y15, Y8, Y8
+	VMOVUPS      Y8, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      20(BX), CX
+	VSHUFPS      $0xdd, Y11, Y10, Y15
+	VSHUFPS      $0x88, Y11, Y10, Y10
+	VADDPS       Y15, Y10, Y10
+	VMOVUPS      Y10, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false6:
+	MOVLQSX (BX), CX
+	VSHUFPS $0xdd, Y1, Y0, Y15
+	VSHUFPS $0x88, Y1, Y0, Y0
+	VADDPS  Y15, Y0, Y0
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VSHUFPS $0xdd, Y3, Y2, Y15
+	VSHUFPS $0x88, Y3, Y2, Y2
+	VADDPS  Y15, Y2, Y2
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VSHUFPS $0xdd, Y5, Y4, Y15
+	VSHUFPS $0x88, Y5, Y4, Y4
+	VADDPS  Y15, Y4, Y4
+	VADDPS  (DX)(CX*1), Y4, Y4
+	VMOVUPS Y4, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VSHUFPS $0xdd, Y7, Y6, Y15
+	VSHUFPS $0x88, Y7, Y6, Y6
+	VADDPS  Y15, Y6, Y6
+	VADDPS  (DX)(CX*1), Y6, Y6
+	VMOVUPS Y6, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 16(BX), CX
+	VSHUFPS $0xdd, Y9, Y8, Y15
+	VSHUFPS $0x88, Y9, Y8, Y8
+	VADDPS  Y15, Y8, Y8
+	VADDPS  (DX)(CX*1), Y8, Y8
+	VMOVUPS Y8, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 20(BX), CX
+	VSHUFPS $0xdd, Y11, Y10, Y15
+	VSHUFPS $0x88, Y11, Y10, Y10
+	VADDPS  Y15, Y10, Y10
+	VADDPS  (DX)(CX*1), Y10, Y10
+	VMOVUPS Y10, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked6:
+	VMOVUPS    (CX), Y14
+	CMPB       80(AX), $0x00
+	JNE        add_true6
+	MOVLQSX    (BX), CX
+	VSHUFPS    $0xdd, Y1, Y0, Y15
+	VSHUFPS    $0x88, Y1, Y0, Y0
+	VADDPS     Y15, Y0, Y0
+	VMASKMOVPS Y0, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VSHUFPS    $0xdd, Y3, Y2, Y15
+	VSHUFPS    $0x88, Y3, Y2, Y2
+	VADDPS     Y15, Y2, Y2
+	VMASKMOVPS Y2, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VSHUFPS    $0xdd, Y5, Y4, Y15
+	VSHUFPS    $0x88, Y5, Y4, Y4
+	VADDPS     Y15, Y4, Y4
+	VMASKMOVPS Y4, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    12(BX), CX
+	VSHUFPS    $0xdd, Y7, Y6, Y15
+	VSHUFPS    $0x88, Y7, Y6, Y6
+	VADDPS     Y15, Y6, Y6
+	VMASKMOVPS Y6, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    16(BX), CX
+	VSHUFPS    $0xdd, Y9, Y8, Y15
+	VSHUFPS    $0x88, Y9, Y8, Y8
+	VADDPS     Y15, Y8, Y8
+	VMASKMOVPS Y8, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    20(BX), CX
+	VSHUFPS    $0xdd, Y11, Y10, Y15
+	VSHUFPS    $0x88, Y11, Y10, Y10
+	VADDPS     Y15, Y10, Y10
+	VMASKMOVPS Y10, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+add_true6:
+	MOVLQSX    (BX), CX
+	VSHUFPS    $0xdd, Y1, Y0, Y15
+	VSHUFPS    $0x88, Y1, Y0, Y0
+	VADDPS     Y15, Y0, Y0
+	VADDPS     (DX)(CX*1), Y0, Y0
+	VMASKMOVPS Y0, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VSHUFPS    $0xdd, Y3, Y2, Y15
+	VSHUFPS    $0x88, Y3, Y2, Y2
+	VADDPS     Y15, Y2, Y2
+	VADDPS     (DX)(CX*1), Y2, Y2
+	VMASKMOVPS Y2, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VSHUFPS    $0xdd, Y5, Y4, Y15
+	VSHUFPS    $0x88, Y5, Y4, Y4
+	VADDPS     Y15, Y4, Y4
+	VADDPS     (DX)(CX*1), Y4, Y4
+	VMASKMOVPS Y4, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    12(BX), CX
+	VSHUFPS    $0xdd, Y7, Y6, Y15
+	VSHUFPS    $0x88, Y7, Y6, Y6
+	VADDPS     Y15, Y6, Y6
+	VADDPS     (DX)(CX*1), Y6, Y6
+	VMASKMOVPS Y6, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    16(BX), CX
+	VSHUFPS    $0xdd, Y9, Y8, Y15
+	VSHUFPS    $0x88, Y9, Y8, Y8
+	VADDPS     Y15, Y8, Y8
+	VADDPS     (DX)(CX*1), Y8, Y8
+	VMASKMOVPS Y8, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    20(BX), CX
+	VSHUFPS    $0xdd, Y11, Y10, Y15
+	VSHUFPS    $0x88, Y11, Y10, Y10
+	VADDPS     Y15, Y10, Y10
+	VADDPS     (DX)(CX*1), Y10, Y10
+	VMASKMOVPS Y10, Y14, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	ADDQ    $0x0c, 24(AX)
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair3
+	SUBQ    $0x04, BX
+	JMP     second3
+
+pair3:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Y6
+	VMOVUPS      32(DX), Y7
+	VBROADCASTSD (R8)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSD (R9)(CX*1), Y9
+	VFMADD231PS  Y9, Y6, Y2
+	VFMADD231PS  Y9, Y7, Y3
+	VBROADCASTSD (R10)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         BP, DX
+
+second3:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Y6
+	VMOVUPS      32(DX), Y7
+	VBROADCASTSD (R8)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSD (R9)(CX*1), Y9
+	VFMADD231PS  Y9, Y6, Y2
+	VFMADD231PS  Y9, Y7, Y3
+	VBROADCASTSD (R10)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair3
+	MOVQ         40(AX), BX
+	ADDQ         $0x0c, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x03, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked3
+	CMPB         80(AX), $0x00
+	JNE          add_false3
+	MOVLQSX      (BX), CX
+	VSHUFPS      $0xdd, Y1, Y0, Y9
+	VSHUFPS      $0x88, Y1, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VMOVUPS      Y0, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VSHUFPS      $0xdd, Y3, Y2, Y9
+	VSHUFPS      $0x88, Y3, Y2, Y2
+	VADDPS       Y9, Y2, Y2
+	VMOVUPS      Y2, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VSHUFPS      $0xdd, Y5, Y4, Y9
+	VSHUFPS      $0x88, Y5, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VMOVUPS      Y4, (DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false3:
+	MOVLQSX (BX), CX
+	VSHUFPS $0xdd, Y1, Y0, Y9
+	VSHUFPS $0x88, Y1, Y0, Y0
+	VADDPS  Y9, Y0, Y0
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VSHUFPS $0xdd, Y3, Y2, Y9
+	VSHUFPS $0x88, Y3, Y2, Y2
+	VADDPS  Y9, Y2, Y2
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VSHUFPS $0xdd, Y5, Y4, Y9
+	VSHUFPS $0x88, Y5, Y4, Y4
+	VADDPS  Y9, Y4, Y4
+	VADDPS  (DX)(CX*1), Y4, Y4
+	VMOVUPS Y4, (DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked3:
+	VMOVUPS    (CX), Y8
+	CMPB       80(AX), $0x00
+	JNE        add_true3
+	MOVLQSX    (BX), CX
+	VSHUFPS    $0xdd, Y1, Y0, Y9
+	VSHUFPS    $0x88, Y1, Y0, Y0
+	VADDPS     Y9, Y0, Y0
+	VMASKMOVPS Y0, Y8, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VSHUFPS    $0xdd, Y3, Y2, Y9
+	VSHUFPS    $0x88, Y3, Y2, Y2
+	VADDPS     Y9, Y2, Y2
+	VMASKMOVPS Y2, Y8, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VSHUFPS    $0xdd, Y5, Y4, Y9
+	VSHUFPS    $0x88, Y5, Y4, Y4
+	VADDPS     Y9, Y4, Y4
+	VMASKMOVPS Y4, Y8, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+add_true3:
+	MOVLQSX    (BX), CX
+	VSHUFPS    $0xdd, Y1, Y0, Y9
+	VSHUFPS    $0x88, Y1, Y0, Y0
+	VADDPS     Y9, Y0, Y0
+	VADDPS     (DX)(CX*1), Y0, Y0
+	VMASKMOVPS Y0, Y8, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VSHUFPS    $0xdd, Y3, Y2, Y9
+	VSHUFPS    $0x88, Y3, Y2, Y2
+	VADDPS     Y9, Y2, Y2
+	VADDPS     (DX)(CX*1), Y2, Y2
+	VMASKMOVPS Y2, Y8, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VSHUFPS    $0xdd, Y5, Y4, Y9
+	VSHUFPS    $0x88, Y5, Y4, Y4
+	VADDPS     Y9, Y4, Y4
+	VADDPS     (DX)(CX*1), Y4, Y4
+	VMASKMOVPS Y4, Y8, (DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func spread2AVX2(args uintptr)
+// Requires: AVX, FMA3, MMX+
+TEXT ·spread2AVX2(SB), NOSPLIT, $8-8
+	MOVQ args+0(FP), AX
+	MOVQ 32(AX), BX
+	MOVQ 56(AX), CX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, (SP)
+	MOVQ 104(AX), SI
+	MOVQ 96(AX), DI
+	MOVQ 72(AX), BP
+
+tile:
+	CMPQ    48(AX), $0x03
+	JLE     half
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	MOVLQSX 12(BX), R11
+	ADDQ    CX, R11
+	MOVLQSX 16(BX), R12
+	ADDQ    CX, R12
+	MOVLQSX 20(BX), R13
+	ADDQ    CX, R13
+	ADDQ    $0x18, 24(AX)
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair6
+	SUBQ    $0x04, BX
+	JMP     second6
+
+pair6:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Y13
+	VPERMILPS    $0x50, Y13, Y12
+	VPERMILPS    $0xfa, Y13, Y13
+	VBROADCASTSD (R8)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSD (R9)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSD (R10)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSD (R11)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSD (R12)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSD (R13)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         BP, DX
+
+second6:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Y13
+	VPERMILPS    $0x50, Y13, Y12
+	VPERMILPS    $0xfa, Y13, Y13
+	VBROADCASTSD (R8)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSD (R9)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSD (R10)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSD (R11)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSD (R12)(CX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSD (R13)(CX*1), Y15
+	VFMADD231PS  Y15, Y12, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair6
+	MOVQ         40(AX), BX
+	ADDQ         $0x18, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x06, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked6
+	CMPB         80(AX), $0x00
+	JNE          add_false6
+	MOVLQSX      (BX), CX
+	VMOVUPS      Y0, (DX)(CX*1)
+	VMOVUPS      Y1, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Y2, (DX)(CX*1)
+	VMOVUPS      Y3, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Y4, (DX)(CX*1)
+	VMOVUPS      Y5, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      12(BX), CX
+	VMOVUPS      Y6, (DX)(CX*1)
+	VMOVUPS      Y7, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      16(BX), CX
+	VMOVUPS      Y8, (DX)(CX*1)
+	VMOVUPS      Y9, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      20(BX), CX
+	VMOVUPS      Y10, (DX)(CX*1)
+	VMOVUPS      Y11, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false6:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y1, Y1
+	VMOVUPS Y1, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y3, Y3
+	VMOVUPS Y3, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Y4, Y4
+	VMOVUPS Y4, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y5, Y5
+	VMOVUPS Y5, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 12(BX), CX
+	VADDPS  (DX)(CX*1), Y6, Y6
+	VMOVUPS Y6, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y7, Y7
+	VMOVUPS Y7, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 16(BX), CX
+	VADDPS  (DX)(CX*1), Y8, Y8
+	VMOVUPS Y8, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y9, Y9
+	VMOVUPS Y9, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 20(BX), CX
+	VADDPS  (DX)(CX*1), Y10, Y10
+	VMOVUPS Y10, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y11, Y11
+	VMOVUPS Y11, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked6:
+	VMOVUPS    (CX), Y14
+	CMPB       80(AX), $0x00
+	JNE        add_true6
+	MOVLQSX    (BX), CX
+	VMOVUPS    Y0, (DX)(CX*1)
+	VMASKMOVPS Y1, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VMOVUPS    Y2, (DX)(CX*1)
+	VMASKMOVPS Y3, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VMOVUPS    Y4, (DX)(CX*1)
+	VMASKMOVPS Y5, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    12(BX), CX
+	VMOVUPS    Y6, (DX)(CX*1)
+	VMASKMOVPS Y7, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    16(BX), CX
+	VMOVUPS    Y8, (DX)(CX*1)
+	VMASKMOVPS Y9, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    20(BX), CX
+	VMOVUPS    Y10, (DX)(CX*1)
+	VMASKMOVPS Y11, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+add_true6:
+	MOVLQSX    (BX), CX
+	VADDPS     (DX)(CX*1), Y0, Y0
+	VMOVUPS    Y0, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y1, Y1
+	VMASKMOVPS Y1, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VADDPS     (DX)(CX*1), Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y3, Y3
+	VMASKMOVPS Y3, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VADDPS     (DX)(CX*1), Y4, Y4
+	VMOVUPS    Y4, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y5, Y5
+	VMASKMOVPS Y5, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    12(BX), CX
+	VADDPS     (DX)(CX*1), Y6, Y6
+	VMOVUPS    Y6, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y7, Y7
+	VMASKMOVPS Y7, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    16(BX), CX
+	VADDPS     (DX)(CX*1), Y8, Y8
+	VMOVUPS    Y8, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y9, Y9
+	VMASKMOVPS Y9, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    20(BX), CX
+	VADDPS     (DX)(CX*1), Y10, Y10
+	VMOVUPS    Y10, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y11, Y11
+	VMASKMOVPS Y11, Y14, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+half:
+	MOVQ    72(AX), BP
+	MOVQ    24(AX), BX
+	MOVQ    (AX), CX
+	MOVLQSX (BX), R8
+	ADDQ    CX, R8
+	MOVLQSX 4(BX), R9
+	ADDQ    CX, R9
+	MOVLQSX 8(BX), R10
+	ADDQ    CX, R10
+	ADDQ    $0x0c, 24(AX)
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    32(AX), BX
+	MOVQ    8(AX), DX
+	TESTB   $0x01, 56(AX)
+	JZ      pair3
+	SUBQ    $0x04, BX
+	JMP     second3
+
+pair3:
+	MOVLQSX      (BX), CX
+	VMOVUPS      (DX), Y7
+	VPERMILPS    $0x50, Y7, Y6
+	VPERMILPS    $0xfa, Y7, Y7
+	VBROADCASTSD (R8)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSD (R9)(CX*1), Y9
+	VFMADD231PS  Y9, Y6, Y2
+	VFMADD231PS  Y9, Y7, Y3
+	VBROADCASTSD (R10)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         BP, DX
+
+second3:
+	MOVLQSX      4(BX), CX
+	VMOVUPS      (DX), Y7
+	VPERMILPS    $0x50, Y7, Y6
+	VPERMILPS    $0xfa, Y7, Y7
+	VBROADCASTSD (R8)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSD (R9)(CX*1), Y9
+	VFMADD231PS  Y9, Y6, Y2
+	VFMADD231PS  Y9, Y7, Y3
+	VBROADCASTSD (R10)(CX*1), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         BP, DX
+	MOVQ         SI, CX
+	SHRQ         $0x10, CX
+	MOVQ         (DI)(CX*8), CX
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         112(AX), SI
+	ADDQ         $0x08, BX
+	CMPQ         BX, (SP)
+	JNE          pair3
+	MOVQ         40(AX), BX
+	ADDQ         $0x0c, 40(AX)
+	MOVQ         16(AX), DX
+	MOVQ         48(AX), R8
+	SUBQ         $0x03, 48(AX)
+	MOVQ         88(AX), CX
+	TESTQ        CX, CX
+	JNZ          masked3
+	CMPB         80(AX), $0x00
+	JNE          add_false3
+	MOVLQSX      (BX), CX
+	VMOVUPS      Y0, (DX)(CX*1)
+	VMOVUPS      Y1, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      4(BX), CX
+	VMOVUPS      Y2, (DX)(CX*1)
+	VMOVUPS      Y3, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	MOVLQSX      8(BX), CX
+	VMOVUPS      Y4, (DX)(CX*1)
+	VMOVUPS      Y5, 32(DX)(CX*1)
+	DECQ         R8
+	JZ           done
+	JMP          tile
+
+add_false3:
+	MOVLQSX (BX), CX
+	VADDPS  (DX)(CX*1), Y0, Y0
+	VMOVUPS Y0, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y1, Y1
+	VMOVUPS Y1, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 4(BX), CX
+	VADDPS  (DX)(CX*1), Y2, Y2
+	VMOVUPS Y2, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y3, Y3
+	VMOVUPS Y3, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	MOVLQSX 8(BX), CX
+	VADDPS  (DX)(CX*1), Y4, Y4
+	VMOVUPS Y4, (DX)(CX*1)
+	VADDPS  32(DX)(CX*1), Y5, Y5
+	VMOVUPS Y5, 32(DX)(CX*1)
+	DECQ    R8
+	JZ      done
+	JMP     tile
+
+masked3:
+	VMOVUPS    (CX), Y8
+	CMPB       80(AX), $0x00
+	JNE        add_true3
+	MOVLQSX    (BX), CX
+	VMOVUPS    Y0, (DX)(CX*1)
+	VMASKMOVPS Y1, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VMOVUPS    Y2, (DX)(CX*1)
+	VMASKMOVPS Y3, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VMOVUPS    Y4, (DX)(CX*1)
+	VMASKMOVPS Y5, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+add_true3:
+	MOVLQSX    (BX), CX
+	VADDPS     (DX)(CX*1), Y0, Y0
+	VMOVUPS    Y0, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y1, Y1
+	VMASKMOVPS Y1, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    4(BX), CX
+	VADDPS     (DX)(CX*1), Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y3, Y3
+	VMASKMOVPS Y3, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	MOVLQSX    8(BX), CX
+	VADDPS     (DX)(CX*1), Y4, Y4
+	VMOVUPS    Y4, (DX)(CX*1)
+	VADDPS     32(DX)(CX*1), Y5, Y5
+	VMASKMOVPS Y5, Y8, 32(DX)(CX*1)
+	DECQ       R8
+	JZ         done
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func mix2AVX2(args uintptr)
+// Requires: AVX, FMA3
+TEXT ·mix2AVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ (AX), SI
+	MOVQ 8(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+
+wide:
+	CMPQ    R8, $0x10
+	JL      single
+	MOVQ    SI, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output2:
+	VBROADCASTSS (BX), Y6
+	VMULPS       Y6, Y0, Y4
+	VMULPS       Y6, Y1, Y5
+	VBROADCASTSS 4(BX), Y6
+	VFMADD231PS  Y6, Y2, Y4
+	VFMADD231PS  Y6, Y3, Y5
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	ADDQ         $0x08, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output2
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x10, R8
+	JMP          wide
+
+single:
+	TESTQ   R8, R8
+	JLE     done
+	MOVQ    64(AX), CX
+	IMUL3Q  $0x00000004, R8, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y4
+	MOVQ    SI, DX
+	VMOVUPS (DX), Y0
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y1
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output1:
+	VBROADCASTSS (BX), Y3
+	VMULPS       Y3, Y0, Y2
+	VBROADCASTSS 4(BX), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VMASKMOVPS   Y2, Y4, (DX)
+	ADDQ         $0x08, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output1
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x08, R8
+	JMP          single
+
+done:
+	VZEROUPPER
+	RET
+
+// func mix3AVX2(args uintptr)
+// Requires: AVX, FMA3
+TEXT ·mix3AVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ (AX), SI
+	MOVQ 8(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+
+wide:
+	CMPQ    R8, $0x10
+	JL      single
+	MOVQ    SI, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output2:
+	VBROADCASTSS (BX), Y8
+	VMULPS       Y8, Y0, Y6
+	VMULPS       Y8, Y1, Y7
+	VBROADCASTSS 4(BX), Y8
+	VFMADD231PS  Y8, Y2, Y6
+	VFMADD231PS  Y8, Y3, Y7
+	VBROADCASTSS 8(BX), Y8
+	VFMADD231PS  Y8, Y4, Y6
+	VFMADD231PS  Y8, Y5, Y7
+	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y7, 32(DX)
+	ADDQ         $0x0c, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output2
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x10, R8
+	JMP          wide
+
+single:
+	TESTQ   R8, R8
+	JLE     done
+	MOVQ    64(AX), CX
+	IMUL3Q  $0x00000004, R8, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y5
+	MOVQ    SI, DX
+	VMOVUPS (DX), Y0
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y1
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y2
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output1:
+	VBROADCASTSS (BX), Y4
+	VMULPS       Y4, Y0, Y3
+	VBROADCASTSS 4(BX), Y4
+	VFMADD231PS  Y4, Y1, Y3
+	VBROADCASTSS 8(BX), Y4
+	VFMADD231PS  Y4, Y2, Y3
+	VMASKMOVPS   Y3, Y5, (DX)
+	ADDQ         $0x0c, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output1
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x08, R8
+	JMP          single
+
+done:
+	VZEROUPPER
+	RET
+
+// func mix4AVX2(args uintptr)
+// Requires: AVX, FMA3
+TEXT ·mix4AVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ (AX), SI
+	MOVQ 8(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+
+wide:
+	CMPQ    R8, $0x10
+	JL      single
+	MOVQ    SI, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output2:
+	VBROADCASTSS (BX), Y10
+	VMULPS       Y10, Y0, Y8
+	VMULPS       Y10, Y1, Y9
+	VBROADCASTSS 4(BX), Y10
+	VFMADD231PS  Y10, Y2, Y8
+	VFMADD231PS  Y10, Y3, Y9
+	VBROADCASTSS 8(BX), Y10
+	VFMADD231PS  Y10, Y4, Y8
+	VFMADD231PS  Y10, Y5, Y9
+	VBROADCASTSS 12(BX), Y10
+	VFMADD231PS  Y10, Y6, Y8
+	VFMADD231PS  Y10, Y7, Y9
+	VMOVUPS      Y8, (DX)
+	VMOVUPS      Y9, 32(DX)
+	ADDQ         $0x10, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output2
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x10, R8
+	JMP          wide
+
+single:
+	TESTQ   R8, R8
+	JLE     done
+	MOVQ    64(AX), CX
+	IMUL3Q  $0x00000004, R8, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y6
+	MOVQ    SI, DX
+	VMOVUPS (DX), Y0
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y1
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y2
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y3
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output1:
+	VBROADCASTSS (BX), Y5
+	VMULPS       Y5, Y0, Y4
+	VBROADCASTSS 4(BX), Y5
+	VFMADD231PS  Y5, Y1, Y4
+	VBROADCASTSS 8(BX), Y5
+	VFMADD231PS  Y5, Y2, Y4
+	VBROADCASTSS 12(BX), Y5
+	VFMADD231PS  Y5, Y3, Y4
+	VMASKMOVPS   Y4, Y6, (DX)
+	ADDQ         $0x10, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output1
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x08, R8
+	JMP          single
+
+done:
+	VZEROUPPER
+	RET
+
+// func mix5AVX2(args uintptr)
+// Requires: AVX, FMA3
+TEXT ·mix5AVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ (AX), SI
+	MOVQ 8(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+
+wide:
+	CMPQ    R8, $0x10
+	JL      single
+	MOVQ    SI, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output2:
+	VBROADCASTSS (BX), Y12
+	VMULPS       Y12, Y0, Y10
+	VMULPS       Y12, Y1, Y11
+	VBROADCASTSS 4(BX), Y12
+	VFMADD231PS  Y12, Y2, Y10
+	VFMADD231PS  Y12, Y3, Y11
+	VBROADCASTSS 8(BX), Y12
+	VFMADD231PS  Y12, Y4, Y10
+	VFMADD231PS  Y12, Y5, Y11
+	VBROADCASTSS 12(BX), Y12
+	VFMADD231PS  Y12, Y6, Y10
+	VFMADD231PS  Y12, Y7, Y11
+	VBROADCASTSS 16(BX), Y12
+	VFMADD231PS  Y12, Y8, Y10
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      Y10, (DX)
+	VMOVUPS      Y11, 32(DX)
+	ADDQ         $0x14, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output2
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x10, R8
+	JMP          wide
+
+single:
+	TESTQ   R8, R8
+	JLE     done
+	MOVQ    64(AX), CX
+	IMUL3Q  $0x00000004, R8, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y7
+	MOVQ    SI, DX
+	VMOVUPS (DX), Y0
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y1
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y2
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y3
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y4
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output1:
+	VBROADCASTSS (BX), Y6
+	VMULPS       Y6, Y0, Y5
+	VBROADCASTSS 4(BX), Y6
+	VFMADD231PS  Y6, Y1, Y5
+	VBROADCASTSS 8(BX), Y6
+	VFMADD231PS  Y6, Y2, Y5
+	VBROADCASTSS 12(BX), Y6
+	VFMADD231PS  Y6, Y3, Y5
+	VBROADCASTSS 16(BX), Y6
+	VFMADD231PS  Y6, Y4, Y5
+	VMASKMOVPS   Y5, Y7, (DX)
+	ADDQ         $0x14, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output1
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x08, R8
+	JMP          single
+
+done:
+	VZEROUPPER
+	RET
+
+// func mix6AVX2(args uintptr)
+// Requires: AVX, FMA3
+TEXT ·mix6AVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ (AX), SI
+	MOVQ 8(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+
+wide:
+	CMPQ    R8, $0x10
+	JL      single
+	MOVQ    SI, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output2:
+	VBROADCASTSS (BX), Y14
+	VMULPS       Y14, Y0, Y12
+	VMULPS       Y14, Y1, Y13
+	VBROADCASTSS 4(BX), Y14
+	VFMADD231PS  Y14, Y2, Y12
+	VFMADD231PS  Y14, Y3, Y13
+	VBROADCASTSS 8(BX), Y14
+	VFMADD231PS  Y14, Y4, Y12
+	VFMADD231PS  Y14, Y5, Y13
+	VBROADCASTSS 12(BX), Y14
+	VFMADD231PS  Y14, Y6, Y12
+	VFMADD231PS  Y14, Y7, Y13
+	VBROADCASTSS 16(BX), Y14
+	VFMADD231PS  Y14, Y8, Y12
+	VFMADD231PS  Y14, Y9, Y13
+	VBROADCASTSS 20(BX), Y14
+	VFMADD231PS  Y14, Y10, Y12
+	VFMADD231PS  Y14, Y11, Y13
+	VMOVUPS      Y12, (DX)
+	VMOVUPS      Y13, 32(DX)
+	ADDQ         $0x18, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output2
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x10, R8
+	JMP          wide
+
+single:
+	TESTQ   R8, R8
+	JLE     done
+	MOVQ    64(AX), CX
+	IMUL3Q  $0x00000004, R8, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y8
+	MOVQ    SI, DX
+	VMOVUPS (DX), Y0
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y1
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y2
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y3
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y4
+	ADDQ    R9, DX
+	VMOVUPS (DX), Y5
+	ADDQ    R9, DX
+	MOVQ    DI, DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), CX
+
+output1:
+	VBROADCASTSS (BX), Y7
+	VMULPS       Y7, Y0, Y6
+	VBROADCASTSS 4(BX), Y7
+	VFMADD231PS  Y7, Y1, Y6
+	VBROADCASTSS 8(BX), Y7
+	VFMADD231PS  Y7, Y2, Y6
+	VBROADCASTSS 12(BX), Y7
+	VFMADD231PS  Y7, Y3, Y6
+	VBROADCASTSS 16(BX), Y7
+	VFMADD231PS  Y7, Y4, Y6
+	VBROADCASTSS 20(BX), Y7
+	VFMADD231PS  Y7, Y5, Y6
+	VMASKMOVPS   Y6, Y8, (DX)
+	ADDQ         $0x18, BX
+	ADDQ         R10, DX
+	DECQ         CX
+	JNZ          output1
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x08, R8
+	JMP          single
 
 done:
 	VZEROUPPER

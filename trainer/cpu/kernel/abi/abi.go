@@ -8,62 +8,6 @@ import "unsafe"
 // never writes, up to that many values past the end of any operand.
 const Block = 256
 
-// RowMultiple is a number of rows that every product kernel takes without waste.
-const RowMultiple = 24
-
-// RowSlack is the room that Product.Rows and Outs need after their last entry.
-// Kernels read that far, and leave the pointers there.
-const RowSlack = 8
-
-// A Product is a matrix product whose left operand is addressed through two
-// tables, so that one kernel serves convolutions and their gradients:
-//
-//	C[Outs[i]][j] = Σ_k A[Rows[i]+Steps[k]] · B[k·StrideB][j]    i < M, k < K, j < Columns
-//
-// Table entries and strides are in bytes. K is at least 1.
-type Product struct {
-	A, B, C           unsafe.Pointer
-	Rows, Steps, Outs *int32
-	M, K, Columns     int
-	StrideB           int
-	// Add adds to C, one row after another, so that rows of C may overlap.
-	Add bool
-	// Mask is the lanes of the last vector that hold columns, or nil for all.
-	Mask *int32
-	// Ahead lists addresses to bring into the cache meanwhile. For every two k of each
-	// tile the kernel fetches Ahead[AheadAt/AheadUnit], and adds AheadPace to its copy of AheadAt.
-	Ahead              *uintptr
-	AheadAt, AheadPace int
-}
-
-// A Form says what the operands of a Product hold.
-type Form int
-
-const (
-	// Dense is the product as written, in float32.
-	Dense Form = iota
-	// Depthwise reads column j's left factor at A[Rows[i]+Steps[k]][j].
-	Depthwise
-	// Paired has two bfloat16 values in each word of A and B, and adds both products.
-	Paired
-	// Forms is the number of forms.
-	Forms
-)
-
-// AheadShift is the number of fractional bits in Product.AheadAt, and AheadUnit is 1 in that form.
-const (
-	AheadShift = 16
-	AheadUnit  = 1 << AheadShift
-)
-
-// AheadLines is the number of cache lines that are fetched at each address of Product.Ahead.
-func (f Form) AheadLines() int {
-	if f == Depthwise {
-		return 12
-	}
-	return 3
-}
-
 // An Op is what an instruction does to the accumulator, a block of float32
 // values. Truth values are words of all ones or all zeros.
 type Op uint32
@@ -163,10 +107,4 @@ type Chain struct {
 	At     [Cursors]int
 	// Masks points between Block words of ones and Block words of zeros.
 	Masks *int32
-}
-
-// TileRows is the number of rows of C that a product kernel, so many vectors
-// wide, holds at once beside a row of B and two spare registers.
-func TileRows(vectors, registers int) int {
-	return min(8, (registers-vectors-2)/vectors)
 }

@@ -31,12 +31,18 @@ func main() {
 	for _, set := range []isa{avx512, avx2} {
 		chain(set)
 		for form := range abi.Forms {
-			if form == abi.Paired && set != avx512 {
-				continue
+			switch {
+			case set != avx512 && (form == abi.Paired || form.Word() == 4):
+			case form.Narrow():
+				product(set, form, 2)
+			default:
+				for vectors := 1; vectors <= set.vectors; vectors++ {
+					product(set, form, vectors)
+				}
 			}
-			for vectors := 1; vectors <= set.vectors; vectors++ {
-				product(set, form, vectors)
-			}
+		}
+		for inputs := 2; inputs <= abi.MostMixed; inputs++ {
+			mix(set, inputs)
 		}
 	}
 	build.Generate()

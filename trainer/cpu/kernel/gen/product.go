@@ -13,7 +13,7 @@ import (
 
 var (
 	productArgs  abi.Product
-	rowRegisters = []reg.Register{reg.R8, reg.R9, reg.R10, reg.R11, reg.R12, reg.R13, reg.R14, reg.R15}
+	rowRegisters = []reg.Register{reg.R8, reg.R9, reg.R10, reg.R11, reg.R12, reg.R13, reg.R14, reg.R15, reg.RBP}
 )
 
 // A tile is the part of C that a product kernel holds in registers.
@@ -31,8 +31,12 @@ func (t tile) spare(i int) int    { return t.right(t.vectors) + i%2 }
 // product writes the kernel for abi.Product that is the given number of vectors
 // wide. It uses up the arguments' M, Rows and Outs.
 func product(set isa, form abi.Form, vectors int) {
-	t := tile{set, form, abi.TileRows(vectors, set.registers), vectors}
-	begin(fmt.Sprintf("%s%d%s", [...]string{"dense", "depthwise", "paired"}[form], vectors, set.name))
+	t := tile{set, form, form.TileRows(vectors, set.registers), vectors}
+	name, number := [...]string{"dense", "depthwise", "paired", "fold", "fold", "spread", "spread"}[form], vectors
+	if form.Narrow() {
+		number = form.Word()
+	}
+	begin(fmt.Sprint(name, number, set.name))
 	stepsEnd := build.AllocLocal(8)
 	build.MOVQ(field(unsafe.Offsetof(productArgs.Steps)), reg.RBX)
 	build.MOVQ(field(unsafe.Offsetof(productArgs.K)), reg.RCX)
@@ -42,26 +46,42 @@ func product(set isa, form abi.Form, vectors int) {
 	build.MOVQ(field(unsafe.Offsetof(productArgs.Ahead)), reg.RDI)
 	build.MOVQ(field(unsafe.Offsetof(productArgs.StrideB)), reg.RBP)
 
+	// The last few rows take a tile of half the height.
+	half := t
+	half.rows /= 2
 	build.Label("tile")
-	t.start()
-	// Steps go in pairs. An odd one goes first, as the second of a pair that begins before the table.
-	build.TESTB(operand.U8(1), field(unsafe.Offsetof(productArgs.K)))
-	build.JZ(operand.LabelRef("pair"))
-	build.SUBQ(operand.U8(4), reg.RBX)
-	build.JMP(operand.LabelRef("second"))
-	build.Label("pair")
-	t.step(0)
-	build.Label("second")
-	t.step(1)
-	t.fetchAhead()
-	build.ADDQ(operand.U8(8), reg.RBX)
-	build.CMPQ(reg.RBX, stepsEnd)
-	build.JNE(operand.LabelRef("pair"))
-	t.finish()
+	build.CMPQ(field(unsafe.Offsetof(productArgs.M)), operand.U8(half.rows))
+	build.JLE(operand.LabelRef("half"))
+	t.compute(stepsEnd)
+	build.Label("half")
+	build.MOVQ(field(unsafe.Offsetof(productArgs.StrideB)), reg.RBP)
+	half.compute(stepsEnd)
 
 	build.Label("done")
 	build.VZEROUPPER()
 	build.RET()
+}
+
+// label makes a name the tile's own.
+func (t tile) label(name string) string { return fmt.Sprint(name, t.rows) }
+
+// compute does one tile, and goes on to the next.
+func (t tile) compute(stepsEnd operand.Mem) {
+	t.start()
+	// Steps go in pairs. An odd one goes first, as the second of a pair that begins before the table.
+	build.TESTB(operand.U8(1), field(unsafe.Offsetof(productArgs.K)))
+	build.JZ(operand.LabelRef(t.label("pair")))
+	build.SUBQ(operand.U8(4), reg.RBX)
+	build.JMP(operand.LabelRef(t.label("second")))
+	build.Label(t.label("pair"))
+	t.step(0)
+	build.Label(t.label("second"))
+	t.step(1)
+	t.fetchAhead()
+	build.ADDQ(operand.U8(8), reg.RBX)
+	build.CMPQ(reg.RBX, stepsEnd)
+	build.JNE(operand.LabelRef(t.label("pair")))
+	t.finish()
 }
 
 // start points a register at each of the tile's rows of A and clears the sums.
@@ -84,13 +104,17 @@ func (t tile) start() {
 // step adds the products of one k, the first or second of a pair.
 func (t tile) step(k int) {
 	build.MOVLQSX(operand.Mem{Base: reg.RBX, Disp: 4 * k}, reg.RCX)
-	for v := range t.vectors {
-		build.VMOVUPS(operand.Mem{Base: reg.RDX, Disp: v * t.bytes()}, t.vec(t.right(v)))
-	}
+	t.loadRight()
 	for i, r := range rowRegisters[:t.rows] {
 		left := operand.Mem{Base: r, Index: reg.RCX, Scale: 1}
-		if t.form != abi.Depthwise {
+		switch {
+		case t.form == abi.Depthwise:
+		case !t.form.Narrow():
 			build.VBROADCASTSS(left, t.vec(t.spare(i)))
+		case t.form.Word() == 2:
+			build.VBROADCASTSD(left, t.vec(t.spare(i)))
+		default:
+			build.VBROADCASTF32X4(left, t.vec(t.spare(i)))
 		}
 		for v := range t.vectors {
 			switch t.form {
@@ -103,7 +127,30 @@ func (t tile) step(k int) {
 			}
 		}
 	}
-	build.ADDQ(reg.RBP, reg.RDX)
+	if t.rows == len(rowRegisters) {
+		build.ADDQ(field(unsafe.Offsetof(productArgs.StrideB)), reg.RDX)
+	} else {
+		build.ADDQ(reg.RBP, reg.RDX)
+	}
+}
+
+// loadRight brings a row of B into its registers. To spread it, each value goes to a word's worth of lanes.
+func (t tile) loadRight() {
+	row, first, second := operand.Mem{Base: reg.RDX}, t.vec(t.right(0)), t.vec(t.right(1))
+	switch t.form {
+	case abi.Spread2:
+		build.VMOVUPS(row, second)
+		build.VPERMILPS(operand.U8(0b01_01_00_00), second, first)
+		build.VPERMILPS(operand.U8(0b11_11_10_10), second, second)
+	case abi.Spread4:
+		build.VPMOVZXDQ(row, second)
+		build.VPERMILPS(operand.U8(0b00_00_00_00), second, first)
+		build.VPERMILPS(operand.U8(0b10_10_10_10), second, second)
+	default:
+		for v := range t.vectors {
+			build.VMOVUPS(row.Offset(v*t.bytes()), t.vec(t.right(v)))
+		}
+	}
 }
 
 func (t tile) fetchAhead() {
@@ -126,13 +173,13 @@ func (t tile) finish() {
 	build.SUBQ(operand.U8(t.rows), field(unsafe.Offsetof(productArgs.M)))
 	build.MOVQ(field(unsafe.Offsetof(productArgs.Mask)), reg.RCX)
 	build.TESTQ(reg.RCX, reg.RCX)
-	build.JNZ(operand.LabelRef("masked"))
+	build.JNZ(operand.LabelRef(t.label("masked")))
 	for _, masked := range []bool{false, true} {
 		if masked {
-			build.Label("masked")
+			build.Label(t.label("masked"))
 			t.loadMask(operand.Mem{Base: reg.RCX}, t.vec(t.spare(0)))
 		}
-		adding := fmt.Sprint("add_", masked)
+		adding := t.label(fmt.Sprint("add_", masked))
 		build.CMPB(field(unsafe.Offsetof(productArgs.Add)), operand.U8(0))
 		build.JNE(operand.LabelRef(adding))
 		t.write(false, masked)
@@ -144,16 +191,38 @@ func (t tile) finish() {
 func (t tile) write(add, masked bool) {
 	for i := range t.rows {
 		build.MOVLQSX(operand.Mem{Base: reg.RBX, Disp: 4 * i}, reg.RCX)
-		for v := range t.vectors {
+		sums := t.results(i)
+		for v, sum := range sums {
 			out := operand.Mem{Base: reg.RDX, Index: reg.RCX, Scale: 1, Disp: v * t.bytes()}
-			sum := t.vec(t.sum(i, v))
 			if add {
 				build.VADDPS(out, sum, sum)
 			}
-			t.store(sum, out, masked && v == t.vectors-1, t.vec(t.spare(0)))
+			t.store(sum, out, masked && v == len(sums)-1, t.vec(t.spare(0)))
 		}
 		build.DECQ(reg.R8)
 		build.JZ(operand.LabelRef("done"))
 	}
 	build.JMP(operand.LabelRef("tile"))
+}
+
+// results gives the registers of a row of C. To fold it, each column's lanes are added up.
+func (t tile) results(row int) (sums []reg.Physical) {
+	for v := range t.vectors {
+		sums = append(sums, t.vec(t.sum(row, v)))
+	}
+	if !t.form.Folds() {
+		return sums
+	}
+	sum, odd := sums[0], t.vec(t.spare(1))
+	build.VSHUFPS(operand.U8(0b11_01_11_01), sums[1], sum, odd)
+	build.VSHUFPS(operand.U8(0b10_00_10_00), sums[1], sum, sum)
+	build.VADDPS(odd, sum, sum)
+	if t.form == abi.Fold2 {
+		return sums[:1]
+	}
+	half := vector(t.sum(row, 0), t.bytes()/2)
+	build.VPSRLQ(operand.U8(32), sum, odd)
+	build.VADDPS(odd, sum, sum)
+	build.VPMOVQD(sum, half)
+	return []reg.Physical{half}
 }

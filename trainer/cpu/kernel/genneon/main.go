@@ -29,7 +29,7 @@ func main() {
 	for form, name := range []string{abi.Dense: "dense", abi.Depthwise: "depthwise"} {
 		for vectors := 1; vectors <= mostVectors; vectors++ {
 			a.function(fmt.Sprint(name, vectors, "NEON"))
-			tile{a, abi.Form(form), abi.TileRows(vectors, registers), vectors}.product()
+			tile{a, abi.Form(form), abi.Form(form).TileRows(vectors, registers), vectors}.product()
 		}
 	}
 	if err := os.WriteFile("kernel_arm64.s", []byte(text.String()), 0o666); err != nil {
