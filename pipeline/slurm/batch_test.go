@@ -71,6 +71,12 @@ func TestAJobWithGPUsIsToUseThem(t *testing.T) {
 			t.Errorf("with the GPUs %q the backend is %q", gpus, b.Backend)
 		}
 	}
+	e.plan.Engine.Backend = "gpu"
+	for heavy, want := range map[bool]string{false: "", true: "gpu"} {
+		if b, _ := e.newBatch([][]*pipeline.Step{{{Kind: &pipeline.Kind{Heavy: heavy}}}}, pipeline.Resources{}); b.Backend != want {
+			t.Errorf("without a GPU, a step that is heavy (%v) has the backend %q", heavy, b.Backend)
+		}
+	}
 }
 
 func TestAStoredItemOrAFinishedStepIsProgress(t *testing.T) {

@@ -149,6 +149,8 @@ func (e *executor) newBatch(tasks [][]*pipeline.Step, resources pipeline.Resourc
 	b := &batch{Study: e.study, Name: e.plan.Manifest.Name, Backend: e.plan.Engine.Backend, Tasks: make([][]store.Key, len(tasks))}
 	if resources.GPUs != "" && resources.GPUs != "0" {
 		b.Backend = cmp.Or(b.Backend, e.GPUBackend)
+	} else if b.Backend == e.GPUBackend && len(tasks) > 0 && !tasks[0][0].Kind.Heavy {
+		b.Backend = "" // A light step may train too, and is given no GPU unless its stage asks for one.
 	}
 	stages := map[string]bool{}
 	for i, steps := range tasks {

@@ -17,7 +17,7 @@ import (
 
 // Shared is the kind shared.
 var Shared = pipeline.Kind{
-	Name: "shared", Version: 3, Settings: &shared{}, Headings: artifact.VerdictHeadings,
+	Name: "shared", Version: 4, Settings: &shared{}, Headings: artifact.VerdictHeadings,
 	Help: "Estimates Ẑ, the signal that two traits share, and says whether there is one and whether the data determine it. " +
 		"It is fitted on the rows that its `cca` was fitted on. Where the features leave Ẑ in doubt, it also learns from the images of the training and validation rows.",
 	Makes:   []string{artifact.SortShared},
@@ -55,10 +55,19 @@ func (s *shared) Memory() int64 {
 	if s.Method == methodThreshold || !hasImages(s.CCA) {
 		return bytes
 	}
-	if data := imagesOf(s.CCA); data.Table().Rows() >= analysis.FewestImages {
-		bytes += max(footprint.Memory(data.Table().Rows()), towers.Memory(data.Shape()))
+	set, err := imagesOf(s.CCA).Open()
+	if err != nil { // The step itself reports it.
+		return bytes
 	}
-	return bytes
+	defer set.Close()
+	var footprints, retraining int64
+	if set.Len() >= analysis.FewestImages {
+		footprints = footprint.Memory(set.Len())
+	}
+	if s.Retrain && set.Len() >= towers.FewestRows {
+		retraining, _ = towers.Memory(set)
+	}
+	return bytes + max(footprints, retraining)
 }
 
 func (s *shared) Run(ctx context.Context, job *pipeline.Job) error {

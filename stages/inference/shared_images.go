@@ -2,6 +2,7 @@ package inference
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -52,9 +53,10 @@ func (s *imageStudy) close() {
 	}
 }
 
-// openDevice takes the CPU whatever the run's backend, because a cluster gives a light step no GPU.
 func (s *imageStudy) openDevice() (err error) {
-	s.device, err = trainer.Open("cpu", s.job.Threads)
+	if s.device, err = trainer.Open(s.job.Backend(), s.job.Threads); err == nil {
+		s.job.Note("backend", s.device.String())
+	}
 	return err
 }
 
@@ -101,14 +103,13 @@ func (s *imageStudy) retrain(ctx context.Context, sampled []string, correlation 
 	if err := s.openDevice(); err != nil {
 		return nil, nil, err
 	}
-	for run := range towers.Runs {
-		plan := towers.NewPlan(data, trainOn, correlation, run)
-		plan.Progress = training.Progress(s.job, plan.Images())
-		networks, err := plan.Fit(ctx, s.device)
-		if err != nil {
-			return nil, nil, err
-		}
-		s.readers = append(s.readers, networks...)
+	if err := s.job.CheckMemory(); err != nil && !s.device.IsGPU() {
+		return nil, nil, fmt.Errorf("%w, or skip the second round of training with `retrain: false`", err)
+	}
+	plan := towers.NewPlan(data, trainOn, correlation)
+	plan.Hooks = training.Hooks(s.job, plan.Images())
+	if s.readers, err = plan.Fit(ctx, s.device); err != nil {
+		return nil, nil, err
 	}
 	readings, err = s.read(ctx, seq.Pick(sampled, held))
 	return held, readings, err

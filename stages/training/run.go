@@ -14,7 +14,7 @@ import (
 
 // Run trains with the step's checkpoints and progress, and stores the history.
 func Run(ctx context.Context, job *pipeline.Job, device *trainer.Device, t *trainer.Training) (*trainer.Result, error) {
-	t.Hooks = hooks(job, t.Images())
+	t.Hooks = Hooks(job, t.Images())
 	noteSettings(job, t)
 	result, err := device.Train(ctx, t)
 	if err != nil {
@@ -29,8 +29,8 @@ func noteSettings(job *pipeline.Job, t *trainer.Training) {
 	}
 }
 
-// hooks ties a training of so many images to the step's checkpoints and progress.
-func hooks(job *pipeline.Job, total int) trainer.Hooks {
+// Hooks ties a training of so many images to the step's checkpoints and progress.
+func Hooks(job *pipeline.Job, total int) trainer.Hooks {
 	return trainer.Hooks{Save: job.SaveCheckpoint, Resume: job.Checkpoint(), Progress: Progress(job, total)}
 }
 

@@ -45,7 +45,7 @@ func (s *train) Run(ctx context.Context, job *pipeline.Job) error {
 
 func (s *train) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *Examples) error {
 	plan := supervised.NewPlan(s.options(), e.Task(0))
-	plan.Hooks = hooks(job, plan.Images())
+	plan.Hooks = Hooks(job, plan.Images())
 	fit, err := plan.Fit(ctx, device)
 	if err != nil {
 		return err
