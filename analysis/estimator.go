@@ -41,9 +41,12 @@ func FitShared(cca CCA, sample Sample, images Images) (Fit, error) {
 	if len(cca.Correlations) == 0 || isConstant(traits.predicted[0]) || isConstant(traits.predicted[1]) {
 		return fit, nil
 	}
-	best, found := newCanonicalPairs(cca, sample, traits).estimate()
-	if !found {
-		best = estimate{Shared: fit.Shared, traits: traits}
+	best, err := newCanonicalPairs(cca, sample, traits).estimate()
+	if err != nil {
+		return Fit{}, err
+	}
+	if best.z == nil {
+		best.Shared = fit.Shared
 	}
 	if images.Sample != nil && !best.clear {
 		if best, err = best.orFootprints(images.Sample); err != nil {

@@ -16,14 +16,8 @@ const (
 	overshoot, mostOvershoot = 1.03, 1.25
 	// looseRatio times Ẑ's own noise is how noisy a pair may be and still belong to Z.
 	looseRatio = 8.0
-	// A second dimension is sought among the pairs with at most cleanNoise, and at most cleanRatio times Ẑ's.
-	cleanNoise, cleanRatio = 0.11, 15.0
-	// firstNoise is that of a first dimension beside which a second cannot be told from a leak.
-	firstNoise = 0.03
-	// leastAngle is the sine of the angle between the traits' loadings from which Z has two dimensions.
-	leastAngle = 0.35
-	// mostHeld is the share of a trait's predicted variance beyond which the clean pairs hold its private factor.
-	mostHeld = 0.72
+	// steep is the power by which a trait's part falls off in the pairs beyond a cutoff.
+	steep = 4
 	// An estimate with this agreement and spread needs no second opinion.
 	clearAgreement, clearSpread = 0.975, 0.15
 )
@@ -33,8 +27,9 @@ var leastAgreement = [2]float64{0.9, 0.95}
 
 // canonicalPairs describes the pairs of a [CCA] on the fitted rows.
 type canonicalPairs struct {
-	cca    CCA
-	traits traitPair
+	cca      CCA
+	traits   traitPair
+	features [2]*mat.Dense
 	// variates has each side's, in columns. A pair's sum is its two variates added, times scale.
 	variates [2]*mat.Dense
 	scale    []float64
@@ -47,56 +42,65 @@ type canonicalPairs struct {
 }
 
 func newCanonicalPairs(cca CCA, sample Sample, traits traitPair) canonicalPairs {
-	const leastNoise = 1e-5
 	p := canonicalPairs{cca: cca, traits: traits, variates: [2]*mat.Dense{cca.A.Apply(sample.A), cca.B.Apply(sample.B)}}
+	p.features = [2]*mat.Dense{sample.A, sample.B}
 	var sums mat.Dense
 	sums.Add(p.variates[0], p.variates[1])
 	for k, sum := range columnsOf(&sums) {
-		c, rho := traits.correlations(sum), cca.Correlations[k]
+		c := traits.correlations(sum)
 		p.loadings[0], p.loadings[1] = append(p.loadings[0], c[0]), append(p.loadings[1], c[1])
 		p.scale = append(p.scale, 1/max(math.SmallestNonzeroFloat32, stat.StdDev(sum, nil)))
-		p.noise = append(p.noise, max(leastNoise, (1-rho)/(1+rho)))
+		p.noise = append(p.noise, pairNoise(cca.Correlations[k]))
 		p.shrinkage = append(p.shrinkage, max(0, 1-math.Pow(2*traits.chance()/math.Hypot(c[0], c[1]), 2)))
 	}
 	return p
 }
 
-// estimate is Ẑ under [AssumeNetworks]. It is not found if the pairs show nothing that the traits share.
-func (p canonicalPairs) estimate() (e estimate, found bool) {
+func pairNoise(correlation float64) float64 {
+	const least = 1e-5
+	return max(least, (1-correlation)/(1+correlation))
+}
+
+// estimate is Ẑ under [AssumeNetworks]. It has no z if the pairs show nothing that the traits share.
+func (p canonicalPairs) estimate() (e estimate, err error) {
 	w, explained := p.oneColumn()
 	noise := math.Inf(1)
 	if explained > 0 {
 		noise = stat.GeometricMean(p.noise, times(w, w))
 	}
-	weights, loose, cutoff := [2][]float64{w, w}, looseRatio*noise, min(cleanNoise, cleanRatio*noise)
 	linear := explained > 0 && p.carryBothTraits()
-	second := (noise <= firstNoise || !linear) && p.hasTwoDimensions(cutoff)
-	if second {
-		weights, loose = p.twoColumns(cutoff), 2*cutoff
-	} else if !linear {
-		return e, false
-	}
-
-	e = estimate{traits: p.traits}
-	agreement, needed := 1.0, leastAgreement[0]
-	for side, w := range weights {
-		a, b, rival := p.half(0, w), p.half(1, w), p.projection(1-side, loose)
-		if second {
-			rival, needed = p.projection(side, cutoff/2), leastAgreement[1]
+	if cutoff := min(cleanNoise, cleanRatio*noise); (noise <= firstNoise || !linear) && p.suggestTwoDimensions(cutoff) {
+		plane, err := p.plane(cutoff)
+		if err != nil {
+			return e, err
 		}
-		e.addRivals(side, p.combine(w), a, b, p.projection(side, loose), rival)
-		agreement = min(agreement, Correlation(a, b))
+		if plane.isWide() {
+			return plane.estimate(), nil
+		}
 	}
-	switch {
+	if e.traits = p.traits; !linear {
+		return e, nil
+	}
+	z := p.sums(w)
+	a, b := p.halves(z)
+	for side := range 2 {
+		e.addRivals(side, p.read(z), a, b, p.projection(0, looseRatio*noise), p.projection(1, looseRatio*noise))
+	}
+	p.setMaps(&e, z)
+	e.judgeNetworks(Correlation(a, b), explained <= mostOvershoot*p.traits.imaged+2*p.traits.chance())
+	return e, nil
+}
+
+// judgeNetworks accepts [AssumeNetworks] or says why not, given the correlation of Ẑ's halves and whether Ẑ fits the model's equation.
+func (e *estimate) judgeNetworks(agreement float64, fits bool) {
+	switch needed := leastAgreement[e.FromA.Outputs()-1]; {
 	case !(agreement >= needed):
 		e.Undetermined = fmt.Sprintf("the two networks agree too little on the shared signal (r = %.3f, where %g is needed)", agreement, needed)
-	case e.spread() > widestSpread || !second && explained > mostOvershoot*p.traits.imaged+2*p.traits.chance():
+	case e.spread() > widestSpread || !fits:
 		e.Undetermined = "the two networks agree on a trait's private part about as well as on the shared signal, as happens when one embedding serves both traits"
 	default:
 		e.Assumption, e.clear = AssumeNetworks, agreement >= clearAgreement && e.spread() <= clearSpread
 	}
-	p.setMaps(&e, weights, second)
-	return e, true
 }
 
 // oneColumn weighs the pairs by their common loadings, and mutes the noisy ones. It lets in ever noisier
@@ -108,9 +112,9 @@ func (p canonicalPairs) oneColumn() (weights []float64, explained float64) {
 		if cutoff > 1 {
 			break
 		}
-		gains := p.lowPass(cutoff, 1)
+		gains := lowPass(p.noise, cutoff, 1)
 		w := times(gains, p.commonLoadings(gains))
-		if c := p.traits.correlations(p.combine(w)); c[0]*c[1] > explained {
+		if c := p.traits.correlations(p.read(p.sums(w))); c[0]*c[1] > explained {
 			weights, explained = w, c[0]*c[1]
 		}
 	}
@@ -128,10 +132,10 @@ func (p canonicalPairs) carryBothTraits() bool {
 	return p.traits.imaged > whole*p.traits.chance()
 }
 
-// lowPass is near 1 for the pairs with less than the given noise, and falls for the others as the given power.
-func (p canonicalPairs) lowPass(cutoff, power float64) []float64 {
-	gains := make([]float64, len(p.noise))
-	for k, noise := range p.noise {
+// lowPass is near 1 for the pairs with less noise than the cutoff, and falls for the others as the given power.
+func lowPass(noises []float64, cutoff, power float64) []float64 {
+	gains := make([]float64, len(noises))
+	for k, noise := range noises {
 		gains[k] = 1 / (1 + math.Pow(noise/cutoff, power))
 	}
 	return gains
@@ -139,8 +143,7 @@ func (p canonicalPairs) lowPass(cutoff, power float64) []float64 {
 
 // projection is the part of one trait that lies in the pairs with about the given noise or less.
 func (p canonicalPairs) projection(side int, cutoff float64) []float64 {
-	const steep = 4
-	return p.combine(times(times(p.lowPass(cutoff, steep), p.shrinkage), p.loadings[side]))
+	return p.read(p.sums(times(times(lowPass(p.noise, cutoff, steep), p.shrinkage), p.loadings[side])))
 }
 
 // commonLoadings estimates Z's loading on each pair. A trait's loading is Z's plus its private
@@ -163,72 +166,49 @@ func (p canonicalPairs) commonLoadings(gains []float64) []float64 {
 	return common
 }
 
-// clean is the shrinkage of the pairs with at most the given noise, and 0 for the others.
-func (p canonicalPairs) clean(cutoff float64) []float64 {
-	gains := make([]float64, len(p.noise))
-	for k, noise := range p.noise {
-		if noise <= cutoff {
-			gains[k] = p.shrinkage[k]
-		}
+// A reading has a weight for each canonical variate of each network.
+type reading [2][]float64
+
+func (r reading) plus(factor float64, other reading) (total reading) {
+	for side, w := range r {
+		total[side] = floats.AddScaledTo(make([]float64, len(w)), w, factor, other[side])
 	}
-	return gains
-}
-
-// hasTwoDimensions reports whether the traits weigh the clean pairs differently, by an angle that
-// matters and beyond chance, while each keeps a private part outside them.
-func (p canonicalPairs) hasTwoDimensions(cutoff float64) bool {
-	const chiSquare = 10
-	u, v := times(p.clean(cutoff), p.loadings[0]), times(p.clean(cutoff), p.loadings[1])
-	uu, uv, vv := floats.Dot(u, p.loadings[0]), floats.Dot(u, p.loadings[1]), floats.Dot(v, p.loadings[1])
-	area := uu*vv - uv*uv
-	return area > leastAngle*leastAngle*uu*vv && float64(p.traits.effectiveN)*area > chiSquare*(uu+vv) &&
-		uu < mostHeld*p.traits.explained(0) && vv < mostHeld*p.traits.explained(1)
-}
-
-// twoColumns gives ψ1 and ψ2 their traits' own loadings on the clean pairs, and the common ones on the others.
-func (p canonicalPairs) twoColumns(cutoff float64) (weights [2][]float64) {
-	gains := p.clean(cutoff)
-	common := p.commonLoadings(gains)
-	for side := range weights {
-		weights[side] = times(gains, p.loadings[side])
-		for k, rho := range p.cca.Correlations {
-			if p.noise[k] > cutoff {
-				weights[side][k] = rho * rho * common[k]
-			}
-		}
-	}
-	return weights
-}
-
-// setMaps makes Ẑ of the surrogates' weights.
-func (p canonicalPairs) setMaps(e *estimate, weights [2][]float64, second bool) {
-	columns := [][]float64{p.standardize(weights[0])}
-	if second {
-		u, v := columns[0], p.standardize(weights[1])
-		columns = [][]float64{p.standardize(floats.AddTo(make([]float64, len(u)), u, v)), p.standardize(floats.SubTo(make([]float64, len(u)), u, v))}
-	}
-	var z [][]float64
-	for j, column := range columns {
-		z, columns[j] = append(z, p.combine(column)), times(column, p.scale)
-	}
-	e.FromA, e.FromB, e.z = p.cca.A.mix(columns...), p.cca.B.mix(columns...), FromColumns(z...)
-}
-
-// half is one network's part of a weighted total of the pairs' sums.
-func (p canonicalPairs) half(side int, weights []float64) []float64 {
-	return combine(p.variates[side], times(weights, p.scale))
-}
-
-// combine is a weighted total of the pairs' sums.
-func (p canonicalPairs) combine(weights []float64) []float64 {
-	total := p.half(0, weights)
-	floats.Add(total, p.half(1, weights))
 	return total
 }
 
-// standardize scales weights so that their total has variance 1.
-func (p canonicalPairs) standardize(weights []float64) []float64 {
-	return floats.ScaleTo(make([]float64, len(weights)), 1/stat.StdDev(p.combine(weights), nil), weights)
+// sums is a weighted total of the pairs' sums.
+func (p canonicalPairs) sums(weights []float64) reading {
+	w := times(weights, p.scale)
+	return reading{w, w}
+}
+
+// halves are the two networks' parts of a reading, on the fitted rows.
+func (p canonicalPairs) halves(r reading) (a, b []float64) {
+	return combine(p.variates[0], r[0]), combine(p.variates[1], r[1])
+}
+
+func (p canonicalPairs) read(r reading) []float64 {
+	a, b := p.halves(r)
+	return floats.AddTo(a, a, b)
+}
+
+// standardize scales a reading to variance 1.
+func (p canonicalPairs) standardize(r reading) (scaled reading) {
+	factor := 1 / stat.StdDev(p.read(r), nil)
+	for side, w := range r {
+		scaled[side] = floats.ScaleTo(make([]float64, len(w)), factor, w)
+	}
+	return scaled
+}
+
+// setMaps makes Ẑ of the standardised readings.
+func (p canonicalPairs) setMaps(e *estimate, columns ...reading) {
+	var a, b, z [][]float64
+	for _, column := range columns {
+		column = p.standardize(column)
+		a, b, z = append(a, column[0]), append(b, column[1]), append(z, p.read(column))
+	}
+	e.FromA, e.FromB, e.z = p.cca.A.mix(a...), p.cca.B.mix(b...), FromColumns(z...)
 }
 
 // times is the elementwise product.

@@ -1,7 +1,7 @@
 """docs/estimator.md in NumPy, as the oracle of the Go code. Numbers in brackets are that page's equations."""
 
 import numpy as np
-from scipy import ndimage, optimize, stats
+from scipy import linalg, ndimage, optimize, stats
 
 
 def z(x):
@@ -47,11 +47,11 @@ class Traits:
 
 def networks(a, b, t):
     """Ẑ, the two sensitivities, and whether the assumption is accepted."""
-    a, b = np.linalg.qr(z(a))[0], np.linalg.qr(z(b))[0]
+    (a, to_a), (b, to_b) = np.linalg.qr(z(a)), np.linalg.qr(z(b))
     left, rho, right = np.linalg.svd(a.T @ b, full_matrices=False)
-    a, b = a @ left, b @ right.T
-    sd = (a + b).std(0, ddof=1)
-    a, b, s = a / sd, b / sd, z(a + b)
+    variates = [z(a @ left), z(b @ right.T)]
+    on_features = [np.linalg.solve(to, turn) * np.sqrt(t.n - 1) for to, turn in ((to_a, left), (to_b, right.T))]
+    s = z(sum(variates))
     q, loads = np.maximum(1e-5, (1 - rho) / (1 + rho)), t.y @ s / (t.n - 1)
     u, v = loads
     h = np.maximum(0, 1 - 4 / (t.n * (u**2 + v**2)))
@@ -65,6 +65,15 @@ def networks(a, b, t):
     def part(side, tau):  # (7)
         return s @ (h * loads[side] / (1 + (q / tau) ** 4))
 
+    def own_part(side, tau):
+        """The halves of one trait's shared part."""
+        metric = np.eye(len(rho)) + 1e-4 * len(on_features[side]) * on_features[side].T @ on_features[side]
+        squares, directions = linalg.eigh(np.diag(rho**2), metric)  # (9)
+        damped = np.sqrt(np.maximum(0, squares))
+        own = h * (t.y[side] @ variates[side]) / (t.n - 1)
+        w = directions @ (np.linalg.solve(directions, own) / (1 + ((1 - damped) / (1 + damped) / tau) ** 4))  # (10)
+        return [variates[side] @ w, variates[1 - side] @ w / 2]
+
     gains = [1 / (1 + q / tau) for tau in q[0] / 4 * 2 ** (np.arange(99) / 4) if tau <= 1]
     tried = [g * common(g) for g in gains]  # (5)
     explained = np.array([t.c(s @ w).prod() for w in tried])
@@ -74,22 +83,23 @@ def networks(a, b, t):
     kappa = min(0.11, 15 * noise)
     g = h * (q <= kappa)
     uu, vv, uv = g @ u**2, g @ v**2, g @ (u * v)
+    halves = [own_part(side, kappa) for side in (0, 1)]
+    psi = [z(sum(pair)) for pair in halves]
     linear = t.m > 2 / np.sqrt(t.n) or abs(loads).min(0).max() > 3.5 / np.sqrt(t.n)
     if (
-        (noise <= 0.03 or not linear)
-        and uu * vv - uv**2 > max(0.35**2 * uu * vv, 10 * (uu + vv) / t.n)
+        (noise <= 0.04 or not linear)
+        and uu * vv - uv**2 > 10 * (uu + vv) / t.n  # (8)
         and uu < 0.72 * t.r2[0]
         and vv < 0.72 * t.r2[1]
-    ):  # (8)
-        weights = [np.where(q <= kappa, h * own, rho**2 * common(g)) for own in loads]  # (9)
-        first, second = (z(s @ w) for w in weights)
-        estimate, needed, fits = z(np.c_[first + second, first - second]), 0.95, True
-        rivals = [[part(side, 2 * kappa), part(side, kappa / 2)] for side in (0, 1)]
+        and 1 - corr(*psi) ** 2 > 0.47**2
+    ):
+        estimate, needed, fits = z(np.c_[psi[0] + psi[1], psi[0] - psi[1]]), 0.95, True
+        rivals = [[sum(own_part(side, tau)) for tau in (2 * kappa, kappa / 2)] for side in (0, 1)]
     else:
-        weights, estimate, needed, fits = [w, w], z(s @ w)[:, None], 0.9, explained[at] <= 1.25 * t.m + 2 / np.sqrt(t.n)
-        rivals = 2 * [[part(0, 8 * noise), part(1, 8 * noise)]]
-    sensitivities = [t.sensitivity(side, s @ w, [a @ w, b @ w, *rivals[side]]) for side, w in enumerate(weights)]
-    return estimate, sensitivities, fits and min(corr(a @ w, b @ w) for w in weights) >= needed and t.spread(sensitivities) <= 0.35
+        estimate, needed, fits = z(s @ w)[:, None], 0.9, explained[at] <= 1.25 * t.m + 2 / np.sqrt(t.n)
+        halves, rivals = 2 * [[x @ (w / np.sqrt(1 + rho)) for x in variates]], 2 * [[part(0, 8 * noise), part(1, 8 * noise)]]
+    sensitivities = [t.sensitivity(side, sum(halves[side]), [*halves[side], *rivals[side]]) for side in (0, 1)]
+    return estimate, sensitivities, fits and min(corr(*pair) for pair in halves) >= needed and t.spread(sensitivities) <= 0.35
 
 
 def footprints(images, y, of_networks):
@@ -103,12 +113,12 @@ def footprints(images, y, of_networks):
     basis = variances[:, None] ** 0.25 * axes
     basis /= np.sqrt(np.mean((ends @ basis) ** 2))
 
-    def frame(d):  # (10)
+    def frame(d):  # (11)
         d = np.array([unit(d), *(unit(own - (own @ unit(d)) * unit(d)) for own in f)])
         squares = ((d @ basis) ** 2).reshape(3, *images.shape[1:])
         return d, ndimage.uniform_filter(squares, [1] + [3] * (images.ndim - 1), mode="constant").reshape(3, -1)
 
-    def contrast(d):  # (11)
+    def contrast(d):  # (12)
         d, e = frame(d)
         return np.log(0.1 + e).mean(1).sum() + 0.15 * np.log((d**2 / variances).sum(1)).sum() + 10 * (d[1] @ d[2]) ** 2
 
@@ -136,7 +146,7 @@ def footprints(images, y, of_networks):
 
 
 def consensus(estimate, t, runs):
-    """Each run has the three outputs of (12)."""
+    """Each run has the three outputs of (13)."""
     candidates = [estimate]
     for g in runs:
         values, vectors = np.linalg.eigh(np.corrcoef(g.T))
@@ -177,9 +187,9 @@ def interval(psi, own, other, sensitivity, fitted_rows):
 
     (r, of_r), (c1, of_c1), (c2, of_c2) = with_influence(own, other), with_influence(psi, own), with_influence(psi, other)
     fit = 0.015**2 + (1 + c2**2 / c1**2) / (4 * fitted_rows)
-    corrected = np.sqrt(r * c2 / c1)  # (13)
+    corrected = np.sqrt(r * c2 / c1)  # (14)
     lower, upper = fisher(c2, of_c2, fit)
-    low = min(c2, corrected) * np.exp(sensitivity[0]) - (c2 - lower)  # (14)
+    low = min(c2, corrected) * np.exp(sensitivity[0]) - (c2 - lower)  # (15)
     high = max(upper, corrected + margin(corrected / 2 * (of_r / r + of_c2 / c2 - of_c1 / c1), fit)) * np.exp(sensitivity[1])
     bound = fisher(r, of_r, 0)[0]  # (1)
     return [bound, 1, max(bound, low), min(1, high)]
