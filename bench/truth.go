@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 
@@ -9,9 +10,15 @@ import (
 
 func init() { benchmarks["truth"] = truth }
 
+var (
+	truthSeeds    = flag.String("seeds", "3,4,5", "for truth: the `list` of seeds")
+	truthFamilies = flag.String("families", "", "for truth: the `list` of families (default all)")
+)
+
 // truth prints how near the default study comes to the known factors of real images and of the built-in scenes.
 func truth(s *session) {
 	s.input("truth", func() { s.python(shared("truth", "make.py"), "truth") })
-	_, err := os.Stdout.Write(s.python(filepath.Join(testenv.Root(), "bench", "truth.py"), s.binary, "truth").output)
+	script := filepath.Join(testenv.Root(), "bench", "truth.py")
+	_, err := os.Stdout.Write(s.python(script, s.binary, "truth", shared("data", "photos"), "--seeds", *truthSeeds, "--families", *truthFamilies).output)
 	check(err)
 }

@@ -1,13 +1,15 @@
 """Scores dcid's default study where the truth is known, beside the floor and the paper's method.
 
-    truth.py DCID DATA [--seeds 2 3] [--families heads scenes] [--cache STORE]
+    truth.py DCID DATA PHOTOS --seeds 3,4 [--families heads,scenes]
 
-DATA is the folder that shared/truth/make.py wrote. Every study is printed, and then each family.
+DATA is the folder that shared/truth/make.py wrote, and PHOTOS is shared/data/photos. Every study is printed, and then
+each family. The store is a temporary one unless DCID_CACHE names another.
 """
 
 import argparse
 import itertools
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,9 +18,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 # Y1 = weights[0]·z + private[0] + noise[0]·e1, and likewise Y2, with every factor standardised.
-Case = namedtuple("Case", "family data z private weights noise", defaults=([[1], [1]], (0, 0)))
+Case = namedtuple("Case", "family data z private weights noise plant", defaults=([[1], [1]], (0, 0), None))
 SCENE_FACTORS = ["floor_hue", "wall_hue", "object_hue", "scale", "shape", "orientation"]
 
 
@@ -26,29 +29,44 @@ def each_shared_in_turn(family, data, factors, **options):
     return [Case(family, data, [z], [other for other in factors if other != z], **options) for z in factors]
 
 
-def two_dimensions():
-    draw = np.random.default_rng(17)
+def two_dimensions(seed):
+    draw = np.random.default_rng(seed)
     for weights in 4 * ([[1, 0.6], [0.3, 1]], [[1, 0.3], [0.3, 1]], [[1, 1], [1, -0.6]]):
         factors = draw.permutation(SCENE_FACTORS).tolist()
-        yield Case("scenes, two dimensions", "scenes", factors[:2], factors[2:4], weights)
+        yield Case("scenes-2d", "scenes", factors[:2], factors[2:4], weights)
 
 
-CASES = [
-    Case("heads", "heads", ["ventricles"], ["frontal", "left"]),
-    Case("heads", "heads", ["occipital"], ["right", "ventricles"], noise=(1, 1)),
-    Case("heads", "heads", ["left"], ["vertex", "frontal"], [[0.4], [1]], (1, 0.3)),
-    Case("heads", "heads", ["length"], ["left", "vertex"]),
-    *each_shared_in_turn("applied", "applied", ["turn", "size", "light"]),
-    *each_shared_in_turn("applied, weak", "applied", ["turn", "size", "light"], weights=[[0.3], [0.3]]),
-    *each_shared_in_turn("measured", "measured", ["tone", "breadth", "drop"]),
-    *(
-        Case("scenes", "scenes", [z], list(private))
-        for z in SCENE_FACTORS
-        for private in itertools.combinations(SCENE_FACTORS, 2)
-        if z not in private
-    ),
-    *two_dimensions(),
-]
+def planted(family, data, changes, strength):
+    """These families are for testing only: never choose anything of the estimator by them."""
+    return each_shared_in_turn(family, data, ["z1", "z2", "z3"], plant={"factors": changes, "strength": strength})
+
+
+def cases(seed):
+    return [
+        Case("heads", "heads", ["ventricles"], ["frontal", "left"]),
+        Case("heads", "heads", ["occipital"], ["right", "ventricles"], noise=(1, 1)),
+        Case("heads", "heads", ["left"], ["vertex", "frontal"], [[0.4], [1]], (1, 0.3)),
+        Case("heads", "heads", ["length"], ["left", "vertex"]),
+        *each_shared_in_turn("applied", "applied", ["turn", "size", "light"]),
+        *each_shared_in_turn("weak", "applied", ["turn", "size", "light"], weights=[[0.3], [0.3]]),
+        *each_shared_in_turn("measured", "measured", ["tone", "breadth", "drop"]),
+        *planted("planted-heads", "heads", ["swelling", "brightness", "turn"], 1),
+        *planted("planted-garments", "measured", ["brightness", "stretch", "turn"], 2),
+        *planted("planted-photos", "photos", ["brightness", "brightness", "turn"], 2),
+        *(
+            Case("scenes", "scenes", [z], list(private))
+            for z in SCENE_FACTORS
+            for private in itertools.combinations(SCENE_FACTORS, 2)
+            if z not in private
+        ),
+        *two_dimensions(seed),
+    ]
+
+
+def save_photos(folder, path):
+    """Each photograph in its eight turns and mirror images."""
+    photos = np.stack([Image.open(file).convert("RGB") for file in sorted(folder.glob("*/*.jpg"))])
+    np.savez(path, images=np.concatenate([np.rot90(side, turns, (1, 2)) for side in (photos, photos[:, :, ::-1]) for turns in range(4)]))
 
 
 def trait(case, side):
@@ -66,6 +84,11 @@ def manifest(case, folder, seed):
     if case.data == "scenes":
         stages["data"] = {"run": "render_shapes", "count": 80000, "seed": seed}
         stages["split"].update(validation=0.1, test=0.1)
+    if case.plant:
+        # Each image has factors of its own, so no row tells of another.
+        stages["images"] = stages["data"]
+        stages["data"] = {"run": "plant", "data": "images", "seed": seed, **case.plant}
+        stages["split"]["group"] = "id"
     for side, k in enumerate("12"):
         stages["y" + k] = {"run": "target", "data": "data", "split": "split", "value": trait(case, side)}
         stages["net" + k] = {"run": "train", "data": "data", "split": "split", "target": "y" + k, "seed": seed}
@@ -84,7 +107,7 @@ def manifest(case, folder, seed):
 
 def score(options, work, case, seed):
     (work / "case.yaml").write_text(json.dumps(manifest(case, options.data.resolve(), seed)))
-    command = [options.dcid.resolve(), "run", work / "case.yaml", "--out", work / "out", "--cache", options.cache or work / "store"]
+    command = [options.dcid.resolve(), "run", work / "case.yaml", "--out", work / "out", "--cache", os.getenv("DCID_CACHE", work / "store")]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr[-2000:])
@@ -136,11 +159,16 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("dcid", type=Path)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3, 4])
-    parser.add_argument("--families", nargs="+", choices=sorted({case.family for case in CASES}))
-    parser.add_argument("--cache", help="a store to keep")
+    parser.add_argument("photos", type=Path)
+    parser.add_argument("--seeds", required=True)
+    parser.add_argument("--families", default="")
     options = parser.parse_args()
+    known = list(dict.fromkeys(case.family for case in cases(0)))
+    families = options.families.split(",") if options.families else known
+    if not set(families) <= set(known):
+        parser.error("the families are " + ", ".join(known))
+    save_photos(options.photos, options.data / "photos.npz")
+    studies = [(case, seed) for seed in map(int, options.seeds.split(",")) for case in cases(seed) if case.family in families]
     with tempfile.TemporaryDirectory() as work:
-        cases = [case for case in CASES if not options.families or case.family in options.families]
-        results = pd.DataFrame([score(options, Path(work), case, seed) for seed in options.seeds for case in cases])
+        results = pd.DataFrame([score(options, Path(work), *study) for study in studies])
     print(results.groupby("family", sort=False).apply(summary).round(2).to_string())
