@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dcid/dcid/internal/hugepage"
 	"unicode/utf8"
 )
 
@@ -130,16 +132,19 @@ func Strings(ctx context.Context, a *Array) ([]string, error) {
 	})
 }
 
-// whole grows its result as blocks arrive, so a false header costs no memory.
+// whole grows its result as blocks arrive, so a false header costs little memory.
 func whole[T any](ctx context.Context, a *Array, decode func(dst []T, block []byte) error) ([]T, error) {
 	total := Len(a.Shape)
 	if total > MaxValues {
 		return nil, fmt.Errorf("%s has shape %s, over the limit of %d values; keep fewer rows or columns", a.Name, FormatShape(a.Shape), MaxValues)
 	}
-	values := make([]T, 0, min(total, 1<<24))
+	values := hugepage.Make[T](min(total, 1<<24))[:0]
 	err := a.Blocks(ctx, 1, func(block []byte) error {
 		start, n := len(values), len(block)/a.Type.Size
-		values = slices.Grow(values, n)[:start+n]
+		if start+n > cap(values) {
+			values = append(hugepage.Make[T](max(start+n, min(total, 8*cap(values))))[:0], values...)
+		}
+		values = values[:start+n]
 		return decode(values[start:], block)
 	})
 	return values, err

@@ -73,7 +73,10 @@ func (p *Predictor) write(job *pipeline.Job, prefix string) error {
 	if err := job.WriteJSON(prefix+networkFile, p); err != nil {
 		return err
 	}
-	values := slices.Concat(p.Weights.Trained.Values, p.Weights.Running.Values)
+	values := p.Weights.Trained.Values
+	if len(p.Weights.Running.Values) > 0 {
+		values = slices.Concat(values, p.Weights.Running.Values)
+	}
 	return WriteFloats(job.Path(prefix+weightsFile), []int{len(values)}, values)
 }
 

@@ -4,6 +4,4 @@ package cpu
 
 func newArena(size int) ([]byte, error) { return allocate(size), nil }
 
-func adviseHugePages([]byte) {}
-
 func freeArena([]byte) {}

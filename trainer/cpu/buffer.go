@@ -11,6 +11,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
 
+	"github.com/dcid/dcid/internal/hugepage"
 	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
 )
 
@@ -18,16 +19,11 @@ const (
 	cacheLine = 64
 	// slack is how far a kernel may read past the end of a tensor.
 	slack = 4 * abi.Block
-	// leastHuge is the fewest bytes that are sure to hold a huge page.
-	leastHuge = 4 << 20
 )
 
 // allocate returns size bytes that start on a cache line and have slack after them.
 func allocate(size int) []byte {
-	memory := make([]byte, cacheLine+size+slack)
-	if size >= leastHuge {
-		adviseHugePages(memory)
-	}
+	memory := hugepage.Make[byte](cacheLine + size + slack)
 	skip := int(-uintptr(start(memory)) % cacheLine)
 	return memory[skip : skip+size]
 }

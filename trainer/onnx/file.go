@@ -2,8 +2,8 @@
 package onnx
 
 import (
+	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,30 +12,28 @@ import (
 	"strconv"
 
 	"github.com/gomlx/compute-onnx/support/protos"
-	"google.golang.org/protobuf/proto"
 
+	"github.com/dcid/dcid/internal/hugepage"
 	"github.com/dcid/dcid/io/array"
 )
 
 // oldestOpset is the first whose operators broadcast as NumPy does.
 const oldestOpset = 7
 
-// A File is an ONNX model as it was read. Its external weights are read when it is imported.
+// A File is an ONNX model as it was read. Its weights are read when it is imported.
 type File struct {
 	model *protos.ModelProto
-	dir   string
-	input *protos.ValueInfoProto
+	path  string
+	// skipped has the large tensors whose bytes are in the file itself.
+	skipped map[*protos.TensorProto]section
+	input   *protos.ValueInfoProto
 }
 
 // Read reads a model that takes one batch of float32 images.
 func Read(path string) (*File, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
+	f := &File{model: &protos.ModelProto{}, path: path}
+	if err := f.skim(); err != nil {
 		return nil, err
-	}
-	f := &File{model: &protos.ModelProto{}, dir: filepath.Dir(path)}
-	if err := proto.Unmarshal(data, f.model); err != nil || len(f.model.GetGraph().GetOutput()) == 0 {
-		return nil, errors.New("it is not an ONNX model, or is cut short; from PyTorch, save one with torch.onnx.export")
 	}
 	for _, set := range f.model.OpsetImport {
 		if isStandard(set.Domain) && set.Version < oldestOpset {
@@ -124,7 +122,7 @@ func (f *File) ExternalFiles() (paths []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if path := filepath.Join(f.dir, lookup(t.ExternalData, "location")); !slices.Contains(paths, path) {
+		if path := filepath.Join(filepath.Dir(f.path), lookup(t.ExternalData, "location")); !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}
@@ -134,7 +132,7 @@ func (f *File) ExternalFiles() (paths []string, err error) {
 // withExternal finds a tensor's bytes. Neither a path nor a link may lead out of the model's folder.
 func (f *File) withExternal(t *protos.TensorProto, use func(*io.SectionReader) error) error {
 	location := lookup(t.ExternalData, "location")
-	file, err := os.OpenInRoot(f.dir, location)
+	file, err := os.OpenInRoot(filepath.Dir(f.path), location)
 	if err != nil {
 		return fmt.Errorf("it keeps weights in %q, which must be a file in the model's own folder: %w", location, err)
 	}
@@ -151,12 +149,29 @@ func (f *File) withExternal(t *protos.TensorProto, use func(*io.SectionReader) e
 	return use(io.NewSectionReader(file, offset, length))
 }
 
-// internalize reads a tensor's bytes, if they are external.
+// withBytes finds a tensor's bytes, wherever they are.
+func (f *File) withBytes(t *protos.TensorProto, use func(*io.SectionReader) error) error {
+	if isExternal(t) {
+		return f.withExternal(t, use)
+	}
+	at, skipped := f.skipped[t]
+	if !skipped {
+		return use(io.NewSectionReader(bytes.NewReader(t.RawData), 0, int64(len(t.RawData))))
+	}
+	file, err := os.Open(f.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return use(io.NewSectionReader(file, at.offset, at.length))
+}
+
+// internalize reads the bytes of a tensor that lacks them.
 func (f *File) internalize(t *protos.TensorProto) error {
-	if !isExternal(t) {
+	if _, skipped := f.skipped[t]; !skipped && !isExternal(t) {
 		return nil
 	}
-	return f.withExternal(t, func(r *io.SectionReader) error {
+	return f.withBytes(t, func(r *io.SectionReader) error {
 		t.RawData, t.DataLocation, t.ExternalData = make([]byte, r.Size()), protos.TensorProto_DEFAULT, nil
 		_, err := io.ReadFull(r, t.RawData)
 		return err
@@ -165,14 +180,17 @@ func (f *File) internalize(t *protos.TensorProto) error {
 
 // floats are the values of a tensor of float32.
 func (f *File) floats(t *protos.TensorProto) ([]float32, error) {
-	t = &protos.TensorProto{Name: t.Name, Dims: t.Dims, FloatData: t.FloatData, RawData: t.RawData, DataLocation: t.DataLocation, ExternalData: t.ExternalData}
-	if err := f.internalize(t); err != nil {
-		return nil, err
-	}
 	values := t.FloatData
 	if len(values) == 0 {
-		values = make([]float32, len(t.RawData)/4)
-		array.Decode(values, t.RawData[:4*len(values)], array.Float32)
+		err := f.withBytes(t, func(r *io.SectionReader) error {
+			values = hugepage.Make[float32](int(r.Size() / 4))
+			_, err := io.ReadFull(r, array.AsBytes(values))
+			array.Decode(values, array.AsBytes(values), array.Float32)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	if len(values) != array.Len(converted[int](t.Dims)) {
 		return nil, fmt.Errorf("the weights %q of shape %v have %d values", t.Name, t.Dims, len(values))

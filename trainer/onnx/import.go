@@ -16,6 +16,7 @@ import (
 	"github.com/gomlx/onnx-gomlx/onnx/parser"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/dcid/dcid/internal/hugepage"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/trainer/arch"
@@ -75,14 +76,29 @@ func (f *File) convert(in Input, read func(*protos.TensorProto) ([]float32, erro
 	if n.Spec.Features, n.Spec.Outputs, err = imported.Sizes(in.Shape); err != nil {
 		return n, err
 	}
+	kept := map[bool][]int{} // by whether they are fixed
 	for i, needed := range recording.Program.Needed(imported.Features.Op, imported.Output.Op) {
 		if op := recording.Program[i]; needed && op.Kind == trace.Weight {
-			vector := map[bool]*nn.Vector{false: &n.Weights.Trained, true: &n.Weights.Running}[op.Fixed]
-			vector.Append(trace.WeightName(i), op.Dims, recording.Weights[i])
-			delete(recording.Weights, i)
+			kept[op.Fixed] = append(kept[op.Fixed], i)
 		}
 	}
+	n.Weights.Trained, n.Weights.Running = vectorOf(recording, kept[false]), vectorOf(recording, kept[true])
 	return n, nil
+}
+
+// vectorOf joins the weights of some ops.
+func vectorOf(r *trace.Recording, ops []int) (v nn.Vector) {
+	size := 0
+	for _, op := range ops {
+		size += len(r.Weights[op])
+	}
+	if size > 0 {
+		v.Values = hugepage.Make[float32](size)[:0]
+	}
+	for _, op := range ops {
+		v.Append(trace.WeightName(op), r.Program[op].Dims, r.Weights[op])
+	}
+	return v
 }
 
 // batchDims is the shape of one image as the model takes it, with the order of its axes.
@@ -106,7 +122,11 @@ func (c *conversion) parse(read func(*protos.TensorProto) ([]float32, error)) (e
 	g := &protos.GraphProto{Input: []*protos.ValueInfoProto{floatValue(c.input.Name, dims...)}, Output: source.Output}
 	for _, t := range source.Initializer {
 		if !isWeight(t) {
-			g.Node = append(g.Node, constantNode(t.Name, proto.CloneOf(t)))
+			own := proto.CloneOf(t)
+			if at, skipped := c.skipped[t]; skipped {
+				c.skipped[own] = at
+			}
+			g.Node = append(g.Node, constantNode(t.Name, own))
 		} else if c.weights[t], err = read(t); err != nil {
 			return err
 		} else {

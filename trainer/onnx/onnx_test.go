@@ -377,6 +377,34 @@ func TestImportedWeightsHaveTheirGradients(t *testing.T) {
 	}
 }
 
+func TestLargeTensorsStayInTheFileUntilTheyAreNeeded(t *testing.T) {
+	path := testenv.Shared(t, "data", "networks", "resnet20.onnx")
+	data, f := must(os.ReadFile(path)), must(Read(path))
+	var whole protos.ModelProto
+	if err := proto.Unmarshal(data, &whole); err != nil {
+		t.Fatal(err)
+	}
+	if proto.Size(f.model) > len(data)/10 {
+		t.Errorf("%d of %d bytes were read", proto.Size(f.model), len(data))
+	}
+	for _, tensor := range f.model.Graph.Initializer {
+		if err := f.internalize(tensor); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !slices.EqualFunc(f.tensors(), (&File{model: &whole}).tensors(), func(a, b *protos.TensorProto) bool { return proto.Equal(a, b) }) {
+		t.Error("the tensors differ from the file's")
+	}
+	for _, size := range []int{0, 1, len(data) / 2} {
+		cut := filepath.Join(t.TempDir(), "cut.onnx")
+		if err := os.WriteFile(cut, data[:size], 0o666); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Read(cut)
+		testenv.WantError(t, err, "cut short")
+	}
+}
+
 func TestOtherFormsOfAModelGiveTheSame(t *testing.T) {
 	const stem = "testdata/networks/volumes"
 	for name, edit := range map[string]func(g *protos.GraphProto){
