@@ -61,8 +61,8 @@ func matrixOf(source mat.Matrix) (m matrix) {
 
 // What the work around the products costs, in multiply-adds of a product kernel.
 const (
-	mixCost     = 2   // for each of a transform's own
-	weightCost  = 6   // for each transformed weight and each sample
+	mixCost     = 8   // for each value at a point
+	weightCost  = 2   // for each transformed weight and each sample
 	leastSaving = 0.1 // of the plain convolution's
 )
 
@@ -84,7 +84,7 @@ func cheapestWinograd(c *convolution) *winograd {
 	}
 	for outputs := 2; outputs+taps-1 <= abi.MostMixed; outputs++ {
 		points := outputs + taps - 1
-		block := pixels*weights + mixCost*(points*operand+outputs*result)
+		block := pixels*weights + mixCost*(operand+result)
 		if cost := points * (ceilDiv(length, outputs)*block + weightCost*weights); cost < least {
 			best, least = outputs, cost
 		}
