@@ -132,9 +132,12 @@ func (c *convolver) ride(w *worker, group int, b, held box) {
 }
 
 // lookAhead lists the memory that is needed after tile i's products: where
-// results go next, and the next tile's operand.
+// results go next, and the next tile's operand. Heavy weights matter more than those.
 func (c *convolver) lookAhead(w *worker, i int) {
 	w.ahead.begin(c.form)
+	if w.ahead.weights = c.packed.size > heavyWeights; w.ahead.weights {
+		return
+	}
 	written := i
 	if c.direct {
 		written++ // These products write tile i's results themselves.

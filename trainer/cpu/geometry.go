@@ -131,7 +131,7 @@ func (b box) planes(tensor grid, tile box, visit func(plane)) {
 			break
 		}
 	}
-	if n == 0 {
+	if b.size.pixels() == 0 {
 		return
 	}
 	corner := b.from

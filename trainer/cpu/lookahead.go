@@ -14,10 +14,12 @@ type lookahead struct {
 	places   []uintptr
 	size     int // bytes fetched at each place
 	at, pace int // in abi.AheadUnit of a place
+	// weights has each kernel call fetch the packed weights of the next, in place of a list for the whole tile.
+	weights bool
 }
 
 func (l *lookahead) begin(form abi.Form) {
-	l.places, l.size, l.at = l.places[:0], form.AheadLines()*cacheLine, 0
+	l.places, l.size, l.at, l.weights = l.places[:0], form.AheadLines()*cacheLine, 0, false
 }
 
 // add lists what the chain reads and writes in the box of a tensor.
@@ -40,6 +42,13 @@ func (l *lookahead) addRange(place uintptr, n int) {
 		rest[0], rest[1], rest[2], rest[3] = place, place+size, place+2*size, place+3*size
 		place += 4 * size
 	}
+}
+
+// only lists so many bytes, for the next product of so many steps.
+func (l *lookahead) only(from unsafe.Pointer, bytes, steps int) {
+	l.places, l.at = l.places[:0], 0
+	l.addRange(uintptr(from), ceilDiv(bytes, l.size))
+	l.spread(steps)
 }
 
 // spread sets the pace for products of so many steps in all.
@@ -70,6 +79,13 @@ func (fr *frame) multiply(w *worker, form abi.Form) {
 			from, to := share(p.K, parts, part)
 			*q = *p
 			q.K, q.Steps, q.B, q.Add = to-from, &steps[from], unsafe.Add(p.B, from*p.StrideB), p.Add || part > 0
+			if w.ahead.weights {
+				next := unsafe.Add(p.B, to*p.StrideB)
+				if to == p.K && i+1 < len(w.queue) {
+					next = w.queue[i+1].B
+				}
+				w.ahead.only(next, q.K*q.StrideB, fr.kernels.Steps(form, q))
+			}
 			w.ahead.assign(q, fr.kernels.Steps(form, q))
 			fr.kernels.Multiply(form, q)
 		}

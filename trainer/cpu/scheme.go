@@ -109,3 +109,8 @@ func (s *scheme) points() int {
 	}
 	return s.winograd.points
 }
+
+// weightBytes is about the size of the packed weights.
+func (s *scheme) weightBytes() int {
+	return s.points() * s.inner.weightRows() * s.y.channels * s.operandWidth()
+}

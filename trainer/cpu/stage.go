@@ -9,6 +9,8 @@ import (
 const (
 	// overRead is how far the last word of a tile may reach past it. Those values have weight 0, and must be finite.
 	overRead = 12
+	// overWrite is how far copyRows may read and write past its last row.
+	overWrite = 64
 	// shortRow is the length under which a chain is not run on each row of a padded tile, but on many, which are then copied.
 	shortRow = 2 * abi.Block
 	// manyRows is the most values that a chain computes for that.
@@ -41,7 +43,7 @@ func (fr *frame) newStager(s *scheme, x *node, tensor grid, tiles []tile, isResu
 	}
 	st.chain = fr.stagingChain(x, store)
 	st.offset, st.points = fr.reserveSide(s, tiles, isResult, tensor.channels*st.width)
-	st.rows = fr.private.reserve(manyRows * st.width)
+	st.rows = fr.private.reserve(manyRows*st.width + overWrite)
 	return st
 }
 
@@ -62,7 +64,7 @@ func (fr *frame) reserveSide(s *scheme, tiles []tile, isResult bool, pixelBytes 
 		}
 		plain = max(plain, b.size.pixels()*pixelBytes)
 	}
-	return fr.private.reserve(plain + overRead), fr.private.reserve(points + overRead)
+	return fr.private.reserve(plain + overRead + overWrite), fr.private.reserve(points + overRead)
 }
 
 func (s *stager) prepare() {
@@ -74,28 +76,23 @@ func (s *stager) prepare() {
 
 // stage fills the worker's tile with the box, and returns its address.
 func (s *stager) stage(w *worker, b box) unsafe.Pointer {
-	return s.stageOver(w, b, false)
-}
-
-// stageOver does that. If the tile holds another sample's box, its padding is zero already.
-func (s *stager) stageOver(w *worker, b box, padded bool) unsafe.Pointer {
 	low, high := b, b
 	if s.high != nil {
 		low.size[0] = ceilDiv(b.size[0], 2)
 		high.from[0], high.size[0] = b.from[0]+low.size[0], b.size[0]-low.size[0]
 	}
-	size := low.size.pixels() * s.tensor.channels * s.width
-	memory := s.chain.scratch.bytes(w.scratch+s.offset, size+overRead)
-	if padded || b.inside(s.tensor.extent) == b {
-		clear(memory[size:])
-	} else {
-		clear(memory)
-	}
-	s.fill(w, s.chain, low, memory)
+	tile := s.chain.scratch.bytes(w.scratch+s.offset, low.size.pixels()*s.tensor.channels*s.width+overRead)
+	written := 0
+	low.inside(s.tensor.extent).planes(s.tensor, low, func(p plane) {
+		clear(tile[written : p.inTile*s.width])
+		s.fill(w, p, unsafe.Add(start(tile), p.inTile*s.width))
+		written = (p.inTile + (p.rows-1)*p.tileStride + p.n) * s.width
+	})
+	clear(tile[written:])
 	if s.high != nil {
-		s.fill(w, s.high, high, memory)
+		high.inside(s.tensor.extent).runs(s.tensor, high, func(at, inTile, n int) { s.high.run(w, 0, at, n, s.offset+inTile*s.width) })
 	}
-	return start(memory)
+	return start(tile)
 }
 
 // transform stages the box a sample at a time, and returns the address of its values at the points.
@@ -103,33 +100,58 @@ func (s *stager) transform(w *worker, b box, h transformed, m matrix) unsafe.Poi
 	points := s.chain.scratch.bytes(w.scratch+s.points, m.rows*h.pointBytes()+overRead)
 	clear(points[len(points)-overRead:])
 	for i := range h.samples {
-		h.from(w, s.chain.kernels, m, start(points), s.stageOver(w, b.sample(i), i > 0), i)
+		h.from(w, s.chain.kernels, m, start(points), s.stage(w, b.sample(i)), i)
 	}
 	return start(points)
 }
 
-func (s *stager) fill(w *worker, c *chain, b box, tile []byte) {
-	b.inside(s.tensor.extent).planes(s.tensor, b, func(p plane) {
-		rowBytes, strideBytes := p.n*s.width, p.tileStride*s.width
-		switch {
-		case s.plain != nil:
-			copyRows(tile[4*p.inTile:], strideBytes, unsafe.Slice((*byte)(s.plain.data), s.plain.bytes())[4*p.at:], 4*p.stride, p.rows, rowBytes)
-		case p.n < shortRow && p.n == p.stride && p.rows > 1 && s.high == nil:
-			for row, most := 0, manyRows/p.n; row < p.rows; row += most {
-				rows := min(most, p.rows-row)
-				c.run(w, 0, p.at+row*p.n, rows*p.n, s.rows)
-				copyRows(tile[p.inTile*s.width+row*strideBytes:], strideBytes, c.scratch.bytes(w.scratch+s.rows, rows*rowBytes), rowBytes, rows, rowBytes)
-			}
-		default:
-			for row := range p.rows {
-				c.run(w, 0, p.at+row*p.stride, p.n, s.offset+p.inTile*s.width+row*strideBytes)
-			}
+// fill writes a plane of the operand, and zeros between its rows.
+func (s *stager) fill(w *worker, p plane, dst unsafe.Pointer) {
+	rowBytes, strideBytes := p.n*s.width, p.tileStride*s.width
+	switch {
+	case s.plain != nil:
+		copyRows(dst, strideBytes, s.plain.at(p.at), 4*p.stride, p.rows, rowBytes)
+	case p.n < shortRow && p.n == p.stride && p.rows > 1:
+		for row, most := 0, manyRows/p.n; row < p.rows; row += most {
+			rows := min(most, p.rows-row)
+			s.chain.run(w, 0, p.at+row*p.n, rows*p.n, s.rows)
+			clearBefore(dst, row, strideBytes, rowBytes)
+			copyRows(unsafe.Add(dst, row*strideBytes), strideBytes, s.chain.scratch.at(w.scratch+s.rows), rowBytes, rows, rowBytes)
 		}
-	})
+	default:
+		for row := range p.rows {
+			clearBefore(dst, row, strideBytes, rowBytes)
+			s.chain.run(w, 0, p.at+row*p.stride, p.n, s.offset+p.inTile*s.width+row*strideBytes)
+		}
+	}
 }
 
-func copyRows(dst []byte, dstStride int, src []byte, srcStride, rows, n int) {
+// clearBefore zeroes the gap before a row of n bytes.
+func clearBefore(rows unsafe.Pointer, row, stride, n int) {
+	if row > 0 && stride > n {
+		clear(unsafe.Slice((*byte)(unsafe.Add(rows, (row-1)*stride+n)), stride-n))
+	}
+}
+
+// copyRows copies rows of n bytes, and zeroes the gaps between them. Most are so short that a call would cost more than they do.
+func copyRows(dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride, rows, n int) {
+	type piece = [16]byte
+	const longRow = 1024
+	gap := dstStride - n
 	for row := range rows {
-		copy(dst[row*dstStride:][:n], src[row*srcStride:])
+		to, from := unsafe.Add(dst, row*dstStride), unsafe.Add(src, row*srcStride)
+		if n >= longRow {
+			copy(unsafe.Slice((*byte)(to), n), unsafe.Slice((*byte)(from), n))
+		}
+		for i := 0; i < n && n < longRow; i += overWrite {
+			d, s := (*[4]piece)(unsafe.Add(to, i)), (*[4]piece)(unsafe.Add(from, i))
+			d[0] = s[0]
+			d[1] = s[1]
+			d[2] = s[2]
+			d[3] = s[3]
+		}
+		for i := 0; i < gap && row < rows-1; i += len(piece{}) {
+			*(*piece)(unsafe.Add(to, n+i)) = piece{}
+		}
 	}
 }

@@ -38,6 +38,7 @@ type team struct {
 	active  atomic.Bool
 
 	task       task
+	owners     atomic.Int64 // the workers that were given tasks: the first so many
 	unfinished atomic.Int64
 }
 
@@ -73,8 +74,10 @@ func (t *team) run(n int, do task) {
 	}
 	t.task = do
 	t.unfinished.Store(int64(n))
-	for i, w := range t.workers[:t.threads] {
-		from, to := share(n, t.threads, i)
+	owners := min(n, t.threads)
+	t.owners.Store(int64(owners))
+	for i, w := range t.workers[:owners] {
+		from, to := share(n, owners, i)
 		w.end = to
 		w.unclaimed.Store(int64(to - from))
 	}
@@ -92,8 +95,9 @@ func (t *team) help(i int) {
 // work does worker i's tasks, then any that the others have not begun. A claim
 // keeps run from returning, so task and end hold still.
 func (t *team) work(i int) {
-	for offset := range t.threads {
-		owner := t.workers[(i+offset)%t.threads]
+	owners := int(t.owners.Load())
+	for offset := range owners {
+		owner := t.workers[(i+offset)%owners]
 		for owner.unclaimed.Load() > 0 {
 			if left := owner.unclaimed.Add(-1); left >= 0 {
 				t.task(t.workers[i], owner.end-1-int(left))

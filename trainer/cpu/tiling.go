@@ -5,8 +5,10 @@ package cpu
 const (
 	tileBytes     = 200 << 10 // of x and y together: they and the next tile's sources must stay in the L2 cache
 	wideTileBytes = 640 << 10 // where a smaller tile would overlap its neighbours, or have few rows
+	heavyWeights  = 1 << 20   // bytes: these come from beyond the L2 cache for each tile, which must have the rows to pay for that
 	fewRows       = 192
 	panelBytes    = 16 << 10 // of the right operand in one kernel call: it must stay in the L1 cache
+	leastRowBytes = 2 << 10
 	wantedTiles   = 32
 	leastTileWork = 1 << 19 // products
 	leastTileRows = 24
@@ -96,7 +98,7 @@ func (s *scheme) tileSize(whole extent) extent {
 		unit[s.winograd.axis] = s.blockLength()
 	}
 	for {
-		a := axisToCut(size, unit, s.pairsSamples())
+		a := s.axisToCut(size, unit)
 		if a < 0 || s.smallEnough(s.tileOf(box{size: size}), a, parts.pixels()) {
 			return size
 		}
@@ -129,17 +131,24 @@ func (s *scheme) smallEnough(t tile, axis, count int) bool {
 		rows /= s.winograd.outputs
 		bytes = bytes*s.winograd.points/s.winograd.outputs + bytes/t.x.size[0]
 	}
-	limit := tileBytes
-	if axis > 0 || rows < fewRows && s.weightRows()*s.y.channels*4 > tileBytes {
+	limit, leastRows := tileBytes, leastTileRows
+	if axis > 0 || rows < fewRows && s.weightBytes() > tileBytes {
 		limit = wideTileBytes
 	}
-	few := count < wantedTiles && work >= 2*leastTileWork && rows >= 2*leastTileRows && s.direction != toWeights
+	if s.weightBytes() > heavyWeights {
+		leastRows = 2 * leastTileRows
+		if rows < 2*leastRows {
+			limit = heavyWeights * 2
+		}
+	}
+	few := count < wantedTiles && work >= 2*leastTileWork && rows >= 2*leastRows && s.direction != toWeights
 	return bytes <= limit && !few
 }
 
 // axisToCut prefers the batch, where tiles do not overlap, and spares the width, along which memory runs.
 // It is −1 if no axis is longer than its unit.
-func axisToCut(size, unit extent, paired bool) int {
+func (s *scheme) axisToCut(size, unit extent) int {
+	long := 4*size[3]*s.result().channels >= 2*leastRowBytes
 	for a := range size {
 		if size[a] <= unit[a] {
 			size[a] = 1
@@ -148,9 +157,9 @@ func axisToCut(size, unit extent, paired bool) int {
 	switch {
 	case size.pixels() == 1:
 		return -1
-	case size[0] > 2 || size[0] == 2 && (!paired || size.pixels() == 2):
+	case size[0] > 2 || size[0] == 2 && (!s.pairsSamples() || size.pixels() == 2):
 		return 0
-	case size[3] > 1 && size[3] > 2*max(size[1], size[2]), size[1]*size[2] == 1:
+	case long && size[3] > 2*max(size[1], size[2]), size[1]*size[2] == 1:
 		return 3
 	case size[2] > size[1]:
 		return 2
