@@ -1,16 +1,20 @@
 package table
 
 import (
+	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/bitutil"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/dcid/dcid/internal/parallel"
 	elements "github.com/dcid/dcid/io/array"
 )
 
@@ -34,49 +38,84 @@ func (t *Table) record() arrow.Record {
 }
 
 func (c Column) array() arrow.Array {
-	c = c.expanded()
-	valid, nulls := c.validity()
-	buffers := []*memory.Buffer{valid}
-	for _, data := range c.buffers() {
+	s := new(scratch)
+	c = c.expandedIn(s)
+	valid, nulls := c.validity(s)
+	buffers := []*memory.Buffer{nil}
+	if nulls > 0 {
+		buffers[0] = memory.NewBufferBytes(valid)
+	}
+	for _, data := range c.buffers(s) {
 		buffers = append(buffers, memory.NewBufferBytes(data))
 	}
 	return array.MakeFromData(array.NewData(arrowTypes[c.kind], c.Len(), buffers, nil, nulls, 0))
 }
 
-// validity is Arrow's bitmap of the rows that have a value, or nil if all do.
-func (c Column) validity() (bitmap *memory.Buffer, nulls int) {
-	var bits []byte
-	switch {
-	case c.kind == KindFloat64:
-		bits = packBits(c.float64s, func(v float64) bool { return !math.IsNaN(v) })
-	case c.kind == KindFloat32:
-		bits = packBits(c.float32s, func(v float32) bool { return !math.IsNaN(float64(v)) })
-	case c.nulls != nil:
-		bits = packBits(c.nulls, func(null bool) bool { return !null })
-	default:
-		return nil, 0
-	}
-	if nulls = c.Len() - bitutil.CountSetBits(bits, 0, c.Len()); nulls == 0 {
-		return nil, 0
-	}
-	return memory.NewBufferBytes(bits), nulls
+// A scratch is the memory for laying out one column after another, so that a large table leaves no garbage.
+type scratch struct {
+	float64s    []float64
+	ints        []int64
+	nulls       []bool
+	offsets     []int32
+	valid, data []byte
 }
 
-// packBits has a bit for each value, from the lowest of the first byte on.
-func packBits[T any](values []T, isSet func(T) bool) []byte {
-	bits := make([]byte, (len(values)+7)/8)
-	for i, v := range values {
-		var bit byte
-		if isSet(v) {
-			bit = 1
-		}
-		bits[i>>3] |= bit << (i & 7)
+// resized has room for n values, which may be any.
+func resized[T any](values []T, n int) []T { return slices.Grow(values[:0], n)[:n] }
+
+// validity is Arrow's bitmap of the rows that have a value, or nil if all do.
+func (c Column) validity(s *scratch) (bitmap []byte, nulls int) {
+	switch {
+	case c.kind == KindFloat64:
+		s.nulls = markNaN(s.nulls, c.float64s)
+		c.nulls = s.nulls
+	case c.kind == KindFloat32:
+		s.nulls = markNaN(s.nulls, c.float32s)
+		c.nulls = s.nulls
 	}
-	return bits
+	s.valid = appendBits(s.valid[:0], c.nulls, false)
+	if nulls = len(c.nulls) - bitutil.CountSetBits(s.valid, 0, len(c.nulls)); nulls == 0 {
+		return nil, 0
+	}
+	return s.valid, nulls
+}
+
+func markNaN[T float32 | float64](marks []bool, values []T) []bool {
+	marks = resized(marks, len(values))
+	for i, v := range values {
+		marks[i] = math.IsNaN(float64(v))
+	}
+	return marks
+}
+
+// bit is 1 for true. It takes no branch.
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// appendBits adds a bit for each value, from the lowest of a byte on, which is set where the value is the given one.
+func appendBits(bits []byte, values []bool, set bool) []byte {
+	const gather = 0x0102040810204080 // brings the lowest bit of each byte to the top byte
+	flip := byte(0xff * bit(!set))
+	rest := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values))
+	for ; len(rest) >= 8; rest = rest[8:] {
+		bits = append(bits, byte(binary.LittleEndian.Uint64(rest)*gather>>56)^flip)
+	}
+	if len(rest) == 0 {
+		return bits
+	}
+	var last byte
+	for i, v := range rest {
+		last |= (v ^ flip) & 1 << i
+	}
+	return append(bits, last)
 }
 
 // buffers is the column's values in Arrow's layout.
-func (c Column) buffers() [][]byte {
+func (c Column) buffers(s *scratch) [][]byte {
 	switch c.kind {
 	case KindFloat64:
 		return [][]byte{arrow.GetBytes(c.float64s)}
@@ -85,32 +124,36 @@ func (c Column) buffers() [][]byte {
 	case KindInt:
 		return [][]byte{arrow.GetBytes(c.ints)}
 	case KindBool:
-		return [][]byte{packBits(c.bools, func(v bool) bool { return v })}
+		return [][]byte{appendBits(nil, c.bools, true)}
 	default:
-		offsets := make([]int32, len(c.texts)+1)
+		offsets := append(resized(s.offsets, len(c.texts)+1)[:0], 0)
 		for row, text := range c.texts {
-			offsets[row+1] = offsets[row] + int32(len(text))
+			offsets = append(offsets, offsets[row]+int32(len(text)))
 		}
-		data := make([]byte, 0, offsets[len(c.texts)])
+		data := resized(s.data, int(offsets[len(c.texts)]))[:0]
 		for _, text := range c.texts {
 			data = append(data, text...)
 		}
+		s.offsets, s.data = offsets, data
 		return [][]byte{arrow.GetBytes(offsets), data}
 	}
 }
 
-// Hash writes the column's kind and values, but not its name, into a hash.
-func (c Column) Hash(hash io.Writer) {
-	c = c.expanded()
-	valid, nulls := c.validity()
-	fmt.Fprintln(hash, c.kind, c.Len(), nulls)
-	buffers := c.buffers()
-	if valid != nil {
-		buffers = append(buffers, valid.Bytes())
-	}
-	for _, data := range buffers {
-		_, _ = hash.Write(data) // a hash takes all that it is given
-	}
+// Hash writes each column's kind and values, but not its name, into a hash of its own, on several cores.
+func Hash[H io.Writer](t *Table, newHash func() H) []H {
+	hashes, scratches := make([]H, len(t.columns)), make([]scratch, t.workers())
+	_ = parallel.For(context.Background(), len(scratches), len(hashes), func(worker, i int) error {
+		s := &scratches[worker]
+		c := t.columns[i].expandedIn(s)
+		valid, nulls := c.validity(s)
+		hashes[i] = newHash()
+		fmt.Fprintln(hashes[i], c.kind, c.Len(), nulls)
+		for _, data := range append(c.buffers(s), valid) {
+			_, _ = hashes[i].Write(data) // A hash takes all that it is given.
+		}
+		return nil
+	})
+	return hashes
 }
 
 // fromChunks converts the pieces of one Arrow column.

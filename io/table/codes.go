@@ -22,7 +22,7 @@ var (
 // [Column.SuspectedCodes] that are −999, −9999 and so on, and UK Biobank's codes
 // in a column that has its name.
 func (c Column) MissingCodes() []float64 {
-	if c.kind == KindText {
+	if !c.hasNegative() {
 		return nil
 	}
 	if biobankField.MatchString(c.name) {
@@ -57,29 +57,32 @@ func isCode(pattern *regexp.Regexp, v float64) bool {
 
 // numbers yields the values that are numbers.
 func (c Column) numbers(yield func(float64) bool) {
-	for row := range c.Len() {
-		var v float64
-		switch c.kind {
-		case KindFloat64:
-			v = c.float64s[row]
-		case KindFloat32:
-			v = float64(c.float32s[row])
-		default:
-			v, _ = c.Float(row)
-		}
-		if !math.IsNaN(v) && !yield(v) {
-			return
-		}
-	}
+	c.has(func(v float64) bool { return !yield(v) })
 }
 
+// has reports whether any value that is a number passes a test.
 func (c Column) has(test func(float64) bool) bool {
-	for v := range c.numbers {
-		if test(v) {
+	switch c.kind {
+	case KindFloat64:
+		return slices.ContainsFunc(c.float64s, func(v float64) bool { return !math.IsNaN(v) && test(v) })
+	case KindFloat32:
+		return slices.ContainsFunc(c.float32s, func(v float32) bool { return !math.IsNaN(float64(v)) && test(float64(v)) })
+	}
+	for row := range c.Len() {
+		if v, _ := c.Float(row); !math.IsNaN(v) && test(v) {
 			return true
 		}
 	}
 	return false
+}
+
+// hasNegative is false for text, and quick for floats, which are most of a large table.
+func (c Column) hasNegative() bool {
+	isNegative := func(v float64) bool { return v < 0 }
+	if c.kind == KindInt {
+		return c.has(isNegative)
+	}
+	return slices.ContainsFunc(c.float64s, isNegative) || slices.ContainsFunc(c.float32s, func(v float32) bool { return v < 0 })
 }
 
 // farCodes lists the usual codes that are further from the other values than those are from each other.

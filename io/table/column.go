@@ -229,6 +229,20 @@ func (c Column) Take(rows []int) Column {
 	return out
 }
 
+// slice is the rows from first up to end. It shares the storage.
+func (c Column) slice(first, end int) Column {
+	c.texts, c.float64s, c.float32s = part(c.texts, first, end), part(c.float64s, first, end), part(c.float32s, first, end)
+	c.ints, c.bools, c.nulls = part(c.ints, first, end), part(c.bools, first, end), part(c.nulls, first, end)
+	return c
+}
+
+func part[T any](values []T, first, end int) []T {
+	if len(values) == 0 {
+		return nil
+	}
+	return values[first:end]
+}
+
 func (c *Column) setNull(row int) {
 	if c.nulls == nil {
 		c.nulls = make([]bool, c.Len())

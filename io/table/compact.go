@@ -18,18 +18,27 @@ func (c Column) compacted() Column {
 }
 
 // expanded undoes [Column.compacted].
-func (c Column) expanded() Column {
+func (c Column) expanded() Column { return c.expandedIn(new(scratch)) }
+
+// expandedIn gives a column that is valid until the scratch is used again.
+func (c Column) expandedIn(s *scratch) Column {
 	switch c.standsFor {
 	case KindFloat64:
-		values := convert[float64](c.float32s)
-		for row, v := range values {
-			if math.IsNaN(v) {
-				values[row] = math.NaN() // whose bits are in the column's hash
+		s.float64s = resized(s.float64s, c.Len())
+		for row, v := range c.float32s {
+			if s.float64s[row] = float64(v); math.IsNaN(float64(v)) {
+				s.float64s[row] = math.NaN() // whose bits are in the column's hash
 			}
 		}
-		return Float64(c.name, values)
+		return Float64(c.name, s.float64s)
 	case KindInt:
-		return Int(c.name, convert[int64](c.float32s)).WithNulls(collect(c.Len(), c.isNull))
+		s.ints, s.nulls = resized(s.ints, c.Len()), resized(s.nulls, c.Len())
+		ints, nulls := s.ints, s.nulls
+		for row, v := range c.float32s {
+			null := math.IsNaN(float64(v))
+			ints[row], nulls[row] = int64(v)*int64(1-bit(null)), null
+		}
+		return Column{name: c.name, kind: KindInt, ints: ints, nulls: nulls}
 	}
 	return c
 }

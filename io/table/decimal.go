@@ -10,8 +10,8 @@ const (
 
 // chooseDecimalMarks settles, for each column, whether 1,234 is about one or
 // about a thousand: by the option, by the column's other cells, by the other
-// columns, and last by the separator.
-func (d *delimited) chooseDecimalMarks(option string) error {
+// columns, and last by the separator. It returns a column that leaves it in doubt, or nil.
+func (d *delimited) chooseDecimalMarks(option string) *textColumn {
 	var file cellType
 	for _, c := range d.columns {
 		if !c.verbatim && c.seen&cellText == 0 {
@@ -31,7 +31,7 @@ func (d *delimited) chooseDecimalMarks(option string) error {
 		case file == cellPoint || (file == 0 && d.impliesPoint(c.seen)):
 			c.decimalComma = false
 		default:
-			return d.ambiguous(c)
+			return c
 		}
 	}
 	return nil

@@ -3,9 +3,12 @@ package table
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 const (
@@ -13,13 +16,13 @@ const (
 	blockBytes = 128 << 10
 	// blockLines is the least in a block, so that a wide table's columns are filled in stretches.
 	blockLines = 64
-	// Columns are few if they are at most one in this many.
-	fewColumns = 8
+	// oneSampledIn so many blocks tells what the columns probably are.
+	oneSampledIn = 32
 )
 
-// A delimited is CSV, TSV or the like. It is read twice, block by block on all
-// cores: once to learn the number of rows and each column's kind, and once to
-// fill columns of their final size.
+// A delimited is CSV, TSV or the like. It is read block by block on all cores, into
+// columns of their final size. Their kinds are guessed from a sample, and their length from
+// the lines. Only a column for which the whole text says otherwise is read again.
 type delimited struct {
 	layout
 	text    string
@@ -33,10 +36,9 @@ type delimited struct {
 type block struct {
 	start, end int
 	firstRow   int
-	rows       int
+	rows       int        // until it has been read, its lines that are not empty
 	gap        int        // the position of its first row of empty cells, or 0
 	seen       []cellType // by column
-	cells      []string   // row by row, if they are few enough to keep for the second reading
 }
 
 // readDelimited reads a table from text, or only its columns' names.
@@ -66,7 +68,7 @@ func readDelimited(text string, options ReadOptions) (*Table, error) {
 			return nil, err
 		}
 	}
-	t := New(collect(len(kept), func(i int) Column { return d.columns[i].Column })...)
+	t := New(collect(len(kept), func(i int) Column { return d.columns[i].finished() })...)
 	t.rowLabels, t.skipped = index, Skipped{Titles: l.titles, Summaries: summaries, Gap: d.gap}
 	return t, nil
 }
@@ -76,31 +78,60 @@ func (d *delimited) read(decimal string) error {
 	if err != nil {
 		return err
 	}
-	if err := eachInParallel(len(blocks), func(i int) error { return d.survey(&blocks[i]) }); err != nil {
+	guessed := slices.Clone(blocks)
+	d.guess(blocks, decimal)
+	if err := d.readBlocks(blocks, seq.UpTo(len(d.columns))); err != nil {
 		return err
 	}
-	rows, gap := 0, 0
-	for i, b := range blocks {
-		blocks[i].firstRow = rows
-		rows, gap = rows+b.rows, cmp.Or(gap, b.gap)
-		for j, seen := range b.seen {
-			d.columns[j].seen |= seen &^ cellLong
-			d.columns[j].long = d.columns[j].long || seen&cellLong != 0
-		}
+	if i := slices.IndexFunc(blocks, func(b block) bool { return b.gap > 0 }); i >= 0 {
+		d.gap = lineAt(d.text, blocks[i].gap)
 	}
-	if gap > 0 {
-		d.gap = lineAt(d.text, gap)
-	}
+	rows := numberRows(blocks)
 	if err := checkSize(rows, len(d.columns)); err != nil {
 		return err
 	}
-	if err := d.chooseDecimalMarks(decimal); err != nil {
-		return err
+	if c := d.chooseDecimalMarks(decimal); c != nil {
+		return d.ambiguous(c)
+	}
+	sameRows := slices.EqualFunc(blocks, guessed, func(a, b block) bool { return a.rows == b.rows })
+	large, again := isLarge(rows, len(d.columns)), []int(nil)
+	for i := range d.columns {
+		if c := &d.columns[i]; !sameRows || c.filling == nil || *c.filling != c.form(large) {
+			c.Column, again = Column{name: c.name}, append(again, i)
+		}
+	}
+	if again == nil {
+		return nil
+	}
+	if large {
+		runtime.GC() // so that the new columns take the old ones' place
+	}
+	for _, i := range again {
+		d.columns[i].allocate(rows, large)
+	}
+	return d.readBlocks(blocks, again)
+}
+
+// guess allocates the columns as a sample of the blocks has them. It leaves any fault to the full reading, which finds the first.
+func (d *delimited) guess(blocks []block, decimal string) {
+	rows := numberRows(blocks)
+	sample := seq.Pick(blocks, seq.Spread(len(blocks), (len(blocks)+oneSampledIn-1)/oneSampledIn))
+	// A cell takes a byte at least, so short lines under a long header cannot claim much memory.
+	if rows*len(d.header) > len(d.text) || checkSize(rows, len(d.columns)) != nil ||
+		d.readBlocks(sample, seq.UpTo(len(d.columns))) != nil || d.chooseDecimalMarks(decimal) != nil {
+		return
 	}
 	for i := range d.columns {
 		d.columns[i].allocate(rows, isLarge(rows, len(d.columns)))
 	}
-	return eachInParallel(len(blocks), func(i int) error { return d.fill(&blocks[i]) })
+}
+
+// numberRows sets each block's first row, and counts all.
+func numberRows(blocks []block) (rows int) {
+	for i, b := range blocks {
+		blocks[i].firstRow, rows = rows, rows+b.rows
+	}
+	return rows
 }
 
 func (d *delimited) blocks() ([]block, error) {
@@ -108,10 +139,13 @@ func (d *delimited) blocks() ([]block, error) {
 	s := scanner{text: d.text, pos: d.body, separator: d.separator}
 	for s.pos < len(s.text) {
 		b := block{start: s.pos}
-		for lines := 0; s.pos < len(s.text) && (s.pos < b.start+blockBytes || lines < blockLines); lines++ {
+		for s.pos < len(s.text) && (s.pos < b.start+blockBytes || b.rows < blockLines) {
 			start := s.pos
 			if err := s.skip(); err != nil {
 				return nil, errorAt(d.text, start, err)
+			}
+			if first := s.text[start]; first != '\n' && first != '\r' {
+				b.rows++
 			}
 		}
 		b.end = s.pos
@@ -121,57 +155,44 @@ func (d *delimited) blocks() ([]block, error) {
 	return blocks, nil
 }
 
-// survey counts a block's rows, and sees what each column's cells are.
-func (d *delimited) survey(b *block) (err error) {
-	defer d.source.release(d.text[b.start:b.end])
-	buffer := d.buffers.Get().(*[]string)
-	defer d.buffers.Put(buffer)
-	if *buffer, err = d.appendCells((*buffer)[:0], b); err != nil {
-		return err
-	}
-	cells, width := *buffer, len(d.columns)
-	b.rows, b.seen = len(cells)/width, make([]cellType, width)
-	for j := range width {
-		for i := j; i < len(cells); i += width {
-			t := classify(cells[i])
-			if len(cells[i]) > compactDigits {
-				b.seen[j] |= cellLong
+// readBlocks counts the blocks' rows, sees what the cells of some columns are, and fills those that are allocated.
+func (d *delimited) readBlocks(blocks []block, columns []int) error {
+	places := collect(len(columns), func(j int) int { return d.columns[columns[j]].cell })
+	err := eachInParallel(len(blocks), func(i int) (err error) {
+		b, buffer := &blocks[i], d.buffers.Get().(*[]string)
+		defer d.buffers.Put(buffer)
+		defer d.source.release(d.text[b.start:b.end])
+		if *buffer, err = d.appendCells((*buffer)[:0], b, places); err != nil {
+			return err
+		}
+		cells := strided{*buffer, len(columns), len(*buffer) / len(columns)}
+		b.rows, b.seen = cells.count, make([]cellType, len(columns))
+		for j := 0; j < len(columns) && b.rows > 0; j++ {
+			cells.all = (*buffer)[j:]
+			if c := &d.columns[columns[j]]; c.filling != nil {
+				b.seen[j] = c.fill(b.firstRow, cells)
+			} else {
+				b.seen[j] = survey(cells)
 			}
-			if b.seen[j] |= t; t == cellText {
-				if err := checkUTF8(cells[i]); err != nil {
-					return errorAt(d.text, b.start+max(0, strings.Index(d.text[b.start:], cells[i])), err)
+			for row := 0; b.seen[j]&cellText != 0 && row < b.rows; row++ {
+				if err := checkUTF8(cells.at(row)); err != nil {
+					return errorAt(d.text, b.start+max(0, strings.Index(d.text[b.start:], cells.at(row))), err)
 				}
 			}
 		}
-	}
-	if width*fewColumns <= len(d.header) {
-		b.cells = slices.Clone(cells)
-	}
-	return nil
-}
-
-func (d *delimited) fill(b *block) (err error) {
-	defer d.source.release(d.text[b.start:b.end])
-	cells := b.cells
-	if cells == nil {
-		buffer := d.buffers.Get().(*[]string)
-		defer d.buffers.Put(buffer)
-		if *buffer, err = d.appendCells((*buffer)[:0], b); err != nil {
-			return err
-		}
-		cells = *buffer
-	}
-	if b.rows > 0 {
-		for j := range d.columns {
-			d.columns[j].fill(b.firstRow, b.rows, cells[j:], len(d.columns))
+		return nil
+	})
+	for _, b := range blocks {
+		for j, seen := range b.seen {
+			d.columns[columns[j]].see(seen)
 		}
 	}
-	return nil
+	return err
 }
 
-// appendCells adds a block's rows, with a cell for each column that is read. It
+// appendCells adds a block's rows, each with its cells at some places. It
 // passes over copies of the header, which joining files leaves behind.
-func (d *delimited) appendCells(all []string, b *block) ([]string, error) {
+func (d *delimited) appendCells(all []string, b *block, places []int) ([]string, error) {
 	s := scanner{text: d.text, pos: b.start, separator: d.separator}
 	for s.pos < b.end {
 		start := s.pos
@@ -189,7 +210,7 @@ func (d *delimited) appendCells(all []string, b *block) ([]string, error) {
 			err = fmt.Errorf("%d cells where the header has %d; name every column, and put quotes around a cell that holds %q",
 				filled, width, d.separator)
 		case !slices.Equal(s.cells[:width], d.header) || allAre(d.header, cellNumber):
-			all = d.appendKept(all, s.cells[:width])
+			all = appendKept(all, s.cells[:width], places)
 		}
 		if err != nil {
 			return nil, errorAt(d.text, start, err)
@@ -198,12 +219,12 @@ func (d *delimited) appendCells(all []string, b *block) ([]string, error) {
 	return all, nil
 }
 
-func (d *delimited) appendKept(all, row []string) []string {
-	if len(d.columns) == len(row) {
+func appendKept(all, row []string, places []int) []string {
+	if len(places) == len(row) {
 		return append(all, row...)
 	}
-	for i := range d.columns {
-		all = append(all, row[d.columns[i].cell])
+	for _, place := range places {
+		all = append(all, row[place])
 	}
 	return all
 }

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,30 +15,66 @@ type textColumn struct {
 	seen         cellType // all that its cells are
 	long         bool     // see [cellLong]
 	decimalComma bool
+	// filling is the form that the column was allocated in, or nil.
+	filling *form
 }
 
-// allocate gives the column the narrowest kind that holds all that was seen.
-func (c *textColumn) allocate(rows int, compact bool) {
-	values := c.seen &^ (cellMissing | cellPlaceholder)
-	switch {
+// A form is how a column's cells are read and held.
+type form struct {
+	kind, standsFor Kind
+	decimalComma    bool
+}
+
+// strided is a column's cells among those of a block.
+type strided struct {
+	all           []string
+	stride, count int
+}
+
+func (s *strided) at(row int) string { return s.all[row*s.stride] }
+
+func (c *textColumn) see(seen cellType) {
+	c.seen, c.long = c.seen|seen&^cellLong, c.long || seen&cellLong != 0
+}
+
+// form has the narrowest kind that holds all that was seen.
+func (c *textColumn) form(compact bool) form {
+	switch values := c.seen &^ (cellMissing | cellPlaceholder); {
 	case c.verbatim || c.seen&^cellMissing == cellPlaceholder:
-		c.texts = make([]string, rows)
 	case values == cellInt && compact && !c.long:
-		c.kind, c.standsFor, c.float32s = KindFloat32, KindInt, make([]float32, rows)
-		return
+		return form{kind: KindFloat32, standsFor: KindInt}
 	case values == cellInt:
-		c.kind, c.ints = KindInt, make([]int64, rows)
+		return form{kind: KindInt}
 	case values == cellBool:
-		c.kind, c.bools = KindBool, make([]bool, rows)
+		return form{kind: KindBool}
 	case values&^c.numberCells() == 0:
-		c.kind, c.float64s = KindFloat64, make([]float64, rows)
-		return
+		return form{kind: KindFloat64, decimalComma: c.decimalComma}
+	}
+	return form{kind: KindText, decimalComma: c.decimalComma}
+}
+
+func (c *textColumn) allocate(rows int, compact bool) {
+	c.filling = new(c.form(compact))
+	switch c.kind, c.standsFor = c.filling.kind, c.filling.standsFor; c.kind {
+	case KindFloat32:
+		c.float32s = make([]float32, rows)
+	case KindFloat64:
+		c.float64s = make([]float64, rows)
+	case KindInt:
+		c.ints, c.nulls = make([]int64, rows), make([]bool, rows)
+	case KindBool:
+		c.bools, c.nulls = make([]bool, rows), make([]bool, rows)
 	default:
-		c.texts = make([]string, rows)
+		c.texts, c.nulls = make([]string, rows), make([]bool, rows)
 	}
-	if c.seen&(cellMissing|cellPlaceholder) != 0 {
-		c.nulls = make([]bool, rows)
+}
+
+// finished is the column, with no list of nulls if it has none.
+func (c *textColumn) finished() Column {
+	if !slices.Contains(c.nulls, true) {
+		c.nulls = nil
 	}
+	return c.Column
 }
 
 // numberCells are those that are numbers under the column's decimal mark.
@@ -47,60 +85,81 @@ func (c *textColumn) numberCells() cellType {
 	return cellNumber &^ cellComma
 }
 
-// fill sets count rows, from the first on, to cells that are a stride apart.
-func (c *textColumn) fill(first, count int, cells []string, stride int) {
-	if c.kind == KindFloat32 {
-		for i := range count {
-			c.float32s[first+i] = float32(parseCell(cells[i*stride], false))
-		}
-		return
+// survey tells all that some cells are.
+func survey(cells strided) (seen cellType) {
+	for row := range cells.count {
+		seen |= classify(cells.at(row)) | lengthOf(cells.at(row))
 	}
-	if c.kind == KindFloat64 {
-		for i := range count {
-			c.float64s[first+i] = parseCell(cells[i*stride], c.decimalComma)
-		}
-		return
-	}
-	for i := range count {
-		if present := c.set(first+i, cells[i*stride]); c.nulls != nil {
-			c.nulls[first+i] = !present
-		}
-	}
+	return seen
 }
 
-// set is for the kinds that have nulls. It reports whether the cell had a value.
-func (c *textColumn) set(row int, cell string) bool {
-	switch {
-	case cell == "":
-		return false
-	case c.kind == KindInt:
-		if cell[len(cell)-1]-'0' >= 10 {
-			return false
-		}
-		n, _ := strconv.Atoi(cell) // the survey vouches for it
-		c.ints[row] = int64(n)
-		return true
-	case c.kind == KindBool:
-		c.bools[row] = strings.EqualFold(cell, "true")
-		return classify(cell) == cellBool
-	default:
-		c.texts[row] = strings.Clone(c.textOf(cell)) // out of the file's memory
-		return c.texts[row] != ""
+func lengthOf(cell string) cellType {
+	if len(cell) > compactDigits {
+		return cellLong
 	}
+	return 0
 }
 
-// textOf is what a column of text keeps of a cell. Numbers with a decimal comma
-// get a point, so that they can be used once the words among them are left out.
-func (c *textColumn) textOf(cell string) string {
-	if c.verbatim || c.seen == cellText {
-		return cell
+// fill is [survey], and sets the rows from the first on. A cell that does not suit the column's form leaves any value.
+func (c *textColumn) fill(first int, cells strided) (seen cellType) {
+	switch c.kind {
+	case KindFloat32:
+		return fillFloats(c.float32s[first:][:cells.count], cells, false)
+	case KindFloat64:
+		return fillFloats(c.float64s[first:][:cells.count], cells, c.filling.decimalComma)
+	case KindText:
+		return c.fillTexts(c.texts[first:][:cells.count], c.nulls[first:], cells)
 	}
-	switch t := classify(cell); {
-	case t == cellMissing:
-		return ""
-	case c.decimalComma && t&(cellComma|cellEitherComma|cellEitherPoint) != 0:
-		return plainNumber(cell, true)
-	default:
-		return cell
+	for row := range cells.count {
+		cell := cells.at(row)
+		t := classify(cell)
+		seen, c.nulls[first+row] = seen|t|lengthOf(cell), t != cellInt && t != cellBool
+		if c.kind == KindBool {
+			c.bools[first+row] = strings.EqualFold(cell, "true")
+		} else if t == cellInt {
+			n, _ := strconv.Atoi(cell) // its type vouches for it
+			c.ints[first+row] = int64(n)
+		}
 	}
+	return seen
+}
+
+func fillFloats[T float32 | float64](values []T, cells strided, decimalComma bool) (seen cellType) {
+	for row := range values {
+		cell := cells.at(row)
+		if cell == "" {
+			values[row], seen = T(math.NaN()), seen|cellMissing
+			continue
+		}
+		v, t := parseCell(cell, decimalComma)
+		values[row], seen = T(v), seen|t|lengthOf(cell)
+	}
+	return seen
+}
+
+// fillTexts copies the cells out of the file's memory, into one piece. Numbers with a decimal
+// comma get a point, so that they can be used once the words among them are left out.
+func (c *textColumn) fillTexts(texts []string, nulls []bool, cells strided) (seen cellType) {
+	var piece strings.Builder
+	bytes := 0
+	for row := range texts {
+		bytes += len(cells.at(row))
+	}
+	piece.Grow(bytes)
+	for row := range texts {
+		cell := cells.at(row)
+		t := classify(cell)
+		switch seen |= t | lengthOf(cell); {
+		case c.verbatim:
+		case t == cellMissing:
+			cell = ""
+		case c.filling.decimalComma && t&(cellComma|cellEitherComma|cellEitherPoint) != 0:
+			cell = plainNumber(cell, true)
+		}
+		if nulls[row] = cell == ""; cell != "" {
+			piece.WriteString(cell)
+			texts[row] = piece.String()[piece.Len()-len(cell):]
+		}
+	}
+	return seen
 }

@@ -111,7 +111,7 @@ func TestACompactedColumnIsTheSameColumn(t *testing.T) {
 		var views [2]strings.Builder
 		for i, c := range []Column{c, c.compacted()} {
 			c = c.Take([]int{2, 1, 0, -1})
-			c.Hash(&views[i])
+			Hash(New(c), func() *strings.Builder { return &views[i] })
 			fmt.Fprint(&views[i], c.Ints(), summary(Stack(New(c), New(Float32(c.name, []float32{0.5})))), c.As(KindText).Strings())
 			for _, w := range []interface {
 				Write(*Table) error

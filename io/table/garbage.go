@@ -11,10 +11,10 @@ func isLarge(rows, columns int) bool { return rows*columns >= 1<<24 }
 
 // A sweeper keeps the garbage of work on a large table's columns to a small part
 // of the table. Left alone, Go's heap grows to twice what is in use. A collection
-// is quick here, since columns of numbers hold no pointers.
+// costs as much as there is text, since columns of numbers hold no pointers, and waits for that much more garbage.
 type sweeper struct {
 	budget uint64        // bytes to allocate between collections, or 0 for any
-	due    atomic.Uint64 // the bytes allocated by the next
+	last   atomic.Uint64 // the bytes allocated by the last
 }
 
 func newSweeper(rows, columns int) *sweeper {
@@ -22,17 +22,26 @@ func newSweeper(rows, columns int) *sweeper {
 	if !isLarge(rows, columns) {
 		return &sweeper{}
 	}
-	return &sweeper{budget: uint64(rows * columns / cellsPerByte)}
+	s := &sweeper{budget: uint64(rows * columns / cellsPerByte)}
+	allocated, _ := heapBytes()
+	s.last.Store(allocated)
+	return s
 }
 
-// next is called after each column.
+// heapBytes gives all that was ever allocated, and what a collection has to search for pointers.
+func heapBytes() (allocated, scanned uint64) {
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64(), samples[1].Value.Uint64()
+}
+
+// next is called after each column or batch.
 func (s *sweeper) next() {
 	if s.budget == 0 {
 		return
 	}
-	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(allocated)
-	if now, due := allocated[0].Value.Uint64(), s.due.Load(); now >= due && s.due.CompareAndSwap(due, now+s.budget) {
+	now, scanned := heapBytes()
+	if last := s.last.Load(); now >= last+s.budget+scanned && s.last.CompareAndSwap(last, now) {
 		runtime.GC()
 	}
 }

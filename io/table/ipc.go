@@ -36,7 +36,8 @@ func readBatches(f *os.File, data []byte, headerOnly bool) (frame dataFrame, chu
 	if headerOnly && !frame.mayHaveRangeIndex() {
 		return frame, chunks, nil
 	}
-	for {
+	// The library copies each batch, which leaves as much garbage as the table has bytes.
+	for sweeper := newSweeper(len(data)/8, 1); ; sweeper.next() {
 		record, err := r.Read()
 		if errors.Is(err, io.EOF) {
 			return frame, chunks, nil

@@ -202,7 +202,9 @@ func isValues(cells []string, rows []record) bool {
 	}
 	rising := allAre(cells, cellInt) && len(cells) > 1
 	for i := 1; rising && i < len(cells); i++ {
-		rising = parseCell(cells[i-1], false) < parseCell(cells[i], false)
+		before, _ := parseCell(cells[i-1], false)
+		after, _ := parseCell(cells[i], false)
+		rising = before < after
 	}
 	return !rising || len(rows) == 0 || !allAre(rows[0].cells, ^cellInt)
 }

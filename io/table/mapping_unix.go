@@ -32,10 +32,16 @@ func (m mapping) close() {
 	}
 }
 
-// release gives back the memory of some text, if it lies in the mapping. It can still be read.
+// release gives back the memory up to the end of some text, if it lies in the mapping. It can still be read.
+// Linux maps a file in pieces of up to 2 MiB, and all of one again at a touch, so only whole pieces are worth it.
 func (m mapping) release(text string) {
+	const piece = 2 << 20
 	start := uintptr(unsafe.Pointer(unsafe.StringData(text))) - uintptr(unsafe.Pointer(unsafe.SliceData(m.data)))
-	if m.mapped && start < uintptr(len(m.data)) {
-		_ = unix.Madvise(m.data[int(start)&^(os.Getpagesize()-1):int(start)+len(text)], unix.MADV_DONTNEED)
+	if !m.mapped || start >= uintptr(len(m.data)) {
+		return
+	}
+	// Another core may have gone back to the piece before.
+	if first, end := int(start)/piece, (int(start)+len(text))/piece; first < end {
+		_ = unix.Madvise(m.data[max(first-1, 0)*piece:end*piece], unix.MADV_DONTNEED)
 	}
 }

@@ -104,28 +104,33 @@ func classifyPlain(cell string) (cellType, bool) {
 	switch {
 	case whole == 0:
 		return 0, false
-	case whole < len(cell):
-		return classifyFraction(cell, whole)
-	case whole > mostDigits || (whole > 1 && cell[0] == '0'):
-		return cellCode, true
-	default:
-		return cellInt, true
+	case whole == len(cell):
+		return wholeType(cell), true
+	case cell[whole] != '.' && cell[whole] != ',':
+		return 0, false
 	}
+	rest := cell[whole+1+countDigits(cell[whole+1:]):]
+	return fractionType(cell, whole), rest == "" || isExponent(rest)
 }
 
-func classifyFraction(cell string, whole int) (cellType, bool) {
+// wholeType is that of digits alone.
+func wholeType(digits string) cellType {
+	if len(digits) > mostDigits || len(digits) > 1 && digits[0] == '0' {
+		return cellCode
+	}
+	return cellInt
+}
+
+// fractionType is that of a number without a sign, which has a mark after so many digits.
+func fractionType(cell string, whole int) cellType {
 	sure, either := cellPoint, cellEitherPoint
 	if cell[whole] == ',' {
 		sure, either = cellComma, cellEitherComma
-	} else if cell[whole] != '.' {
-		return 0, false
 	}
-	fraction := countDigits(cell[whole+1:])
-	rest := cell[whole+1+fraction:]
-	if rest == "" && fraction == 3 && whole <= 3 && cell[0] != '0' {
-		return either, true
+	if whole <= 3 && len(cell) == whole+4 && cell[0] != '0' && cell[whole+1] <= '9' {
+		return either
 	}
-	return sure, rest == "" || isExponent(rest)
+	return sure
 }
 
 func isExponent(s string) bool {
@@ -140,48 +145,53 @@ func countDigits(s string) int {
 	return n
 }
 
-// parseCell reads a cell of a column of numbers. A missing one is NaN.
-func parseCell(cell string, decimalComma bool) float64 {
-	if v, ok := parseShort(cell, decimalComma); ok {
-		return v
-	}
-	if !decimalComma {
-		if v, err := strconv.ParseFloat(cell, 64); err == nil {
-			return v
-		}
-	}
-	v, _ := parseNumber(plainNumber(cell, decimalComma))
-	return v
-}
+// shortLength is the most letters of a number whose digits and power of ten are exact in a float64, so that one division rounds correctly.
+const shortLength = 15
 
-// parseShort reads up to 15 digits and a decimal mark. Those digits and the
-// power of ten are exact in a float64, so one division rounds correctly.
-func parseShort(cell string, decimalComma bool) (float64, bool) {
-	if cell == "" || cell == "NA" {
-		return math.NaN(), true
-	}
-	mark, sign := byte('.'), 1.0
+// parseCell reads a cell that is not empty, and tells what it is. Words are NaN.
+func parseCell(cell string, decimalComma bool) (float64, cellType) {
+	mark, sign, digits := byte('.'), 1.0, cell
 	if decimalComma {
 		mark = ','
 	}
 	if cell[0] == '-' {
-		cell, sign = cell[1:], -1
+		digits, sign = cell[1:], -1
 	}
-	if len(cell) > 15 || countDigits(cell[:min(1, len(cell))]) == 0 {
-		return 0, false
+	if len(digits) > shortLength {
+		return parseAnyCell(cell, decimalComma)
 	}
-	digits, decimals := int64(0), 0
-	for i := range len(cell) {
-		switch c := cell[i]; {
-		case c-'0' < 10:
-			digits = 10*digits + int64(c-'0')
-		case c == mark:
-			decimals = len(cell) - 1 - i
-		default:
-			return 0, false
+	value, whole := withDigits(0, digits, 0)
+	if whole > 0 && whole == len(digits) {
+		return sign * float64(value), wholeType(digits)
+	}
+	if whole > 0 && digits[whole] == mark {
+		if value, end := withDigits(value, digits, whole+1); end == len(digits) {
+			return sign * float64(value) / math.Pow10(end-whole-1), fractionType(digits, whole)
 		}
 	}
-	return sign * float64(digits) / math.Pow10(decimals), true
+	return parseAnyCell(cell, decimalComma)
+}
+
+// withDigits appends to a value the digits from a position on, and tells where they end.
+func withDigits(value int64, text string, at int) (int64, int) {
+	for ; at < len(text) && text[at]-'0' < 10; at++ {
+		value = 10*value + int64(text[at]-'0')
+	}
+	return value, at
+}
+
+func parseAnyCell(cell string, decimalComma bool) (float64, cellType) {
+	t := classify(cell)
+	if t&cellNumber == 0 {
+		return math.NaN(), t
+	}
+	if !decimalComma {
+		if v, err := strconv.ParseFloat(cell, 64); err == nil {
+			return v, t
+		}
+	}
+	v, _ := parseNumber(plainNumber(cell, decimalComma))
+	return v, t
 }
 
 // plainNumber respells a number with a decimal point and no grouping.

@@ -31,3 +31,6 @@ func recoverError(err *error) {
 		*err = fmt.Errorf("%v", cause)
 	}
 }
+
+// workers is how many columns to lay out at once: so few that their copies are a small part of the table.
+func (t *Table) workers() int { return min(runtime.GOMAXPROCS(0), 1+len(t.columns)/16) }

@@ -1,92 +1,20 @@
 package table
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/apache/arrow/go/v17/arrow/memory"
-	"github.com/apache/arrow/go/v17/parquet"
-	"github.com/apache/arrow/go/v17/parquet/compress"
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
 	"github.com/apache/arrow/go/v17/parquet/schema"
 
 	"github.com/dcid/dcid/internal/seq"
 )
-
-var errNoTable = errors.New("no table was written")
-
-// A ParquetWriter streams tables of the same columns into one Parquet file,
-// each as a row group. The same tables give the same bytes.
-type ParquetWriter struct {
-	out    *bufio.Writer
-	writer *pqarrow.FileWriter // nil until the first table gives the schema
-}
-
-// NewParquetWriter starts a Parquet file on w.
-func NewParquetWriter(w io.Writer) *ParquetWriter {
-	return &ParquetWriter{out: bufio.NewWriterSize(w, 1<<16)}
-}
-
-// Write adds a table's rows as one record batch. Some ten thousand rows a call
-// keep the file quick to read. The table's storage may be reused afterwards.
-func (w *ParquetWriter) Write(t *Table) (err error) {
-	defer recoverError(&err)
-	if w.writer == nil {
-		w.writer, err = pqarrow.NewFileWriter(t.schema(), w.out, parquetProperties(t), pqarrow.DefaultWriterProps())
-		if err != nil {
-			return err
-		}
-	}
-	w.writer.NewRowGroup()
-	t.Visit(func(c Column) {
-		if err == nil {
-			err = w.writer.WriteColumnData(c.array())
-		}
-	})
-	return err
-}
-
-// parquetProperties compresses all but floats, which would gain little for the time.
-func parquetProperties(t *Table) *parquet.WriterProperties {
-	options := []parquet.WriterProperty{parquet.WithDictionaryDefault(false), parquet.WithStats(false)}
-	for _, c := range t.columns {
-		if !c.isFloat() {
-			options = append(options, parquet.WithCompressionFor(c.name, compress.Codecs.Snappy))
-		}
-	}
-	return parquet.NewWriterProperties(options...)
-}
-
-// Close ends the file. It does not close the underlying writer.
-func (w *ParquetWriter) Close() (err error) {
-	defer recoverError(&err)
-	if w.writer == nil {
-		return errNoTable
-	}
-	// The library drops some write errors; the buffer keeps the first one.
-	return errors.Join(w.writer.Close(), w.out.Flush())
-}
-
-// WriteParquet writes the table to a new file.
-func (t *Table) WriteParquet(path string) error {
-	f, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	w := NewParquetWriter(f)
-	if err = w.Write(t); err == nil {
-		err = w.Close()
-	}
-	return errors.Join(err, f.Close())
-}
 
 // ReadParquet reads the named columns of a Parquet file just as they were
 // written, or all if none is named. Users' files go through [ReadFile].

@@ -2,13 +2,18 @@ package table
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/dcid/dcid/internal/testenv"
 )
 
 func drawTable(t *rapid.T) *Table {
@@ -61,6 +66,47 @@ func TestParquetRoundTrip(t *testing.T) {
 		must(t, err)
 		checkSame(t, header, got.Take(nil))
 	})
+}
+
+func TestParquetOfManyPagesOnAnyCores(t *testing.T) {
+	const rows = pageRows + 13
+	var columns []Column
+	for _, every := range []int{1, 2, 9, pageRows + 1} {
+		nulls := collect(rows, func(row int) bool { return (row+1)%every == 0 })
+		numbers := Int("", collect(rows, func(row int) int { return row % 1000 }))
+		for _, c := range []Column{numbers, numbers.As(KindFloat64), Float32("", convert[float32](numbers.ints)), numbers.As(KindText), Bool("", collect(rows, func(row int) bool { return row%3 == 0 }))} {
+			columns = append(columns, c.WithNulls(nulls).Renamed(fmt.Sprint(c.kind, every)))
+		}
+	}
+	want, path := New(columns...), filepath.Join(t.TempDir(), "t.parquet")
+	var files [][]byte
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, cores := range []int{1, 4} {
+		runtime.GOMAXPROCS(cores)
+		must(t, want.WriteParquet(path))
+		data, _ := os.ReadFile(path)
+		files = append(files, data)
+	}
+	if !bytes.Equal(files[0], files[1]) {
+		t.Error("the bytes depend on the cores")
+	}
+	var sums [][2]float64
+	must(t, json.Unmarshal(testenv.Answer(t, "pages.json", 0, `
+import sys, pyarrow.parquet as pq
+print([[c.null_count, sum(row * float(v) for row, v in enumerate(c.to_pylist()) if v is not None)] for c in pq.read_table(sys.argv[1]).columns])`, path), &sums))
+	for i, c := range columns {
+		var own [2]float64
+		for row, v := range c.Numbers() {
+			if math.IsNaN(v) {
+				own[0]++
+			} else {
+				own[1] += float64(row) * v
+			}
+		}
+		if sums[i] != own {
+			t.Errorf("%s: pyarrow finds the nulls and weighted sum %v, want %v", c.name, sums[i], own)
+		}
+	}
 }
 
 func must(t rapid.TB, err error) {

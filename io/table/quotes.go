@@ -30,9 +30,9 @@ func (s *scanner) quoted(start int) (string, error) {
 	case !s.closeAt(end):
 		return "", errQuote
 	case doubled:
-		return trim(strings.ReplaceAll(text[start:end], `""`, `"`)), nil
+		return strings.TrimSpace(strings.ReplaceAll(text[start:end], `""`, `"`)), nil
 	default:
-		return trim(text[start:end]), nil
+		return strings.TrimSpace(text[start:end]), nil
 	}
 }
 
@@ -40,7 +40,7 @@ func (s *scanner) quoted(start int) (string, error) {
 func (s *scanner) backslashed(start int) (string, bool) {
 	for end := start; end < len(s.text) && s.text[end] != '\n' && s.text[end] != '\r'; end++ {
 		if s.text[end] == '"' && s.text[end-1] != '\\' {
-			return trim(strings.ReplaceAll(s.text[start:end], `\"`, `"`)), s.closeAt(end)
+			return strings.TrimSpace(strings.ReplaceAll(s.text[start:end], `\"`, `"`)), s.closeAt(end)
 		}
 	}
 	return "", false
@@ -72,7 +72,7 @@ func (s *scanner) areRows(record string) bool {
 			return false
 		}
 		for i, cell := range cells {
-			numeric[i] = numeric[i] && classify(trim(cell))&(cellNumber|cellCode) != 0
+			numeric[i] = numeric[i] && classify(strings.TrimSpace(cell))&(cellNumber|cellCode) != 0
 		}
 	}
 	return s.separator == '\t' || slices.Contains(numeric, true)

@@ -109,7 +109,7 @@ func decode(f *os.File, options ReadOptions) (*Table, error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // as when the file is cut short meanwhile
 	starts := func(magic string) bool { return bytes.HasPrefix(data, []byte(magic)) }
 	switch {
-	case starts("PAR1"):
+	case starts(parquetMagic):
 		frame, err := openParquet(f)
 		if err != nil {
 			return nil, err

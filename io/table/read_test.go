@@ -218,9 +218,10 @@ func TestShortNumbersRoundAsStrconv(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		cell := rapid.StringMatching(`-?[0-9]{1,10}(\.[0-9]{0,12})?`).Draw(t, "cell")
 		want, _ := strconv.ParseFloat(cell, 64)
-		point, comma := parseCell(cell, false), parseCell(strings.Replace(cell, ".", ",", 1), true)
-		if math.Float64bits(point) != math.Float64bits(want) || comma != want {
-			t.Fatalf("got %v and %v, want %v", point, comma, want)
+		point, sort := parseCell(cell, false)
+		comma, _ := parseCell(strings.Replace(cell, ".", ",", 1), true)
+		if math.Float64bits(point) != math.Float64bits(want) || comma != want || sort != classify(cell) {
+			t.Fatalf("got %v and %v of type %b, want %v of type %b", point, comma, sort, want, classify(cell))
 		}
 	})
 }
@@ -240,6 +241,21 @@ func TestCSVOfManyBlocksReadsBack(t *testing.T) {
 	got, err := readContent(t, out.String(), ReadOptions{Text: []string{ID}})
 	must(t, err)
 	checkSame(t, got, want)
+}
+
+func TestWhatTheSampleMissesStillCounts(t *testing.T) {
+	const header, row, rows = "whole;empty;flag;mark;same\n", "1;;true;1,250;2,5\n", 20_000
+	repeat := func(usual, last string) []string { return append(slices.Repeat([]string{usual}, rows), last) }
+	want := New(
+		Text("whole", repeat("1", "1.5")).As(KindFloat64), Int("empty", []int{7}).Take(append(slices.Repeat([]int{-1}, rows), 0)),
+		Text("flag", repeat("true", "maybe")), Text("mark", repeat("1250", "1234.5")).As(KindFloat64), Text("same", repeat("2.5", "3")).As(KindFloat64),
+	)
+	half := strings.Repeat(row, rows/2)
+	for _, between := range []string{"", "\n\r\n", " \n;;;;\n", header} {
+		got, err := readContent(t, header+half+between+half+"1,5;7;maybe;1,234.5;3\n", ReadOptions{})
+		must(t, err)
+		checkSame(t, got, want)
+	}
 }
 
 // pandasColumns prints each column of the data frame d as a list of numbers or texts.

@@ -102,7 +102,11 @@ func (s *scanner) split(line string) {
 	ends[n] = int32(len(line))
 	cells, start := slices.Grow(s.cells, n+1)[:n+1], int32(0)
 	for i, end := range ends[:n+1] {
-		cells[i], start = trim(line[start:end]), end+1
+		cell := line[start:end]
+		if !isTrimmed(cell) {
+			cell = strings.TrimSpace(cell)
+		}
+		cells[i], start = cell, end+1
 	}
 	s.cells = cells
 }
@@ -126,7 +130,7 @@ func (s *scanner) cell(oneLine bool) (string, error) {
 		end++
 	}
 	s.pos = end
-	return trim(text[start:end]), nil
+	return strings.TrimSpace(text[start:end]), nil
 }
 
 func endsCell(c, separator byte) bool { return c == separator || c == '\n' || c == '\r' }
@@ -139,13 +143,8 @@ func (s *scanner) skip() error {
 	return s.record()
 }
 
-// trim is [strings.TrimSpace], with the usual case small enough to be inlined.
-func trim(cell string) string {
-	if cell == "" || (cell[0]-'!' < 94 && cell[len(cell)-1]-'!' < 94) {
-		return cell
-	}
-	return strings.TrimSpace(cell)
-}
+// isTrimmed spares most cells a call of [strings.TrimSpace].
+func isTrimmed(cell string) bool { return cell == "" || cell[0]-'!' < 94 && cell[len(cell)-1]-'!' < 94 }
 
 // filledWidth is the number of cells up to the last one that is not empty.
 func filledWidth(cells []string) int {

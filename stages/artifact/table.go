@@ -98,13 +98,11 @@ func WriteTable(job *pipeline.Job, t *table.Table) error { return writeWithParts
 func writeWithParts(job *pipeline.Job, file string, t *table.Table) error {
 	written := make(chan error)
 	go func() { written <- t.WriteParquet(job.Path(file)) }()
-	t.Visit(func(c table.Column) {
-		hash := store.NewHash()
-		c.Hash(hash)
-		job.SetPart(columnPart+c.Name(), hash.Digest())
-		if c.Name() == table.ID {
+	for i, hash := range table.Hash(t, store.NewHash) {
+		name := t.Columns()[i].Name()
+		if job.SetPart(columnPart+name, hash.Digest()); name == table.ID {
 			job.SetPart(idsPart, hash.Digest())
 		}
-	})
+	}
 	return <-written
 }

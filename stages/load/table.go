@@ -37,7 +37,7 @@ func (s *loadTable) Run(_ context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
-	if ids, found := ownIDs(t); found && first.counted {
+	if ids, found := ownIDs(t, first); found {
 		t = t.With(table.Text(table.ID, ids))
 	} else if err := first.checkGap(); err != nil {
 		return err
@@ -50,8 +50,12 @@ func (s *loadTable) Run(_ context.Context, job *pipeline.Job) error {
 	return artifact.WriteTable(job, t)
 }
 
-// ownIDs finds the only column that is named as ids are and tells the rows apart. Rows that have it are not to be matched by position.
-func ownIDs(t *table.Table) (ids []string, found bool) {
+// ownIDs finds the only column that is named as ids are and tells the rows apart, in a file whose rows are only counted.
+// Rows that have it are not to be matched by position.
+func ownIDs(t *table.Table, file *userTable) (ids []string, found bool) {
+	if !file.counted {
+		return nil, false
+	}
 	columns := slices.DeleteFunc(slices.Clone(t.Without(table.ID).Columns()), func(c table.Column) bool {
 		return !table.NamedAsLabel(c.Name()) || table.NamedAsIndex(c.Name()) || !holdsIDs(c)
 	})

@@ -89,7 +89,7 @@ func (r *tableReader) one(path string) (*table.Table, *userTable, error) {
 	if err != nil {
 		return nil, nil, pipeline.Errorf("id", "%s: %w", path, err)
 	}
-	one := &userTable{path: path, id: cmp.Or(r.subjectID(), name), ids: table.RowNumbers(t.Len()), counted: name == ""}
+	one := &userTable{path: path, id: cmp.Or(r.subjectID(), name), counted: name == ""}
 	if t.RowLabels() != name {
 		one.rowLabels = t.RowLabels()
 	}
@@ -108,6 +108,9 @@ func (r *tableReader) one(path string) (*table.Table, *userTable, error) {
 		} else {
 			one.ids = withoutPointZero(labels.Strings())
 		}
+	}
+	if one.ids == nil {
+		one.ids = table.RowNumbers(t.Len())
 	}
 	r.read = append(r.read, one)
 	return r.respellKeys(t, name).Without(name).Prepend(table.Text(table.ID, one.ids)), one, nil
