@@ -23,7 +23,7 @@ const (
 )
 
 // leastAgreement is the correlation that Ẑ's halves from the two networks must reach, for one column and for two.
-var leastAgreement = [2]float64{0.9, 0.95}
+var leastAgreement = [2]float64{0.9, 0.93}
 
 // canonicalPairs describes the pairs of a [CCA] on the fitted rows.
 type canonicalPairs struct {

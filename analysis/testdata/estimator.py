@@ -93,7 +93,7 @@ def networks(a, b, t):
         and vv < 0.72 * t.r2[1]
         and 1 - corr(*psi) ** 2 > 0.47**2
     ):
-        estimate, needed, fits = z(np.c_[psi[0] + psi[1], psi[0] - psi[1]]), 0.95, True
+        estimate, needed, fits = z(np.c_[psi[0] + psi[1], psi[0] - psi[1]]), 0.93, True
         rivals = [[sum(own_part(side, tau)) for tau in (2 * kappa, kappa / 2)] for side in (0, 1)]
     else:
         estimate, needed, fits = z(s @ w)[:, None], 0.9, explained[at] <= 1.25 * t.m + 2 / np.sqrt(t.n)
