@@ -7,11 +7,12 @@ const (
 	wideTileBytes = 640 << 10 // where a smaller tile would overlap its neighbours, or have few rows
 	heavyWeights  = 1 << 20   // bytes: these come from beyond the L2 cache for each tile, which must have the rows to pay for that
 	fewRows       = 192
-	panelBytes    = 16 << 10 // of the right operand in one kernel call: it must stay in the L1 cache
+	panelBytes    = 24 << 10 // of the right operand in one kernel call: it must stay in the L1 cache
 	leastRowBytes = 2 << 10
 	wantedTiles   = 32
 	leastTileWork = 1 << 19 // products
 	leastTileRows = 24
+	depthwiseCost = 4 // of a depthwise product, in dense ones
 )
 
 // A tile is the parts of x and y that a worker holds at once.
@@ -124,7 +125,7 @@ func (s *scheme) smallEnough(t tile, axis, count int) bool {
 	work := rows * s.weightRows() * s.y.channels
 	switch {
 	case s.depthwise:
-		work *= 4
+		work *= depthwiseCost
 	case s.pairsSamples():
 		bytes /= 2
 	case s.winograd != nil:
@@ -141,7 +142,10 @@ func (s *scheme) smallEnough(t tile, axis, count int) bool {
 			limit = heavyWeights * 2
 		}
 	}
-	few := count < wantedTiles && work >= 2*leastTileWork && rows >= 2*leastRows && s.direction != toWeights
+	if s.direction == toWeights {
+		leastRows *= 4 // They are the length of each sum.
+	}
+	few := count < wantedTiles && work >= 2*leastTileWork && rows >= 2*leastRows
 	return bytes <= limit && !few
 }
 

@@ -6,11 +6,12 @@ import (
 	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
 )
 
+// What sharing the sums among tasks costs, in multiply-adds of a product kernel.
 const (
-	// leastGroupRows is the fewest pixels of y that are worth a copy of the weights' sums.
-	leastGroupRows = 256
-	// leastPartWork is the fewest products for each pixel that are worth staging x and y for.
-	leastPartWork = 6000
+	groupCost = 24 // for each of a further group's sums, to store and add it
+	partCost  = 20 // for each value of x and y, which a further part stages again
+	// workForCost is how much of the job's own work allows for a unit of that cost.
+	workForCost = 12
 )
 
 // weightSums computes the weights' gradient: a sum over all pixels of x's taps
@@ -40,8 +41,7 @@ func newWeightSums(fr *frame) func(*team) {
 		s.rowSize = fr.rowBytes(s.form, s.y.channels)
 	}
 	s.outs = table(len(s.tiles[0].taps), s.rowSize)
-	s.groups = max(1, min(len(s.tiles), wantedTiles, s.y.pixels()/s.points()/leastGroupRows))
-	s.parts = max(1, min(wantedTiles/2/s.groups, len(s.outs)/abi.RowMultiple, s.weightRows()*s.y.channels/leastPartWork))
+	s.divide()
 	s.inPlace = s.winograd == nil && !s.form.Narrow()
 	copies := s.groups
 	if s.inPlace {
@@ -62,6 +62,30 @@ func newWeightSums(fr *frame) func(*team) {
 		if s.form.Narrow() {
 			s.unspread()
 		}
+	}
+}
+
+// divide doubles the groups or the parts, whichever costs less, while that is a small share of the work.
+func (s *weightSums) divide() {
+	work := s.y.pixels() * s.weightRows() * s.y.channels
+	if s.depthwise {
+		work *= depthwiseCost
+	}
+	perGroup := groupCost * s.groupSize() / 4
+	perPart := partCost * (s.x.pixels()*s.x.channels + s.y.pixels()*s.y.channels)
+	s.groups, s.parts = 1, 1
+	for tasks := 1; tasks < mostGroups && work >= 2*tasks*leastTileWork; tasks = s.groups * s.parts {
+		groups, parts := min(2*s.groups, len(s.tiles)), min(2*s.parts, ceilDiv(len(s.outs), abi.RowMultiple))
+		if groups > s.groups && (parts == s.parts || s.groups*perGroup <= s.parts*perPart) {
+			parts = s.parts
+		} else {
+			groups = s.groups
+		}
+		// A second task pays even at a high cost, since every machine has a second core.
+		if cost := (groups-1)*perGroup + (parts-1)*perPart; groups*parts == tasks || cost*min(workForCost, 2*tasks) > work {
+			return
+		}
+		s.groups, s.parts = groups, parts
 	}
 }
 
