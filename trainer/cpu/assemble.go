@@ -219,13 +219,19 @@ func (a *assembler) emit(op abi.Op, o operand) {
 	a.code = append(a.code, abi.Instruction{Code: abi.Code(op, o.mode), Cursor: o.cursor})
 	a.operands = append(a.operands, o)
 	inTensor := o.cursor == abi.Tensor4 || o.cursor == abi.Tensor2 || o.cursor == abi.Tensor1
-	if inTensor && op != abi.Stream && !slices.Contains(a.streams, o) {
+	if inTensor && op != abi.Stream && op != abi.Fetch && !slices.Contains(a.streams, o) {
 		a.streams = append(a.streams, o)
 	}
 }
 
 // end closes the code, and makes room for the partial sums.
 func (a *assembler) end(groups int) *chain {
+	for _, o := range a.streams {
+		if o.cursor == abi.Tensor4 && a.waitsForMemory() {
+			o.offset += fetchDistance
+			a.emit(abi.Fetch, o)
+		}
+	}
 	a.emit(abi.End, operand{base: &a.scratch.base})
 	a.groups, a.partials = groups, a.shared.reserve(groups*a.groupSize)
 	for i, o := range a.operands {

@@ -64,6 +64,22 @@ func (l *lookahead) assign(p *abi.Product, steps int) {
 	l.at += p.AheadPace * steps
 }
 
+// A step with few products cannot fetch its tensors behind them, so its chains look ahead too.
+const (
+	fetchDistance = 8 << 10 // bytes
+	fetchWork     = 100     // products for each value
+	leastFetched  = 2 << 20 // bytes of the step's tensors
+)
+
+func (fr *frame) waitsForMemory() bool {
+	values, work := fr.size, 0
+	if fr.lead != nil && fr.lead.kind == product {
+		c := fr.lead.conv
+		values, work = c.x.pixels()*c.x.channels+c.y.pixels()*c.y.channels, c.y.pixels()*c.weightRows()*c.y.channels
+	}
+	return 4*values >= leastFetched && work < fetchWork*values
+}
+
 // multiply computes the worker's queued products, each in parts that keep their share of B in the L1 cache.
 func (fr *frame) multiply(w *worker, form abi.Form) {
 	total := 0

@@ -66,6 +66,7 @@ func chainPortable(c *abi.Chain) {
 		for in := c.Code; in.Code != abi.Code(abi.End, abi.Floats); in = (*abi.Instruction)(unsafe.Add(unsafe.Pointer(in), unsafe.Sizeof(*in))) {
 			op, at := abi.Op(in.Code/uint32(abi.Modes)), unsafe.Add(in.Base, c.At[in.Cursor])
 			switch {
+			case op == abi.Fetch:
 			case op == abi.Sqrt || op.Transcendental():
 				for i, a := range acc {
 					acc[i] = float32(functions[op](float64(a)))

@@ -34,6 +34,7 @@ const (
 	NotEqual
 
 	LoadByte // reads uint8 values
+	Fetch    // asks for the operand to be brought into the cache, which may be anywhere
 	Sqrt
 	Exp
 	Sigmoid

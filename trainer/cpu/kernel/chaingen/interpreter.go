@@ -106,6 +106,8 @@ func (m machine) compute(h handler, i int) {
 		if x := m.fetch(h.mode, i, acc); x != acc {
 			m.Move(acc, x)
 		}
+	case h.op == abi.Fetch:
+		m.Fetch(i)
 	case h.op == abi.LoadByte:
 		m.LoadBytes(acc, i)
 	case h.op == abi.Sqrt:

@@ -44,6 +44,8 @@ type Target interface {
 	LoadBytes(dst Reg, i int)
 	// Prefetch is told of each vector of float32 that is loaded into the accumulator.
 	Prefetch(i int)
+	// Fetch brings vector i of the operand from memory to the L2 cache.
+	Fetch(i int)
 	// Store writes vector i of the operand as abi.Store, Stream, StoreHalf, StoreLow or StoreHigh does.
 	// If partial, it writes only the values that are left, of which there is at least one.
 	Store(op abi.Op, src Reg, i int, partial bool)

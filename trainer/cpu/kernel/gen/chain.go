@@ -119,6 +119,12 @@ func (t target) Prefetch(i int) {
 	}
 }
 
+func (t target) Fetch(i int) {
+	if i*t.bytes()%64 == 0 {
+		build.PREFETCHT1(t.at(i, 4))
+	}
+}
+
 // PreparePartial points CX at the first vector's mask.
 func (target) PreparePartial() {
 	build.MOVQ(field(unsafe.Offsetof(chainArgs.Masks)), reg.RCX)

@@ -99,6 +99,9 @@ func (t *target) LoadBytes(dst chaingen.Reg, i int) {
 // Prefetch leaves that to the processor.
 func (*target) Prefetch(int) {}
 
+// Fetch does too.
+func (*target) Fetch(int) {}
+
 // PreparePartial has nothing to do without masks.
 func (*target) PreparePartial() {}
 
