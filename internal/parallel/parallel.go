@@ -2,6 +2,7 @@
 package parallel
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -18,51 +19,80 @@ func For(ctx context.Context, workers, n int, do func(worker, i int) error) erro
 }
 
 // Throttled is [For] with only the first allowed() workers at work. It asks before
-// each call, and the answer must be at least 1.
+// each call and every few milliseconds, and the answer must be at least 1.
 func Throttled(ctx context.Context, workers int, allowed func() int, n int, do func(worker, i int) error) error {
-	const idle = 10 * time.Millisecond
-	var (
-		next     atomic.Int64
-		group    sync.WaitGroup
-		mu       sync.Mutex
-		failedAt = n
-		failure  error
-		panicked atomic.Pointer[any]
-	)
-	for worker := range min(workers, n) {
-		group.Go(func() {
-			defer func() {
-				if cause := recover(); cause != nil {
-					next.Store(int64(n))
-					panicked.Store(&cause)
-				}
-			}()
-			for ctx.Err() == nil && next.Load() < int64(n) {
-				if worker >= allowed() {
-					time.Sleep(idle)
-					continue
-				}
-				i := int(next.Add(1)) - 1
-				if i >= n {
-					return
-				}
-				if err := do(worker, i); err != nil {
-					next.Store(int64(n))
-					mu.Lock()
-					if i < failedAt {
-						failedAt, failure = i, err
-					}
-					mu.Unlock()
-				}
-			}
-		})
+	l := &loop{ctx: ctx, allowed: allowed, n: n, do: do, failedAt: n}
+	if workers = min(workers, n); workers <= 1 {
+		l.work(0)
+	} else {
+		l.lead(workers)
 	}
-	group.Wait()
-	if cause := panicked.Load(); cause != nil {
+	if cause := l.panicked.Load(); cause != nil {
 		panic(*cause)
 	}
-	if failure != nil {
-		return failure
+	return cmp.Or(l.failure, ctx.Err())
+}
+
+type loop struct {
+	ctx     context.Context
+	allowed func() int
+	n       int
+	do      func(worker, i int) error
+
+	next     atomic.Int64
+	panicked atomic.Pointer[any]
+	mu       sync.Mutex
+	failedAt int
+	failure  error
+}
+
+func (l *loop) unfinished() bool { return l.ctx.Err() == nil && l.next.Load() < int64(l.n) }
+
+// lead starts workers as they are allowed, and waits for them. One that is not allowed has no goroutine.
+func (l *loop) lead(workers int) {
+	recount := time.NewTicker(10 * time.Millisecond)
+	defer recount.Stop()
+	busy, running, ended := make([]bool, workers), 0, make(chan int, workers)
+	for {
+		for worker := range min(workers, l.allowed()) {
+			if !busy[worker] && l.unfinished() {
+				busy[worker], running = true, running+1
+				go func() {
+					defer func() { ended <- worker }()
+					l.work(worker)
+				}()
+			}
+		}
+		if running == 0 {
+			return
+		}
+		select {
+		case worker := <-ended:
+			busy[worker], running = false, running-1
+		case <-recount.C:
+		}
 	}
-	return ctx.Err()
+}
+
+func (l *loop) work(worker int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			l.next.Store(int64(l.n))
+			l.panicked.Store(&cause)
+		}
+	}()
+	for l.unfinished() && worker < l.allowed() {
+		i := int(l.next.Add(1)) - 1
+		if i >= l.n {
+			return
+		}
+		if err := l.do(worker, i); err != nil {
+			l.next.Store(int64(l.n))
+			l.mu.Lock()
+			if i < l.failedAt {
+				l.failedAt, l.failure = i, err
+			}
+			l.mu.Unlock()
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -53,4 +54,22 @@ func TestAPanicReachesTheCaller(t *testing.T) {
 		}
 	}()
 	_ = For(t.Context(), 2, 4, func(int, int) error { panic("broken") })
+}
+
+func TestAWorkerStartsDuringACallOnceItIsAllowed(t *testing.T) {
+	var allowed atomic.Int64
+	allowed.Store(1)
+	second := make(chan struct{})
+	err := Throttled(t.Context(), 8, func() int { return int(allowed.Load()) }, 2, func(worker, i int) error {
+		if i == 0 {
+			allowed.Store(2)
+			<-second
+		} else if close(second); worker != 1 {
+			return fmt.Errorf("worker %d took the second turn", worker)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Error(err)
+	}
 }
