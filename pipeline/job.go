@@ -32,6 +32,7 @@ type Job struct {
 	cores   int
 	threads atomic.Int64
 	memory  func() int64
+	spare   atomic.Int64 // its share of the bytes that no running step has asked for
 	waiting *Progress
 
 	ctx      context.Context // of the step's Run
@@ -97,8 +98,14 @@ type Item struct {
 // write only if there is none. The key names all that the content follows from,
 // such as a scan's digest and a grid. The item stays as long as the artifact.
 func (j *Job) Item(key string, write func(io.Writer) error) (Item, error) {
-	kind, session := j.step.Kind, j.step.plan.session
-	name := store.Key(store.NewHash().Add("item", kind.Name, strconv.Itoa(kind.Version), key).Digest())
+	return j.CommonItem(j.step.Kind.Name, j.step.Kind.Version, key, write)
+}
+
+// CommonItem is [Job.Item] for a file that several kinds need. They give it one name, which is no
+// kind's, and a version that rises when its content changes.
+func (j *Job) CommonItem(maker string, version int, key string, write func(io.Writer) error) (Item, error) {
+	session := j.step.plan.session
+	name := store.Key(store.NewHash().Add("item", maker, strconv.Itoa(version), key).Digest())
 	file, found, err := session.Item(j.ctx, name)
 	if err != nil {
 		return Item{}, err
@@ -194,6 +201,9 @@ func (j *Job) Checkpoint() []byte { return j.step.plan.session.Checkpoint(j.step
 // Threads is the number of cores that the step may use now, at least 1. It
 // changes as other steps start and end, and is cheap enough to ask every batch.
 func (j *Job) Threads() int { return int(j.threads.Load()) }
+
+// Room is how many times its [Sizer]'s estimate the step may take now, at least 1.
+func (j *Job) Room() int { return 1 + int(min(j.spare.Load()/max(1, j.memory()), math.MaxInt16)) }
 
 // ForEach calls do for 0 to n−1, on as many cores as [Job.Threads] allows from
 // moment to moment. It stops at the first error, or when ctx ends.

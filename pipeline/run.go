@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/pipeline/machine"
 	"github.com/dcid/dcid/pipeline/store"
 )
@@ -145,11 +146,17 @@ func (s *scheduler) run(ctx context.Context) {
 func (s *scheduler) start(ctx context.Context) {
 	before := len(s.running)
 	for _, queue := range []*[]*Job{&s.light, &s.heavy} {
+		s.estimate(*queue)
 		for len(*queue) > 0 && len(s.running) < s.cores && s.fits((*queue)[0]) {
 			s.running, *queue = append(s.running, (*queue)[0]), (*queue)[1:]
 		}
 	}
+	spare := s.memory
+	for _, job := range s.running {
+		spare -= job.memory()
+	}
 	for i, job := range s.running {
+		job.spare.Store(max(0, spare) / int64(len(s.running)))
 		job.threads.Store(int64((s.cores + len(s.running) - 1 - i) / len(s.running)))
 	}
 	for _, job := range s.running[before:] {
@@ -158,6 +165,12 @@ func (s *scheduler) start(ctx context.Context) {
 			s.finished <- outcome{job, state, record, err}
 		}()
 	}
+}
+
+// estimate works out the memory of the jobs that may start now, all at once: a training builds its graph for that.
+func (s *scheduler) estimate(queue []*Job) {
+	next := queue[:min(len(queue), s.cores-len(s.running))]
+	_ = parallel.For(context.Background(), s.cores, len(next), func(_, i int) error { next[i].memory(); return nil })
 }
 
 func (s *scheduler) fits(job *Job) bool {

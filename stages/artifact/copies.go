@@ -54,18 +54,21 @@ func (c Cohort) unresized() (digests []string, err error) {
 	return digests, nil
 }
 
+// copiesVersion is that of the search for copies, whose result a split leaves for the trainings.
+const copiesVersion = 1
+
 func (set *ImageSet) copies(ctx context.Context, job *pipeline.Job) ([]string, error) {
 	if set.index.Array == nil && set.index.Files == nil {
 		return set.IDs, nil // Each built-in scene has factors of its own.
 	}
-	item, err := tableItem(job, "copies "+set.identity, func() (*table.Table, error) {
+	item, err := job.CommonItem("copies of images", copiesVersion, set.identity, asParquet(func() (*table.Table, error) {
 		sketches, err := images.Sketches(ctx, set, job.Threads())
 		if err != nil {
 			return nil, err
 		}
 		sets, err := duplicates.Near(ctx, sketches, job.Threads())
 		return table.New(table.Text(table.ID, labelCopies(set.IDs, sets))), err
-	})
+	}))
 	if err != nil {
 		return nil, err
 	}

@@ -30,14 +30,18 @@ func Learn(job *pipeline.Job, ids []string) error {
 
 // tableItem is [pipeline.Job.Item] for a table.
 func tableItem(job *pipeline.Job, key string, build func() (*table.Table, error)) (pipeline.Item, error) {
-	return job.Item(key, func(w io.Writer) error {
+	return job.Item(key, asParquet(build))
+}
+
+func asParquet(build func() (*table.Table, error)) func(io.Writer) error {
+	return func(w io.Writer) error {
 		t, err := build()
 		if err != nil {
 			return err
 		}
 		parquet := table.NewParquetWriter(w)
 		return errors.Join(parquet.Write(t), parquet.Close())
-	})
+	}
 }
 
 // Learned marks the rows that are in the step's lineage, and all others of their
