@@ -1,10 +1,13 @@
 package images
 
 import (
+	"context"
+	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/io/array"
 )
 
@@ -46,15 +49,15 @@ func (b Blocks) Len() int { return array.Len(b.Shape) }
 // Load has a row of sums for each of a set's rows.
 func (b Blocks) Load(set Set, rows []int) (*mat.Dense, error) {
 	x := mat.NewDense(len(rows), b.Len(), nil)
-	for i := range rows {
-		image, err := Load(set, rows[i:i+1])
-		if err != nil {
-			return nil, err
+	images := make([][]float32, runtime.GOMAXPROCS(0))
+	return x, parallel.For(context.Background(), len(images), len(rows), func(worker, i int) error {
+		if images[worker] == nil {
+			images[worker] = make([]float32, len(b.Cells))
 		}
-		sums := x.RawRowView(i)
-		for j, v := range image.Values {
+		err, sums := readFloats(set, rows[i], images[worker]), x.RawRowView(i)
+		for j, v := range images[worker] {
 			sums[b.Cells[j]] += float64(v)
 		}
-	}
-	return x, nil
+		return err
+	})
 }

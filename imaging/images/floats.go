@@ -13,22 +13,27 @@ type Floats struct {
 // Load reads some of a set's images.
 func Load(set Set, rows []int) (*Floats, error) {
 	f := &Floats{Dims: set.Shape(), Values: make([]float32, len(rows)*array.Len(set.Shape()))}
-	pixels := make([]byte, array.Len(f.Dims))
 	for i, row := range rows {
-		if set.Type() == Float32 {
-			if err := set.Read(row, array.AsBytes(f.Image(i))); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		if err := set.Read(row, pixels); err != nil {
+		if err := readFloats(set, row, f.Image(i)); err != nil {
 			return nil, err
-		}
-		for k, pixel := range pixels {
-			f.Values[i*len(pixels)+k] = FromPixel(pixel)
 		}
 	}
 	return f, nil
+}
+
+// readFloats fills values with one image.
+func readFloats(set Set, row int, values []float32) error {
+	memory := array.AsBytes(values)
+	if set.Type() == Float32 {
+		return set.Read(row, memory)
+	}
+	// The pixels are read into the last quarter, where each is converted before a value covers it.
+	pixels := memory[len(memory)-len(values):]
+	err := set.Read(row, pixels)
+	for k, pixel := range pixels {
+		values[k] = FromPixel(pixel)
+	}
+	return err
 }
 
 // Holdable is how many of a set's images fit in 64 MiB as float32, and at least one.

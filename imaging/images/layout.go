@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dcid/dcid/imaging/volume"
 	"github.com/dcid/dcid/io/array"
@@ -58,7 +59,7 @@ func (l Layout) Shape(stored []int) ([]int, error) {
 // pixels, and all else as float32 with 0 for what is not finite.
 func (l Layout) Set(stack *Stack) (Set, error) {
 	shape, err := l.Shape(stack.Shape)
-	s := &stackSet{Layout: l, stack: stack, shape: shape}
+	s := &stackSet{Layout: l, stack: stack, shape: shape, finite: make([]atomic.Bool, stack.Len)}
 	s.buffers.New = func() any { return &buffers{make([]byte, stack.Bytes()), make([]float32, array.Len(shape))} }
 	return s, err
 }
@@ -68,6 +69,8 @@ type stackSet struct {
 	stack   *Stack
 	shape   []int
 	buffers sync.Pool
+	// finite marks the images that have been read, and held no NaN or infinity.
+	finite []atomic.Bool
 }
 
 type buffers struct {
@@ -86,7 +89,9 @@ func (s *stackSet) Type() Type {
 }
 
 func (s *stackSet) Read(row int, dst []byte) error {
-	if ready := s.Type() == Uint8 && !s.Binary || s.Finite && s.stack.Type == array.Float32; ready && s.Channels != ChannelsFirst {
+	finite := s.Finite && s.stack.Type == array.Float32 || s.finite[row].Load()
+	inOrder := s.Channels != ChannelsFirst || s.shape[len(s.shape)-1] == 1
+	if ready := s.Type() == Uint8 && !s.Binary || finite && s.stack.Type == array.Float32; ready && inOrder {
 		return s.stack.Read(row, dst)
 	}
 	b := s.buffers.Get().(*buffers)
@@ -107,13 +112,15 @@ func (s *stackSet) Read(row int, dst []byte) error {
 		if s.stack.Type != array.Float32 {
 			array.Decode(b.values, image, s.stack.Type)
 		}
-		volume.ZeroNonFinite(b.values)
+		if !finite && volume.ZeroNonFinite(b.values) == 0 {
+			s.finite[row].Store(true)
+		}
 		image = array.AsBytes(b.values)
 	}
-	if channels := s.shape[len(s.shape)-1]; s.Channels == ChannelsFirst && channels > 1 {
-		interleave(dst, image, channels, s.Type().Size())
-	} else {
+	if inOrder {
 		copy(dst, image)
+	} else {
+		interleave(dst, image, s.shape[len(s.shape)-1], s.Type().Size())
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ package linear
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/internal/seq"
 )
 
@@ -69,18 +71,20 @@ func Ridge(ctx context.Context, p Problem) ([]Model, error) {
 	for i, prior := range p.Priors {
 		systems[i] = newSystem(p, b, prior.weights(b.mean, b.variance, pool.Shape[len(pool.Shape)-1]))
 	}
-	err = b.eachChunk(ctx, p.Images, pool, p.Rows, func(positions []int, x *mat.Dense) {
-		for _, s := range systems {
-			s.add(positions, x)
-		}
+	// Products with a chunk have few blocks, and solving is serial, so the priors go side by side.
+	eachSystem := func(do func(i int, s *system) error) error {
+		return parallel.For(ctx, runtime.GOMAXPROCS(0), len(systems), func(_, i int) error { return do(i, systems[i]) })
+	}
+	err = b.eachChunk(ctx, p.Images, pool, p.Rows, func(positions []int, x *mat.Dense) error {
+		return eachSystem(func(_ int, s *system) error { s.add(positions, x); return nil })
 	})
 	if err != nil {
 		return nil, err
 	}
 	models := make([]Model, len(systems))
-	for i, s := range systems {
+	err = eachSystem(func(i int, s *system) (err error) {
 		if models[i], err = s.solve(ctx); err != nil {
-			return nil, err
+			return err
 		}
 		if p.Predict == nil {
 			models[i].Weights, models[i].Bias = s.weights()
@@ -88,23 +92,30 @@ func Ridge(ctx context.Context, p Problem) ([]Model, error) {
 		} else {
 			models[i].Predicted = mat.NewDense(len(p.Predict), len(s.meanY), nil)
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return models, b.eachChunk(ctx, p.Images, pool, p.Predict, func(positions []int, x *mat.Dense) {
-		for i, s := range systems {
+	return models, b.eachChunk(ctx, p.Images, pool, p.Predict, func(positions []int, x *mat.Dense) error {
+		return eachSystem(func(i int, s *system) error {
 			models[i].Predicted.Slice(positions[0], positions[0]+len(positions), 0, len(s.meanY)).(*mat.Dense).Copy(s.predict(x))
-		}
+			return nil
+		})
 	})
 }
 
 // eachChunk passes on the images of some rows, less the basis's mean, with their positions among those.
-func (b *basis) eachChunk(ctx context.Context, set images.Set, pool images.Blocks, rows []int, use func(positions []int, x *mat.Dense)) error {
+func (b *basis) eachChunk(ctx context.Context, set images.Set, pool images.Blocks, rows []int, use func(positions []int, x *mat.Dense) error) error {
 	for positions := range slices.Chunk(seq.UpTo(len(rows)), chunkRows) {
 		x, err := pool.Load(set, seq.Pick(rows, positions))
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		addToRows(x, -1, b.mean)
-		use(positions, x)
+		if err := use(positions, x); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -113,7 +124,11 @@ func (b *basis) eachChunk(ctx context.Context, set images.Set, pool images.Block
 func Memory(shape []int, rows int, quick bool) int64 {
 	size := newPooling(shape, rows).Len()
 	rank := sampleSize(rows, size, quick)
-	return 8 * int64((rank+2*min(rows, chunkRows))*size+8*rank*min(rows, fullRank))
+	priors := 1
+	if quick { // Only such a model has several.
+		priors = len([]Prior{Flat, Bright, Steady})
+	}
+	return 8 * int64((rank+(1+priors)*min(rows, chunkRows))*size+8*priors*rank*min(rows, fullRank))
 }
 
 // sampleSize is how many of so many images, each of so many values, make the basis. A quick

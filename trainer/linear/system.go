@@ -33,6 +33,8 @@ type system struct {
 	// held has g for the groups' rows, and place says where each position of Rows is in it.
 	held  *mat.Dense
 	place map[int]int
+	// scaled is the memory of coordinates.
+	scaled mat.Dense
 	// solve gives a column a for each target, and its mean.
 	a     *mat.Dense
 	meanY []float64
@@ -54,11 +56,13 @@ func newSystem(p Problem, b *basis, weights []float64) *system {
 	return s
 }
 
-// coordinates has g for each row of x, which is images less the basis's mean.
+// coordinates has g for each row of x, which is images less the basis's mean. The next call may overwrite it.
 func (s *system) coordinates(x *mat.Dense) *mat.Dense {
-	g := mat.DenseCopyOf(x)
+	g := &s.scaled
+	g.Reset()
+	g.ReuseAs(x.Dims())
 	for i := range x.RawMatrix().Rows {
-		floats.Mul(g.RawRowView(i), s.variances)
+		floats.MulTo(g.RawRowView(i), x.RawRowView(i), s.variances)
 	}
 	if s.basis.sample != nil {
 		g = product(g, s.basis.vectors.T())

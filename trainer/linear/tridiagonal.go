@@ -28,11 +28,18 @@ func (t tridiagonal) cholesky(shift float64) bidiagonal {
 // solveRows sets the rows of out to L⁻¹·v for each row v of x, and returns it.
 func (l bidiagonal) solveRows(out, x *mat.Dense) *mat.Dense {
 	carried := floats.DivTo(make([]float64, len(l.below)), l.below, l.diagonal[1:])
-	for row := range x.RawMatrix().Rows {
-		v := out.RawRowView(row)
-		floats.DivTo(v, x.RawRowView(row), l.diagonal)
+	// Each value waits for the one before it, so several rows advance together.
+	const together = 8
+	for first, n := 0, x.RawMatrix().Rows; first < n; first += together {
+		rows, stride := min(together, n-first), out.RawMatrix().Stride
+		for row := first; row < first+rows; row++ {
+			floats.DivTo(out.RawRowView(row), x.RawRowView(row), l.diagonal)
+		}
+		v := out.RawMatrix().Data[first*stride:][:(rows-1)*stride+len(l.diagonal)]
 		for i, share := range carried {
-			v[i+1] -= share * v[i]
+			for at := i; at+1 < len(v); at += stride {
+				v[at+1] -= share * v[at]
+			}
 		}
 	}
 	return out
