@@ -53,19 +53,41 @@ func rearrange(dst, src []byte, sources [][]int32) {
 		}
 		stretches[len(stretches)-1].n += pixel
 	}
+	longest := 0
+	for i, s := range stretches {
+		if s.n > stretches[longest].n {
+			longest = i
+		}
+	}
+	stretches[0], stretches[longest] = stretches[longest], stretches[0]
 	rearrangeRows(dst, src, sources[:last], stretches)
 }
 
+// rearrangeRows takes the longest stretch first.
 func rearrangeRows(dst, src []byte, sources [][]int32, stretches []stretch) {
-	size := len(src) / len(sources[0])
-	for i, source := range sources[0] {
-		to, from := dst[i*size:][:size], src[int(source)*size:][:size]
-		if len(sources) > 1 {
-			rearrangeRows(to, from, sources[1:], stretches)
-			continue
+	table, size := sources[0], len(src)/len(sources[0])
+	if len(sources) > 1 {
+		for i, source := range table {
+			rearrangeRows(dst[i*size:][:size], src[int(source)*size:][:size], sources[1:], stretches)
 		}
-		for _, s := range stretches {
-			copy(to[s.to:s.to+s.n], from[s.from:])
+		return
+	}
+	// One copy moves the longest stretch of all rows that stay together. The other stretches overwrite what lies between.
+	first, longest := 0, stretches[0]
+	for i := range table {
+		if i+1 == len(table) || table[i+1] != table[i]+1 {
+			copy(dst[first*size+longest.to:i*size+longest.to+longest.n], src[int(table[first])*size+longest.from:])
+			first = i + 1
+		}
+	}
+	for _, s := range stretches[1:] {
+		for i, source := range table {
+			to, from := dst[i*size+s.to:][:s.n], src[int(source)*size+s.from:]
+			if s.n == 4 { // One float32 is not worth a call.
+				*(*[4]byte)(to) = [4]byte(from)
+			} else {
+				copy(to, from)
+			}
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 type card struct {
 	running  sync.RWMutex
 	resident atomic.Int64 // bytes of images that are kept on it
+	stacks   stackQueue
 }
 
 // enter waits for the card and returns the function that leaves it. Small

@@ -23,7 +23,9 @@ type Device struct {
 	appliesBF16  bool
 	programs     *programCache // nil where compiling is quick
 	card         *card         // nil unless it is an XLA device
-	release      func()
+	// widest is the most networks in a stack. The programs that this device compiles run at a place in one of a width.
+	widest, width, place int
+	release              func()
 }
 
 // Backends lists the names that Open takes. Not all of them work on every machine.

@@ -140,10 +140,15 @@ func filledBatch(rows []int, size, i int) batch {
 	return batch{rows: slices.Concat(own, rows[:size-len(own)])}
 }
 
+const mostLoaders = 8
+
 // loaders is how many batches are prepared at once. A GPU consumes them faster than one core loads them.
 func (f *feed) loaders() int {
 	if f.device.gpu {
-		return min(8, f.device.threads()+1)
+		return min(mostLoaders, f.device.threads()+1)
 	}
-	return 1 + f.device.threads()/16
+	return cpuLoaders(f.device.threads())
 }
+
+// cpuLoaders allows for one core loading batches about as fast as six train a small network.
+func cpuLoaders(threads int) int { return min(mostLoaders, 1+threads/6) }

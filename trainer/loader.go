@@ -2,21 +2,21 @@ package trainer
 
 import (
 	"fmt"
-	"unsafe"
+	"reflect"
 
 	"github.com/gomlx/compute"
-	"github.com/gomlx/compute/dtypes"
 
-	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/io/array"
 	"github.com/dcid/dcid/trainer/nn"
 )
 
 // A loader prepares one batch after another in the same memory.
 type loader struct {
 	*feed
-	pixels, values []float32 // float32 also for bytes, to align them
-	original       []byte
-	sources        [][]int32
+	pixels   any // a slice of the images' type
+	values   []float32
+	original []byte
+	sources  [][]int32
 }
 
 func (l *loader) load(b batch) (result loaded) {
@@ -46,27 +46,46 @@ func (l *loader) load(b batch) (result loaded) {
 	return result
 }
 
-// send reads the batch's images and copies them to the device.
+// send reads the batch's images onto the device: straight into its memory, if it shares that.
 func (l *loader) send(b batch) (compute.Buffer, error) {
-	size := images.Bytes(l.Images)
-	if words := (len(b.rows)*size + 3) / 4; len(l.pixels) < words {
-		l.pixels = make([]float32, words)
-	}
-	memory := unsafe.Slice((*byte)(unsafe.Pointer(&l.pixels[0])), len(b.rows)*size)
-	for i, row := range b.rows {
-		if err := l.readOne(b, row, memory[i*size:][:size]); err != nil {
-			return nil, fmt.Errorf("reading image %d: %w", row, err)
+	backend, shape := l.device.backend, nn.BatchShape(l.dtype(), len(b.rows), l.Images.Shape())
+	if backend.HasSharedBuffers() {
+		x, flat, err := backend.NewSharedBuffer(l.device.number, shape)
+		if err != nil {
+			return nil, plain(err)
 		}
+		if err := l.read(b, flat); err != nil {
+			buffers{x}.free()
+			return nil, err
+		}
+		return x, nil
 	}
-	var flat any = memory
-	if l.dtype() == dtypes.Float32 {
-		flat = l.pixels[:len(memory)/4]
+	if l.pixels == nil || reflect.ValueOf(l.pixels).Len() != shape.Size() {
+		l.pixels = reflect.MakeSlice(reflect.SliceOf(shape.DType.GoType()), shape.Size(), shape.Size()).Interface()
 	}
-	x, err := l.device.backend.BufferFromFlatData(l.device.number, flat, nn.BatchShape(l.dtype(), len(b.rows), l.Images.Shape()))
+	if err := l.read(b, l.pixels); err != nil {
+		return nil, err
+	}
+	x, err := backend.BufferFromFlatData(l.device.number, l.pixels, shape)
 	if err != nil {
 		return nil, plain(err)
 	}
 	return x, nil
+}
+
+// read fills a slice of the images' type.
+func (l *loader) read(b batch, flat any) error {
+	memory, _ := flat.([]byte)
+	if floats, ok := flat.([]float32); ok {
+		memory = array.AsBytes(floats)
+	}
+	size := len(memory) / len(b.rows)
+	for i, row := range b.rows {
+		if err := l.readOne(b, row, memory[i*size:][:size]); err != nil {
+			return fmt.Errorf("reading image %d: %w", row, err)
+		}
+	}
+	return nil
 }
 
 func (l *loader) readOne(b batch, row int, dst []byte) error {

@@ -183,6 +183,8 @@ func (o Options) Training(data Data, rows, validation []int) *Training {
 		Epochs: cmp.Or(o.Epochs, o.defaultEpochs(shape, len(rows))),
 		Batch:  o.batch(shape, len(rows)), OneCycle: !o.ConstantRate, BF16: o.BF16,
 		Augment: Augmentation{Shift: *o.Shift, Flip: o.Flip}, Patience: o.Patience, Seed: mixSeed(o.Seed, data, rows),
+		// A sweep's seeds take consecutive places. The hash's low bits are its weakest.
+		Place: uint(mixSeed(0, data, rows)>>32) + uint(o.Seed),
 	}
 	// The rate for pictures grows with the batch, and makes up for a training of few images.
 	t.Rate = cmp.Or(o.Rate, min(0.01, float64(t.Batch)/10_000*max(1, float64(pictureBudget)/float64(t.Epochs*len(rows)))))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dcid/dcid/trainer/cpu"
 	"github.com/dcid/dcid/trainer/nn"
+	"github.com/dcid/dcid/trainer/vmap"
 )
 
 // catch returns the error with which GoMLX panics, without its stack trace.
@@ -34,6 +35,9 @@ func plain(err error) error {
 // compile builds a graph, whose inputs are its parameters in the order that they are made.
 func (d *Device) compile(name string, build func(g *graph.Graph) []*nn.Node) (program compute.Executable, err error) {
 	kept := &capturingBackend{Backend: d.backend}
+	if d.width > 1 {
+		kept.Backend = vmap.Backend(d.backend, d.width)
+	}
 	g := graph.NewGraph(kept, name)
 	var outputs []*nn.Node
 	if err := catch(func() { outputs = build(g) }); err != nil {
@@ -44,12 +48,15 @@ func (d *Device) compile(name string, build func(g *graph.Graph) []*nn.Node) (pr
 		return kept.executable, err
 	}
 	if d.programs != nil {
-		program, err = d.programs.get(g, outputs, compile)
+		program, err = d.programs.get(g, outputs, d.width, compile)
 	} else {
 		program, err = compile()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("compiling the %s graph: %w", name, plain(err))
+	}
+	if d.width > 1 {
+		return seat{stackedProgram{program, d.width}, d.place, &d.card.stacks}, nil
 	}
 	return program, nil
 }

@@ -14,11 +14,11 @@ import (
 // A programCache compiles each graph once. XLA takes longer to compile a small
 // network than to train it, and the networks of a sweep are alike.
 type programCache struct {
-	programs sync.Map // from a graph's fingerprint to a func() (compute.Executable, error)
+	programs sync.Map // from a stack's width and a graph's fingerprint to a func() (compute.Executable, error)
 }
 
-func (c *programCache) get(g *graph.Graph, outputs []*nn.Node, compile func() (compute.Executable, error)) (compute.Executable, error) {
-	once, _ := c.programs.LoadOrStore(fingerprint(g, outputs), sync.OnceValues(compile))
+func (c *programCache) get(g *graph.Graph, outputs []*nn.Node, width int, compile func() (compute.Executable, error)) (compute.Executable, error) {
+	once, _ := c.programs.LoadOrStore(fmt.Sprint(max(1, width), " ", fingerprint(g, outputs)), sync.OnceValues(compile))
 	program, err := once.(func() (compute.Executable, error))()
 	return sharedProgram{program}, err
 }

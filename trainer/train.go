@@ -19,6 +19,7 @@ type run struct {
 	*Training
 	state
 	device    *Device
+	stack     *Device // compiles the steps and the validation
 	weights   *nn.Weights
 	feed      *feed
 	steps     map[[2]int]compute.Executable // by the numbers of steps and rows
@@ -80,6 +81,10 @@ func (r *run) begin() (err error) {
 	if r.weights, err = r.declare(r.feed, r.random(weightStream, 0)); err != nil {
 		return err
 	}
+	width, err := r.stackWidth(r.device)
+	if err != nil {
+		return err
+	}
 	r.state, r.steps = freshState(r.weights, r.Average), map[[2]int]compute.Executable{}
 	if r.Resume != nil {
 		if err := r.restore(r.Resume); err != nil {
@@ -91,6 +96,7 @@ func (r *run) begin() (err error) {
 			return err
 		}
 	}
+	r.stack = r.device.inStack(width, r.Place)
 	r.buffers, err = r.device.upload(r.Vectors...)
 	r.planCheckpoint(time.Duration(r.weights.Trained.Size()) * checkpointPerWeight)
 	r.report(math.NaN())
@@ -98,6 +104,9 @@ func (r *run) begin() (err error) {
 }
 
 func (r *run) close() {
+	if r.stack != nil {
+		r.stack.Close()
+	}
 	r.feed.resident.free()
 	r.buffers.free()
 	for _, step := range r.steps {
@@ -137,7 +146,7 @@ func (r *run) loop(ctx context.Context) error {
 func (r *run) outOfPatience() bool { return r.Patience > 0 && len(r.History)-r.BestEpoch >= r.Patience }
 
 func (r *run) compile(b batch) (compute.Executable, error) {
-	return r.stepper(r.device, r.weights).compile(r.feed, len(b.extra)/controls, len(b.rows))
+	return r.stepper(r.device, r.weights).compile(&feed{Data: r.Data, device: r.stack}, len(b.extra)/controls, len(b.rows))
 }
 
 func (r *run) step(b loaded) error {
@@ -244,7 +253,7 @@ func (r *run) validate(ctx context.Context) (loss float64, err error) {
 		return math.NaN(), nil
 	}
 	if r.validator == nil {
-		validator, err := r.device.newApplier(r.weights, r.Data, min(len(r.Validation), r.Batch), r.Loss)
+		validator, err := r.stack.newApplier(r.weights, r.Data, min(len(r.Validation), r.Batch), r.Loss)
 		if err != nil {
 			return 0, err
 		}

@@ -42,6 +42,8 @@ type Training struct {
 	// Patience, if above 0, implies KeepBest, and ends the training after so many epochs without a new lowest loss.
 	Patience int
 	Seed     uint64
+	// Place, modulo the width, is the training's in a stack on a GPU. Only trainings of different places run together.
+	Place uint
 
 	Hooks
 }
@@ -53,7 +55,7 @@ type Hooks struct {
 	// Resume is a checkpoint of the same training to go on from, or nil.
 	Resume []byte
 	// Progress, if set, is told now and then how many images have been trained on, and the epoch's mean loss so far.
-	// Its first call comes before any step, with a loss of NaN.
+	// Its first call comes before any step, with a loss of NaN. So does any that adds the images of a checkpoint.
 	Progress func(images int, loss float64)
 }
 
@@ -105,8 +107,9 @@ func (t *Training) Memory() (int64, error) {
 	}
 	// The weights and both moments stand on the host, before a step and after it, and the weights
 	// are packed for both passes; batches are loaded ahead.
-	const vectors, batches = 11, 3
-	arena := cpu.Memory(step, runtime.GOMAXPROCS(0))
+	const vectors = 11
+	threads := runtime.GOMAXPROCS(0)
+	arena, batches := cpu.Memory(step, threads), 2+cpuLoaders(threads)
 	return int64(arena + vectors*4*w.Trained.Size() + batches*t.fullBatch()*images.Bytes(t.Data.Images)), nil
 }
 

@@ -65,13 +65,17 @@ func openXLA(plugin string, threads func() int) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
+	widest, err := widestStack(plugin == "cuda")
+	if err != nil {
+		return nil, err
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	number := slices.Index(c.users, slices.Min(c.users))
 	c.users[number]++
 	return &Device{
 		name: "xla:" + plugin, backend: c.backend, number: compute.DeviceNum(number), threads: threads,
-		gpu: plugin == "cuda", imitatesBF16: c.imitatesBF16, programs: &c.programs, card: &c.cards[number],
+		gpu: plugin == "cuda", imitatesBF16: c.imitatesBF16, programs: &c.programs, card: &c.cards[number], widest: widest,
 		release: func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()

@@ -40,7 +40,8 @@ func Progress(job *pipeline.Job, total int) func(images int, loss float64) {
 	var speed throughput
 	return func(images int, loss float64) {
 		if math.IsNaN(loss) {
-			progress.Skip(int64(images))
+			progress.Skip(int64(images - done))
+			speed.images += images - done
 		} else {
 			progress.Add(int64(images - done))
 			progress.Statusf("loss %.3g", loss)

@@ -45,7 +45,7 @@ func (s *train) Run(ctx context.Context, job *pipeline.Job) error {
 
 func (s *train) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *Examples) error {
 	plan := supervised.NewPlan(s.options(), e.Task(0))
-	plan.Hooks = Hooks(job, plan.Images())
+	plan.Hooks, plan.Room = Hooks(job, plan.Images()), job.Room
 	fit, err := plan.Fit(ctx, device)
 	if err != nil {
 		return err

@@ -85,6 +85,19 @@ func (b *Backend) BufferFromFlatData(_ compute.DeviceNum, flat any, shape shapes
 	return buf, nil
 }
 
+// HasSharedBuffers is true.
+func (b *Backend) HasSharedBuffers() bool { return true }
+
+// NewSharedBuffer returns a buffer with a slice of its memory, which the caller must fill.
+func (b *Backend) NewSharedBuffer(_ compute.DeviceNum, shape shapes.Shape) (compute.Buffer, any, error) {
+	if err := b.checkTransfer(shape.DType); err != nil {
+		return nil, nil, err
+	}
+	buf := b.newBuffer(shape)
+	flat, err := buf.Data()
+	return buf, flat, err
+}
+
 // checkTransfer refuses the types that cannot enter or leave a graph.
 func (b *Backend) checkTransfer(dtype dtypes.DType) error {
 	if dtype == dtypes.Bool || !b.Capabilities().DTypes[dtype] {
@@ -107,7 +120,13 @@ var errFinalizedBuffer = errors.New("the buffer was finalized or donated")
 func (b *buffer) Backend() compute.Backend              { return b.backend }
 func (b *buffer) Shape() (shapes.Shape, error)          { return b.shape, nil }
 func (b *buffer) DeviceNum() (compute.DeviceNum, error) { return 0, nil }
-func (b *buffer) Data() (any, error)                    { return nil, lacks("shared buffers") }
+
+func (b *buffer) Data() (any, error) {
+	if b.memory == nil {
+		return nil, errFinalizedBuffer
+	}
+	return reflect.SliceAt(b.shape.DType.GoType(), start(b.memory), b.shape.Size()).Interface(), nil
+}
 
 func (b *buffer) CopyToDevice(compute.DeviceNum) (compute.Buffer, error) {
 	return nil, lacks("a second device")

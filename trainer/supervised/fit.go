@@ -40,16 +40,23 @@ func (p *Plan) Fit(ctx context.Context, d *trainer.Device) (*Fit, error) {
 	if len(p.Trainings) == 0 {
 		return p.fitLinearAlone(ctx)
 	}
-	results, err := p.train(ctx, d)
+	fit, ridge := &Fit{NetworkWeight: 1}, linearFit{}
+	results, err := p.train(ctx, d, func(ctx context.Context) (err error) {
+		if p.Plain {
+			fit.Baseline, err = Baseline(ctx, p.Task)
+		} else if ridge, err = p.fitPath(ctx); err == nil {
+			fit.Baseline, _, err = ridge.network(1, 1)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	fit := &Fit{Network: arch.Network{Spec: p.Spec, Weights: results[0].Weights}, Results: results, NetworkWeight: 1}
+	fit.Network, fit.Results = arch.Network{Spec: p.Spec, Weights: results[0].Weights}, results
 	if p.Plain {
-		fit.Baseline, err = Baseline(ctx, p.Task)
-		return fit, err
+		return fit, nil
 	}
-	return fit, p.blend(ctx, d, fit)
+	return fit, p.blend(ctx, d, fit, ridge)
 }
 
 func (p *Plan) fitLinearAlone(ctx context.Context) (*Fit, error) {
@@ -66,13 +73,13 @@ func (p *Plan) fitLinearAlone(ctx context.Context) (*Fit, error) {
 }
 
 // blend replaces the fit's network with the blend of all its results and the linear path.
-func (p *Plan) blend(ctx context.Context, d *trainer.Device, fit *Fit) (err error) {
+func (p *Plan) blend(ctx context.Context, d *trainer.Device, fit *Fit, ridge linearFit) (err error) {
 	b := &blend{spec: p.Spec}
 	rows, aligned, outputs, err := p.readMembers(ctx, d, b, fit.Results)
 	if err != nil {
 		return err
 	}
-	ofLinear, err := p.readLinear(ctx, d, b, fit, rows)
+	ofLinear, err := p.readLinear(ctx, d, b, ridge, rows)
 	if err != nil {
 		return err
 	}
@@ -129,20 +136,17 @@ func (p *Plan) readMembers(ctx context.Context, d *trainer.Device, b *blend, res
 	return rows, mat.NewDense(len(rows), p.Spec.Features, allAligned), mat.NewDense(len(rows), p.Spec.Outputs, allOutputs), nil
 }
 
-// readLinear gives the blend its linear path and the fit its baseline, and returns the path's held-out outputs for the rows.
-func (p *Plan) readLinear(ctx context.Context, d *trainer.Device, b *blend, fit *Fit, rows []int) (*mat.Dense, error) {
-	priors := priorsFor(len(p.Rows))
+// fitPath fits the ridge regressions of the linear path.
+func (p *Plan) fitPath(ctx context.Context) (linearFit, error) {
 	task, held := p.Task, slices.Concat(p.Folds...)
 	others := slices.DeleteFunc(slices.Clone(p.Rows), isAmong(held))
 	task.Rows = slices.Sorted(slices.Values(append(seq.Thin(others, max(minPathRows, int(pathShare*float64(p.Images())))), held...)))
-	ridge, err := task.fitLinear(ctx, held, linear.Problem{Priors: priors, Quick: true})
-	if err != nil {
-		return nil, err
-	}
-	if fit.Baseline, _, err = ridge.network(1, 1); err != nil {
-		return nil, err
-	}
-	if b.linear = new(ridge.stacked(len(priors))); p.Folds != nil {
+	return task.fitLinear(ctx, held, linear.Problem{Priors: priorsFor(len(p.Rows)), Quick: true})
+}
+
+// readLinear gives the blend its linear path, and returns the path's held-out outputs for the rows.
+func (p *Plan) readLinear(ctx context.Context, d *trainer.Device, b *blend, ridge linearFit, rows []int) (*mat.Dense, error) {
+	if b.linear = new(ridge.stacked(len(ridge.models))); p.Folds != nil {
 		place := make(map[int]int, len(ridge.held))
 		for i, row := range ridge.held {
 			place[row] = i
@@ -153,7 +157,7 @@ func (p *Plan) readLinear(ctx context.Context, d *trainer.Device, b *blend, fit 
 		}
 		return outputs, nil
 	}
-	path, _, err := ridge.network(len(priors), 1)
+	path, _, err := ridge.network(len(ridge.models), 1)
 	if err != nil {
 		return nil, err
 	}

@@ -150,7 +150,17 @@ func TestPlans(t *testing.T) {
 func TestACrossFitResumesToTheSameBytes(t *testing.T) {
 	task, _ := noisy(60, 1, sum)
 	want, _ := fitted(t, small, task)
-	p, d, interrupts := NewPlan(small, task), traintest.Open(t, "cpu", 2), 0
+	// On two threads the networks train in turn, and on four side by side.
+	for _, threads := range []int{2, 4} {
+		if got, interrupts := resumed(t, NewPlan(small, task), traintest.Open(t, "cpu", threads)); interrupts < 2 || !reflect.DeepEqual(got.Network, want.Network) {
+			t.Errorf("on %d threads, after %d interrupts, the network differs", threads, interrupts)
+		}
+	}
+}
+
+// resumed interrupts the fit after every 1,000 images.
+func resumed(t *testing.T, p *Plan, d *trainer.Device) (_ *Fit, interrupts int) {
+	t.Helper()
 	p.Save = func(write func(io.Writer) error) error {
 		var saved bytes.Buffer
 		err := write(&saved)
@@ -168,10 +178,8 @@ func TestACrossFitResumesToTheSameBytes(t *testing.T) {
 		if cancel(); errors.Is(err, context.Canceled) {
 			continue
 		}
-		if traintest.Check(t, err); interrupts != 3 || !reflect.DeepEqual(got.Network, want.Network) {
-			t.Errorf("after %d interrupts the network differs", interrupts)
-		}
-		return
+		traintest.Check(t, err)
+		return got, interrupts
 	}
 }
 

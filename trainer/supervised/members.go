@@ -1,14 +1,9 @@
 package supervised
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/gob"
 	"errors"
-	"fmt"
-	"io"
-	"math"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -18,53 +13,6 @@ import (
 	"github.com/dcid/dcid/trainer"
 	"github.com/dcid/dcid/trainer/arch"
 )
-
-// A checkpoint is the networks that are finished, and the checkpoint of the next.
-type checkpoint struct {
-	Done []*trainer.Result
-	Next []byte
-}
-
-// train runs the trainings one after another, under the plan's hooks.
-func (p *Plan) train(ctx context.Context, d *trainer.Device) ([]*trainer.Result, error) {
-	var state checkpoint
-	if p.Resume != nil {
-		if err := gob.NewDecoder(bytes.NewReader(p.Resume)).Decode(&state); err != nil {
-			return nil, fmt.Errorf("reading the checkpoint: %w", err)
-		}
-	}
-	before, started := 0, false
-	for k, planned := range p.Trainings {
-		if k >= len(state.Done) {
-			t := *planned
-			t.Resume = state.Next
-			if p.Save != nil {
-				t.Save = func(write func(io.Writer) error) error { return p.save(state.Done, write) }
-			}
-			t.Progress = func(images int, loss float64) {
-				if p.Progress != nil && (!started || !math.IsNaN(loss)) {
-					p.Progress(before+images, loss)
-				}
-				started = true
-			}
-			result, err := d.Train(ctx, &t)
-			if err != nil {
-				return nil, err
-			}
-			state = checkpoint{Done: append(state.Done, result)}
-		}
-		before += planned.Images()
-	}
-	return state.Done, nil
-}
-
-func (p *Plan) save(done []*trainer.Result, writeNext func(io.Writer) error) error {
-	var next bytes.Buffer
-	if err := writeNext(&next); err != nil {
-		return err
-	}
-	return p.Save(func(w io.Writer) error { return gob.NewEncoder(w).Encode(checkpoint{done, next.Bytes()}) })
-}
 
 // A member is one of the networks of a blend.
 type member struct {

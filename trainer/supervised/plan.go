@@ -97,6 +97,8 @@ func (t Task) cut(groups []string, ends []float64) [][]int {
 type Plan struct {
 	Task
 	trainer.Hooks
+	// Room, if set, says how many trainings fit in memory at once, at least 1. The linear path counts as one.
+	Room func() int
 	// Spec is that of each network.
 	Spec arch.Spec
 	// Trainings has one for each network, and none for the linear model. Each learns from its
@@ -135,6 +137,7 @@ func NewPlan(o trainer.Options, task Task) *Plan {
 		t := *whole
 		t.Rows = slices.DeleteFunc(slices.Clone(task.Rows), isAmong(held))
 		t.Validation, t.Average, t.KeepBest, t.Seed = seq.Thin(held, trainer.MaxMonitored), true, true, whole.Seed+uint64(k)
+		t.Place = folds*whole.Place + uint(k)
 		p.Trainings = append(p.Trainings, &t)
 	}
 	return p
