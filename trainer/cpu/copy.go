@@ -13,8 +13,16 @@ func newGather(n *node) func(*team) {
 	return gather[uint32](n)
 }
 
-// leastFill is the fewest copies of a value that are quicker to make by doubling.
-const leastFill = 128
+const shortFill = 8
+
+// fill sets at least shortFill values, that many at a time.
+func fill[T any](row []T, v T) {
+	piece := [shortFill]T{v, v, v, v, v, v, v, v}
+	for at := 0; at+shortFill <= len(row); at += shortFill {
+		*(*[shortFill]T)(row[at:]) = piece
+	}
+	*(*[shortFill]T)(row[len(row)-shortFill:]) = piece
+}
 
 func gather[T any](n *node) func(*team) {
 	w := n.window.simplified()
@@ -24,8 +32,8 @@ func gather[T any](n *node) func(*team) {
 			switch row := dst[own : own+count]; {
 			case stride == 1:
 				copy(row, src[at:])
-			case stride == 0 && count >= leastFill:
-				fillWith(row, src[at:at+1])
+			case stride == 0 && count >= shortFill:
+				fill(row, src[at])
 			default:
 				for i := range row {
 					row[i] = src[at+i*stride]

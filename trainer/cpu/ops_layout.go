@@ -176,7 +176,7 @@ func (f *function) Iota(shape shapes.Shape, axis int) (compute.Value, error) {
 }
 
 // fillWith repeats the pattern all over dst.
-func fillWith[T any](dst, pattern []T) {
+func fillWith(dst, pattern []float32) {
 	for n := copy(dst, pattern); n < len(dst); n *= 2 {
 		copy(dst[n:], dst[:n])
 	}

@@ -55,7 +55,7 @@ func (f *function) reduce(op abi.Op, x value, axes []int) (compute.Value, error)
 func reduceRows(n *node, op abi.Op, length int) func(*team) {
 	reduce := total
 	if op == abi.Max {
-		reduce = slices.Max
+		reduce = highest
 	}
 	return inParts(n.size, length, func(_ *worker, from, to int) {
 		out, in := n.floats(), n.inputs[0].floats()
@@ -75,6 +75,18 @@ func total(values []float32) float32 {
 		sum += float64(v)
 	}
 	return float32(sum)
+}
+
+// highest takes four values at a time, so that it seldom waits for the maximum so far.
+func highest(values []float32) float32 {
+	high := values[0]
+	for ; len(values) >= 4; values = values[4:] {
+		high = max(high, max(max(values[0], values[1]), max(values[2], values[3])))
+	}
+	for _, v := range values {
+		high = max(high, v)
+	}
+	return high
 }
 
 // reduceColumns reduces each of a stack of matrices to a row.
