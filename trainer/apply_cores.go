@@ -3,6 +3,7 @@ package trainer
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -61,29 +62,32 @@ func (p *byCore) run(ctx context.Context, rows []int, emit func(results []float3
 	if err := p.together.run(ctx, p.weights, rows[:size], emit); err != nil {
 		return err
 	}
-	var results []float32
+	// Each round's results are emitted while the next round runs.
+	var done, spare []float32
+	emitDone := func() error {
+		if len(done) == 0 {
+			return nil
+		}
+		return emit(done)
+	}
 	for first := 1; first < total; {
 		cores := min(max(1, p.device.threads()), total-first)
 		batches := min(total-first, cores*max(1, min(roundBatches, (1<<20)/(size*columns))))
-		if len(results) < batches*size*columns {
-			results = make([]float32, batches*size*columns)
-		}
-		err := p.round(ctx, cores, batches, func(core *coreApplier, i int) error {
+		results := slices.Grow(spare[:0], batches*size*columns)[:batches*size*columns]
+		round := p.start(ctx, cores, batches, func(core *coreApplier, i int) error {
 			return core.do(p.weights, filledBatch(rows, size, first+i), results[i*size*columns:][:size*columns])
 		})
-		if err != nil {
+		if err := cmp.Or(emitDone(), round.Wait()); err != nil {
 			return err
 		}
-		if err := emit(results[:min(batches*size, len(rows)-first*size)*columns]); err != nil {
-			return err
-		}
+		done, spare = results[:min(batches*size, len(rows)-first*size)*columns], done
 		first += batches
 	}
-	return nil
+	return emitDone()
 }
 
-// round shares out batches among so many cores. The first ones begin while the others' graphs are compiled.
-func (p *byCore) round(ctx context.Context, cores, batches int, do func(core *coreApplier, i int) error) error {
+// start shares out batches among so many cores. The first ones begin while the others' graphs are compiled.
+func (p *byCore) start(ctx context.Context, cores, batches int, do func(core *coreApplier, i int) error) *errgroup.Group {
 	p.cores = append(p.cores, make([]*coreApplier, max(0, cores-len(p.cores)))...)
 	var next atomic.Int64
 	var group errgroup.Group
@@ -106,7 +110,7 @@ func (p *byCore) round(ctx context.Context, cores, batches int, do func(core *co
 			return cmp.Or(err, ctx.Err())
 		})
 	}
-	return group.Wait()
+	return &group
 }
 
 func (p *byCore) newCore() (*coreApplier, error) {

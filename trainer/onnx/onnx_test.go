@@ -25,6 +25,7 @@ import (
 	"github.com/dcid/dcid/io/npy"
 	"github.com/dcid/dcid/trainer"
 	"github.com/dcid/dcid/trainer/arch"
+	"github.com/dcid/dcid/trainer/internal/traintest"
 	"github.com/dcid/dcid/trainer/losses"
 	"github.com/dcid/dcid/trainer/nn"
 )
@@ -156,6 +157,35 @@ func agreeInGradients(t *testing.T, n *arch.Network, set images.Set, want []floa
 	}
 	if t.Logf("gradients: off by %.2g of their norm", off/norm); !(off < tolerance*norm) {
 		t.Error("the gradients do not agree")
+	}
+}
+
+// There are so many images that each core takes batches of its own, and one core needs two rounds.
+func TestExtractionInEachPrecisionIsTheSameOnAnyNumberOfCores(t *testing.T) {
+	for _, name := range []string{"blocks", "attention"} {
+		stem := "testdata/networks/" + name
+		n := importFile(t, stem+".dynamo.onnx", 0)
+		set, want := pixelsOf(t, stem, n.Spec.Input), readArray(t, stem+".dynamo.onnx.npy")
+		const times = 1501 // of the first image and twice the second
+		extract := func(threads int, bf16 bool) (values []float32, halved bool) {
+			d := traintest.Open(t, "cpu", threads)
+			if bf16 {
+				d.ApplyInBF16()
+			}
+			traintest.Check(t, d.Extract(t.Context(), n, arch.Tap{Layer: arch.OutputLayer}, set, slices.Repeat([]int{0, 1, 1}, times), trainer.Collect(&values)))
+			return values, strings.Contains(d.Description(), "bf16")
+		}
+		full, _ := extract(1, false)
+		agree(t, name, full, slices.Repeat(append(want, want[len(want)/2:]...), times))
+		rounded, halved := extract(3, true)
+		if alone, _ := extract(1, true); !slices.Equal(rounded, alone) || slices.Equal(rounded, full) == halved {
+			t.Errorf("%s: bf16 must not depend on the cores, and must differ from fp32 just where the processor has it", name)
+		}
+		for i, v := range rounded {
+			if !(math.Abs(float64(v-full[i])) < 0.03*float64(slices.Max(full)-slices.Min(full))) {
+				t.Fatalf("%s: value %d is %v in bf16, and %v in fp32", name, i, v, full[i])
+			}
+		}
 	}
 }
 
