@@ -181,8 +181,9 @@ func TestExtractionInEachPrecisionIsTheSameOnAnyNumberOfCores(t *testing.T) {
 		if alone, _ := extract(1, true); !slices.Equal(rounded, alone) || slices.Equal(rounded, full) == halved {
 			t.Errorf("%s: bf16 must not depend on the cores, and must differ from fp32 just where the processor has it", name)
 		}
+		spread := float64(slices.Max(want) - slices.Min(want))
 		for i, v := range rounded {
-			if !(math.Abs(float64(v-full[i])) < 0.03*float64(slices.Max(full)-slices.Min(full))) {
+			if !(math.Abs(float64(v-full[i])) < 0.03*spread) {
 				t.Fatalf("%s: value %d is %v in bf16, and %v in fp32", name, i, v, full[i])
 			}
 		}
