@@ -91,8 +91,15 @@ func (s *stackSet) Type() Type {
 func (s *stackSet) Read(row int, dst []byte) error {
 	finite := s.Finite && s.stack.Type == array.Float32 || s.finite[row].Load()
 	inOrder := s.Channels != ChannelsFirst || s.shape[len(s.shape)-1] == 1
-	if ready := s.Type() == Uint8 && !s.Binary || finite && s.stack.Type == array.Float32; ready && inOrder {
-		return s.stack.Read(row, dst)
+	if inOrder && (s.Type() == Uint8 && !s.Binary || s.stack.Type == array.Float32) {
+		err := s.stack.Read(row, dst)
+		if err != nil || s.Type() == Uint8 || finite {
+			return err
+		}
+		if array.AllFinite(dst[:s.stack.Bytes()]) {
+			s.finite[row].Store(true)
+			return nil
+		}
 	}
 	b := s.buffers.Get().(*buffers)
 	defer s.buffers.Put(b)

@@ -1,7 +1,6 @@
 package volume
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -133,16 +132,8 @@ func resampleFinite(src *Volume, onto Lattice, resample func(*Volume, Lattice) *
 // ZeroNonFinite replaces NaN and infinities with 0, and counts them.
 func ZeroNonFinite(values []float32) (found int) {
 	const exponent = 0x7f800000
-	// Adding 1 to an exponent of all ones carries into the sign. Looking for that needs no branch.
-	const exponents, ones, signs = exponent<<32 | exponent, 1<<55 | 1<<23, 1<<63 | 1<<31
-	var carries uint64
-	rest := array.AsBytes(values)
-	for ; len(rest) >= 32; rest = rest[32:] {
-		carries |= (binary.NativeEndian.Uint64(rest)&exponents + ones) | (binary.NativeEndian.Uint64(rest[8:])&exponents + ones) |
-			(binary.NativeEndian.Uint64(rest[16:])&exponents + ones) | (binary.NativeEndian.Uint64(rest[24:])&exponents + ones)
-	}
-	if carries&signs == 0 {
-		values = values[len(values)-len(rest)/4:]
+	if array.AllFinite(array.AsBytes(values)) {
+		return 0
 	}
 	for i, v := range values {
 		if math.Float32bits(v)&exponent == exponent {

@@ -30,3 +30,14 @@ func widenUint16(dst []float32, raw []byte)
 
 //go:noescape
 func widenInt16(dst []float32, raw []byte)
+
+// allFiniteInVectors is [AllFinite], if it is ok.
+func allFiniteInVectors(floats []byte) (finite, ok bool) {
+	if !cpu.X86.HasAVX2 || len(floats) < 64 {
+		return false, false
+	}
+	return nonFiniteLanes(floats) == 0, true
+}
+
+//go:noescape
+func nonFiniteLanes(floats []byte) uint32
