@@ -224,8 +224,18 @@ func (a *assembler) emit(op abi.Op, o operand) {
 	}
 }
 
+// dropUnread drops the stores of values that were kept, and then always found in the accumulator.
+func (a *assembler) dropUnread() {
+	for i, o := range slices.Backward(a.operands) {
+		if o.cursor == abi.Temp && a.code[i].Code == abi.Code(abi.Store, abi.Floats) && !slices.Contains(a.operands[i+1:], o) {
+			a.code, a.operands = slices.Delete(a.code, i, i+1), slices.Delete(a.operands, i, i+1)
+		}
+	}
+}
+
 // end closes the code, and makes room for the partial sums.
 func (a *assembler) end(groups int) *chain {
+	a.dropUnread()
 	for _, o := range a.streams {
 		if o.cursor == abi.Tensor4 && a.waitsForMemory() {
 			o.offset += fetchDistance

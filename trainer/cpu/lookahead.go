@@ -67,7 +67,7 @@ func (l *lookahead) assign(p *abi.Product, steps int) {
 // A step with few products cannot fetch its tensors behind them, so its chains look ahead too.
 const (
 	fetchDistance = 8 << 10 // bytes
-	fetchWork     = 100     // products for each value
+	fetchWork     = 50      // products for each value
 	leastFetched  = 2 << 20 // bytes of the step's tensors
 )
 
