@@ -9,8 +9,6 @@ import (
 const (
 	// overRead is how far the last word of a tile may reach past it. Those values have weight 0, and must be finite.
 	overRead = 12
-	// overWrite is how far copyRows may read and write past its last row.
-	overWrite = 64
 	// shortRow is the length under which a chain is not run on each row of a padded tile, but on many, which are then copied.
 	shortRow = 2 * abi.Block
 	// manyRows is the most values that a chain computes for that.
@@ -43,7 +41,7 @@ func (fr *frame) newStager(s *scheme, x *node, tensor grid, tiles []tile, isResu
 	}
 	st.chain = fr.stagingChain(x, store)
 	st.offset, st.points = fr.reserveSide(s, tiles, isResult, tensor.channels*st.width)
-	st.rows = fr.private.reserve(manyRows*st.width + overWrite)
+	st.rows = fr.private.reserve(manyRows * st.width)
 	return st
 }
 
@@ -64,7 +62,7 @@ func (fr *frame) reserveSide(s *scheme, tiles []tile, isResult bool, pixelBytes 
 		}
 		plain = max(plain, b.size.pixels()*pixelBytes)
 	}
-	return fr.private.reserve(plain + overRead + overWrite), fr.private.reserve(points + overRead)
+	return fr.private.reserve(plain + overRead), fr.private.reserve(points + overRead)
 }
 
 func (s *stager) prepare() {
@@ -133,25 +131,10 @@ func clearBefore(rows unsafe.Pointer, row, stride, n int) {
 	}
 }
 
-// copyRows copies rows of n bytes, and zeroes the gaps between them. Most are so short that a call would cost more than they do.
+// copyRows copies rows of n bytes, and zeroes the gaps between them.
 func copyRows(dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride, rows, n int) {
-	type piece = [16]byte
-	const longRow = 1024
-	gap := dstStride - n
 	for row := range rows {
-		to, from := unsafe.Add(dst, row*dstStride), unsafe.Add(src, row*srcStride)
-		if n >= longRow {
-			copy(unsafe.Slice((*byte)(to), n), unsafe.Slice((*byte)(from), n))
-		}
-		for i := 0; i < n && n < longRow; i += overWrite {
-			d, s := (*[4]piece)(unsafe.Add(to, i)), (*[4]piece)(unsafe.Add(from, i))
-			d[0] = s[0]
-			d[1] = s[1]
-			d[2] = s[2]
-			d[3] = s[3]
-		}
-		for i := 0; i < gap && row < rows-1; i += len(piece{}) {
-			*(*piece)(unsafe.Add(to, n+i)) = piece{}
-		}
+		clearBefore(dst, row, dstStride, n)
+		copy(unsafe.Slice((*byte)(unsafe.Add(dst, row*dstStride)), n), unsafe.Slice((*byte)(unsafe.Add(src, row*srcStride)), n))
 	}
 }
