@@ -19,6 +19,7 @@ type executable struct {
 	views               []*node
 	blocks              []*block
 	steps               []func(*team)
+	work                int  // of all steps, in multiply-adds
 	planned             int  // bytes of the arena that the blocks take
 	scratch             area // after them; as large as one worker needs
 
@@ -62,6 +63,7 @@ func compile(f *function) *executable {
 		fixedWeights := s.lead != nil && s.lead.packs() != nil && s.lead.packs().fixed()
 		fr.repack = func() bool { return e.stale || !fixedWeights }
 		run := fr.compile()
+		e.work += s.work()
 		e.steps = append(e.steps, func(t *team) {
 			if e.stale || !s.fixed {
 				run(t)
@@ -141,7 +143,7 @@ func (e *executable) Execute(inputs []compute.Buffer, donate []bool, _ compute.D
 			}
 		}
 	}()
-	threads := max(1, b.threads())
+	threads := max(1, min(b.threads(), fewThreads+e.work/threadWork))
 	if err := e.bind(inputs, threads); err != nil {
 		return nil, err
 	}

@@ -74,6 +74,12 @@ func (g *geometry) weightRows() int {
 	return g.kernel.pixels() * g.x.channels
 }
 
+// products is the number of multiply-adds by the definition.
+func (g *geometry) products() int { return g.y.pixels() * g.weightRows() * g.y.channels }
+
+// values is the size of x and y together.
+func (g *geometry) values() int { return g.x.pixels()*g.x.channels + g.y.pixels()*g.y.channels }
+
 // A box is a block of pixels. It may reach outside its tensor, into the padding.
 type box struct{ from, size extent }
 

@@ -74,8 +74,7 @@ const (
 func (fr *frame) waitsForMemory() bool {
 	values, work := fr.size, 0
 	if fr.lead != nil && fr.lead.kind == product {
-		c := fr.lead.conv
-		values, work = c.x.pixels()*c.x.channels+c.y.pixels()*c.y.channels, c.y.pixels()*c.weightRows()*c.y.channels
+		values, work = fr.lead.conv.values(), fr.lead.conv.products()
 	}
 	return 4*values >= leastFetched && work < fetchWork*values
 }

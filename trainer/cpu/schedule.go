@@ -177,3 +177,15 @@ func (s *step) nodes() []*node {
 	}
 	return append([]*node{s.lead}, s.riders...)
 }
+
+// work estimates the step's time, in multiply-adds of a product kernel.
+func (s *step) work() int {
+	const valueCost = 16
+	switch {
+	case s.lead == nil:
+		return valueCost * s.size
+	case s.lead.kind == product:
+		return s.lead.conv.products() + valueCost*s.lead.conv.values()
+	}
+	return valueCost * s.lead.size
+}

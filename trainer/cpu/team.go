@@ -8,6 +8,12 @@ import (
 	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
 )
 
+// An execution takes a few threads, and one more for each so much work. Any others would only wait at each step's end.
+const (
+	fewThreads = 4
+	threadWork = 1 << 23 // multiply-adds
+)
+
 // A worker is one thread's state.
 type worker struct {
 	scratch int // the offset of its scratch memory from the first worker's

@@ -67,12 +67,12 @@ func newWeightSums(fr *frame) func(*team) {
 
 // divide doubles the groups or the parts, whichever costs less, while that is a small share of the work.
 func (s *weightSums) divide() {
-	work := s.y.pixels() * s.weightRows() * s.y.channels
+	work := s.products()
 	if s.depthwise {
 		work *= depthwiseCost
 	}
 	perGroup := groupCost * s.groupSize() / 4
-	perPart := partCost * (s.x.pixels()*s.x.channels + s.y.pixels()*s.y.channels)
+	perPart := partCost * s.values()
 	s.groups, s.parts = 1, 1
 	for tasks := 1; tasks < mostGroups && work >= 2*tasks*leastTileWork; tasks = s.groups * s.parts {
 		groups, parts := min(2*s.groups, len(s.tiles)), min(2*s.parts, ceilDiv(len(s.outs), abi.RowMultiple))

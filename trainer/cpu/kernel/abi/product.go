@@ -40,13 +40,15 @@ const (
 	Depthwise
 	// Paired has two bfloat16 values in each word of A and B, and adds both products.
 	Paired
-	// Fold2 and Fold4 fill two vectors where there are few columns. A word of A is 2 or 4 consecutive float32 values.
+	// Fold2 fills two vectors where there are few columns. A word of A is 2 consecutive float32 values.
 	// A row of B has a factor for each of them in each column, placed by [Form.Lane], and their products are added.
 	Fold2
+	// Fold4 has words of 4.
 	Fold4
-	// Spread2 and Spread4 have such words too, and a plain B. Each value of a word has sums of its own: a row of C is
+	// Spread2 has such words too, and a plain B. Each value of a word has sums of its own: a row of C is
 	// two whole vectors, placed by [Form.Lane].
 	Spread2
+	// Spread4 has words of 4.
 	Spread4
 	// Forms is the number of forms.
 	Forms
