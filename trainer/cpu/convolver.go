@@ -43,13 +43,8 @@ func newConvolver(fr *frame) func(*team) {
 	}
 	groups := min(len(c.tiles), mostGroups)
 	c.results = fr.resultChain(groups)
-	packers := min(len(c.panels), ceilDiv(c.weightRows()*c.y.channels, leastTask))
-	pack := func(w *worker, i int) {
-		from, to := share(len(c.panels), packers, i)
-		for p := from; p < to; p++ {
-			c.pack(w, &c.panels[p])
-		}
-	}
+	packers := min(mostGroups, ceilDiv(c.packed.size, leastPacked))
+	pack := func(w *worker, i int) { c.packShare(w, packers, i) }
 	group := c.group
 	return func(t *team) {
 		c.stager.prepare()

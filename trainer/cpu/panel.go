@@ -134,19 +134,33 @@ func (c *convolver) cut(rows, columns []int, part int) (panels []panel) {
 	return panels
 }
 
-// packedAtOnce is the most bytes of one tap that are packed before they are transformed.
-const packedAtOnce = 4 << 10
+const (
+	// packedAtOnce is the most bytes of one tap that are packed before they are transformed.
+	packedAtOnce = 4 << 10
+	// leastPacked is the fewest bytes that are worth handing to another thread.
+	leastPacked = 16 << 10
+)
 
-// pack puts the panel's weights into place.
-func (c *convolver) pack(w *worker, p *panel) {
+// packShare packs part i of n nearly equal parts of the packed weights.
+func (c *convolver) packShare(w *worker, n, i int) {
+	from, to := share(c.packed.size, n, i)
+	for j := range c.panels {
+		p := &c.panels[j]
+		word := func(at int) int { return min(max(0, at-p.packed)/c.points()/p.stride, p.words) }
+		c.pack(w, p, word(from), word(to))
+	}
+}
+
+// pack puts some of the panel's rows of words into place.
+func (c *convolver) pack(w *worker, p *panel, first, end int) {
 	f := c.winograd
 	if f == nil {
-		c.packWords(c.packed.at(p.packed), p, 0, p.words, 0)
+		c.packWords(c.packed.at(p.packed+first*p.stride), p, first, end, 0)
 		return
 	}
 	taps := c.scratch.at(w.scratch + c.taps)
-	for from, most := 0, packedAtOnce/p.stride; from < p.words; from += most {
-		to := min(from+most, p.words)
+	for from, most := first, packedAtOnce/p.stride; from < end; from += most {
+		to := min(from+most, end)
 		for i := range f.taps {
 			tap := i
 			if c.direction == toInput {
