@@ -1,6 +1,9 @@
 package trainer
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+	"slices"
+)
 
 // Augmentation is the random changes made to each training image.
 type Augmentation struct {
@@ -12,82 +15,88 @@ type Augmentation struct {
 
 func (a Augmentation) any() bool { return a.Shift > 0 || a.Flip }
 
-// newSources makes a table for each spatial axis of an image.
-func newSources(shape []int) (sources [][]int32) {
-	for _, dim := range shape[:len(shape)-1] {
-		sources = append(sources, make([]int32, dim))
+// A move is one image's change: it is flipped, if at all, and then shifted.
+type move struct {
+	dims []int // the spatial axes
+	flip bool
+	// shifts has, for each axis, the index of a pixel's source less its own.
+	shifts [3]int
+}
+
+func (m move) leftToRight() int { return 3 - len(m.dims) }
+
+func (a Augmentation) draw(r *rand.Rand, shape []int) move {
+	m := move{dims: shape[:len(shape)-1]}
+	for axis, dim := range m.dims {
+		m.shifts[axis] = min(max(r.IntN(2*a.Shift+1)-a.Shift, 1-dim), dim-1)
+		if a.Flip && axis == m.leftToRight() {
+			m.flip = r.IntN(2) == 1
+		}
+	}
+	return m
+}
+
+// appendSources adds, for each axis in turn, the source index of each index.
+func (m move) appendSources(sources []int32) []int32 {
+	for axis, dim := range m.dims {
+		for i := range dim {
+			from := min(max(i+m.shifts[axis], 0), dim-1)
+			if m.flip && axis == m.leftToRight() {
+				from = dim - 1 - from
+			}
+			sources = append(sources, int32(from))
+		}
 	}
 	return sources
 }
 
-// draw fills each spatial axis's table with the source index of each index.
-func (a Augmentation) draw(r *rand.Rand, sources [][]int32) {
-	leftToRight := 3 - len(sources)
-	for axis, table := range sources {
-		shift, flip := r.IntN(2*a.Shift+1)-a.Shift, a.Flip && axis == leftToRight && r.IntN(2) == 1
-		last := len(table) - 1
-		for i := range table {
-			from := min(max(i+shift, 0), last)
-			if flip {
-				from = last - from
-			}
-			table[i] = int32(from)
+// strides has the bytes between neighbours along each axis, in an image of a size.
+func (m move) strides(size int) (strides [3]int) {
+	for axis, dim := range m.dims {
+		size /= dim
+		strides[axis] = size
+	}
+	return strides
+}
+
+// mirror copies an image, flipped.
+func (m move) mirror(dst, src []byte) {
+	stride := m.strides(len(src))[m.leftToRight()]
+	line := stride * m.dims[m.leftToRight()]
+	for first := 0; first < len(src); first += line {
+		for at := 0; at < line; at += stride {
+			copy(dst[first+at:][:stride], src[first+line-stride-at:])
 		}
 	}
 }
 
-// A stretch is bytes that stay together in each row of a rearranged image.
-type stretch struct{ to, from, n int }
-
-// rearrange copies an image through the tables of its axes.
-func rearrange(dst, src []byte, sources [][]int32) {
-	last := len(sources) - 1
-	pixel := len(src)
-	for _, table := range sources {
-		pixel /= len(table)
+// shift moves an image in place, while it is in the cache: all its bytes at once, and then the edges into the gaps.
+func (m move) shift(image []byte) {
+	strides, offset := m.strides(len(image)), 0
+	for axis, stride := range strides {
+		offset += m.shifts[axis] * stride
 	}
-	stretches := make([]stretch, 0, 16)
-	for i, from := range sources[last] {
-		if i == 0 || from != sources[last][i-1]+1 {
-			stretches = append(stretches, stretch{to: i * pixel, from: int(from) * pixel})
+	copy(image[max(0, -offset):], image[max(0, offset):])
+	for axis, dim := range slices.Backward(m.dims) {
+		gap, edge := 0, -m.shifts[axis]
+		if m.shifts[axis] > 0 {
+			gap, edge = dim-m.shifts[axis], dim-m.shifts[axis]-1
 		}
-		stretches[len(stretches)-1].n += pixel
-	}
-	longest := 0
-	for i, s := range stretches {
-		if s.n > stretches[longest].n {
-			longest = i
+		for i, stride := gap, strides[axis]; i < gap+max(m.shifts[axis], -m.shifts[axis]); i++ {
+			copyInLines(image, dim*stride, i*stride, edge*stride, stride)
 		}
 	}
-	stretches[0], stretches[longest] = stretches[longest], stretches[0]
-	rearrangeRows(dst, src, sources[:last], stretches)
 }
 
-// rearrangeRows takes the longest stretch first.
-func rearrangeRows(dst, src []byte, sources [][]int32, stretches []stretch) {
-	table, size := sources[0], len(src)/len(sources[0])
-	if len(sources) > 1 {
-		for i, source := range table {
-			rearrangeRows(dst[i*size:][:size], src[int(source)*size:][:size], sources[1:], stretches)
+// copyInLines copies n bytes from one place to another, within each line of the image.
+func copyInLines(image []byte, line, to, from, n int) {
+	if n == 4 { // One float32 is not worth a call.
+		for first := 0; first < len(image); first += line {
+			*(*[4]byte)(image[first+to:]) = [4]byte(image[first+from:])
 		}
 		return
 	}
-	// One copy moves the longest stretch of all rows that stay together. The other stretches overwrite what lies between.
-	first, longest := 0, stretches[0]
-	for i := range table {
-		if i+1 == len(table) || table[i+1] != table[i]+1 {
-			copy(dst[first*size+longest.to:i*size+longest.to+longest.n], src[int(table[first])*size+longest.from:])
-			first = i + 1
-		}
-	}
-	for _, s := range stretches[1:] {
-		for i, source := range table {
-			to, from := dst[i*size+s.to:][:s.n], src[int(source)*size+s.from:]
-			if s.n == 4 { // One float32 is not worth a call.
-				*(*[4]byte)(to) = [4]byte(from)
-			} else {
-				copy(to, from)
-			}
-		}
+	for first := 0; first < len(image); first += line {
+		copy(image[first+to:][:n], image[first+from:])
 	}
 }

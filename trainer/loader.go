@@ -3,6 +3,7 @@ package trainer
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/gomlx/compute"
 
@@ -13,10 +14,9 @@ import (
 // A loader prepares one batch after another in the same memory.
 type loader struct {
 	*feed
-	pixels   any // a slice of the images' type
-	values   []float32
-	original []byte
-	sources  [][]int32
+	pixels    any // a slice of the images' type
+	values    []float32
+	unflipped []byte
 }
 
 func (l *loader) load(b batch) (result loaded) {
@@ -92,13 +92,17 @@ func (l *loader) readOne(b batch, row int, dst []byte) error {
 	if !b.augment.any() {
 		return l.Images.Read(row, dst)
 	}
-	if l.original == nil {
-		l.original, l.sources = make([]byte, len(dst)), newSources(l.Images.Shape())
+	m, read := b.augment.draw(b.random, l.Images.Shape()), dst
+	if m.flip {
+		l.unflipped = slices.Grow(l.unflipped, len(dst))
+		read = l.unflipped[:len(dst)]
 	}
-	if err := l.Images.Read(row, l.original); err != nil {
+	if err := l.Images.Read(row, read); err != nil {
 		return err
 	}
-	b.augment.draw(b.random, l.sources)
-	rearrange(dst, l.original, l.sources)
+	if m.flip {
+		m.mirror(dst, read)
+	}
+	m.shift(dst)
 	return nil
 }

@@ -66,11 +66,9 @@ func (r *resident) gather(b batch) (compute.Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources := newSources(r.Images.Shape())
 	var plan []int32
 	for _, row := range b.rows {
-		b.augment.draw(b.random, sources)
-		plan = append(append(plan, r.place[row]), slices.Concat(sources...)...)
+		plan = b.augment.draw(b.random, r.Images.Shape()).appendSources(append(plan, r.place[row]))
 	}
 	shape := shapes.Make(dtypes.Int32, len(b.rows), len(plan)/len(b.rows))
 	input, err := r.device.backend.BufferFromFlatData(r.device.number, plan, shape)
@@ -91,7 +89,7 @@ func (r *resident) compile(n int) (compute.Executable, error) {
 		shape := r.Images.Shape()
 		spatial := shape[:len(shape)-1]
 		all := graph.Parameter(g, "images", nn.BatchShape(r.dtype(), len(r.place), shape))
-		plan := graph.Parameter(g, "plan", shapes.Make(dtypes.Int32, n, 1+len(slices.Concat(newSources(shape)...))))
+		plan := graph.Parameter(g, "plan", shapes.Make(dtypes.Int32, n, 1+len(move{dims: spatial}.appendSources(nil))))
 		var coordinates []*nn.Node
 		at := 0
 		for axis, size := range append([]int{1}, spatial...) {
