@@ -106,6 +106,7 @@ func (o *runOptions) run(ctx context.Context, name string) error {
 	if err := checkBackend(o.engine.Backend, o.executor != "slurm"); err != nil {
 		return err
 	}
+	fitRuntime(&o.engine)
 	display := messages.display()
 	o.engine.Observer, o.slurm.Log = display, display.Println
 	plan, err := o.plan(ctx, name)

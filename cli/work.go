@@ -19,7 +19,9 @@ func workCommand(kinds []pipeline.Kind) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			display := console.NewDisplay(os.Stderr)
 			defer display.Close()
-			return slurm.Work(cmd.Context(), pipeline.Engine{Kinds: kinds, Observer: display}, args[0])
+			engine := pipeline.Engine{Kinds: kinds, Observer: display}
+			fitRuntime(&engine)
+			return slurm.Work(cmd.Context(), engine, args[0])
 		},
 	}
 }

@@ -28,12 +28,13 @@ const publishEvery = 10 * time.Second
 // A Job is a running step's view of the engine. Its methods are safe for
 // concurrent use.
 type Job struct {
-	step    *Step
-	cores   int
-	threads atomic.Int64
-	memory  func() int64
-	spare   atomic.Int64 // its share of the bytes that no running step has asked for
-	waiting *Progress
+	step      *Step
+	cores     int
+	threads   atomic.Int64
+	memory    func() int64
+	spare     atomic.Int64 // its share of the bytes that no running step has asked for
+	waiting   *Progress
+	estimated bool // whether the scheduler has asked for its memory
 
 	ctx      context.Context // of the step's Run
 	draft    *store.Draft

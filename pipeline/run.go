@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
-	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/pipeline/machine"
 	"github.com/dcid/dcid/pipeline/store"
 )
@@ -73,6 +73,7 @@ type scheduler struct {
 	light, heavy, busy []*Job
 	running            []*Job
 	finished           chan outcome
+	estimating         sync.WaitGroup
 }
 
 type outcome struct {
@@ -122,6 +123,7 @@ func (s *scheduler) enqueue(jobs ...*Job) {
 func (s *scheduler) run(ctx context.Context) {
 	retry := time.NewTicker(retryEvery)
 	defer retry.Stop()
+	defer s.estimating.Wait()
 	for {
 		if ctx.Err() != nil {
 			s.light, s.heavy, s.busy = nil, nil, nil
@@ -167,10 +169,14 @@ func (s *scheduler) start(ctx context.Context) {
 	}
 }
 
-// estimate works out the memory of the jobs that may start now, all at once: a training builds its graph for that.
+// estimate starts to work out the memory of the next jobs, so that [scheduler.fits] need not: a training builds its graph for that.
 func (s *scheduler) estimate(queue []*Job) {
-	next := queue[:min(len(queue), s.cores-len(s.running))]
-	_ = parallel.For(context.Background(), s.cores, len(next), func(_, i int) error { next[i].memory(); return nil })
+	for _, job := range queue[:min(len(queue), s.cores)] {
+		if _, sized := job.step.stage.(Sizer); sized && !job.estimated {
+			job.estimated = true
+			s.estimating.Go(func() { job.memory() })
+		}
+	}
 }
 
 func (s *scheduler) fits(job *Job) bool {

@@ -3,8 +3,10 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 
+	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/pipeline/store"
 )
 
@@ -80,34 +82,53 @@ func (s *Step) noteDamage(err error) error {
 	return nil
 }
 
+// verifyNeeded hashes the artifacts on all cores.
 func (p *Plan) verifyNeeded(ctx context.Context, steps []*Step) (damaged bool, err error) {
-	var verify func(step *Step, budget int64)
-	verify = func(step *Step, budget int64) {
-		if err != nil || !step.Done() || step.verified >= budget {
+	needed, budgets := p.needed(steps)
+	faults := make([]error, len(needed))
+	err = parallel.For(ctx, runtime.GOMAXPROCS(0), len(needed), func(_, i int) error {
+		faults[i] = p.Engine.Store.Verify(ctx, needed[i].Record, budgets[needed[i]])
+		return nil
+	})
+	for i := 0; i < len(needed) && err == nil; i++ {
+		if step := needed[i]; faults[i] == nil {
+			step.verified = budgets[step]
+		} else {
+			damaged, err = true, step.noteDamage(faults[i])
+		}
+	}
+	return damaged, err
+}
+
+// needed lists the artifacts that are going to be read or exported, with the budget that each is yet to be verified with.
+func (p *Plan) needed(steps []*Step) (needed []*Step, budgets map[*Step]int64) {
+	budgets = map[*Step]int64{}
+	var need func(step *Step, budget int64)
+	need = func(step *Step, budget int64) {
+		if !step.Done() || max(step.verified, budgets[step]) >= budget {
 			return
 		}
-		if fault := p.Engine.Store.Verify(ctx, step.Record, budget); fault != nil {
-			damaged, err = true, step.noteDamage(fault)
-			return
+		if budgets[step] == 0 {
+			needed = append(needed, step)
 		}
-		step.verified = budget
+		budgets[step] = budget
 		for _, e := range step.edges {
 			if e.setting.refer {
-				verify(e.from, budget)
+				need(e.from, budget)
 			}
 		}
 	}
 	for _, step := range steps {
 		if !step.Done() {
 			for _, e := range step.edges {
-				verify(e.from, inputBudget)
+				need(e.from, inputBudget)
 			}
 		}
 	}
 	for _, n := range p.exported {
 		for _, step := range n.steps {
-			verify(step, exportBudget)
+			need(step, exportBudget)
 		}
 	}
-	return damaged, err
+	return needed, budgets
 }
