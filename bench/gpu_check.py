@@ -3,7 +3,8 @@
     python3 bench/gpu_check.py ./dcid [CHECK ...]
 
 It needs the binary, PyTorch with NumPy, and a CUDA PJRT plugin. If dcid finds none, JAX's is used.
-To try the checks `stacks` and `kinds` without a GPU, set DCID_CHECK_BACKEND=xla:cpu and DCID_STACK=4.
+To try the checks `stacks` and `kinds` without a GPU, set DCID_CHECK_BACKEND=xla:cpu and DCID_STACK=2. The plugin from
+TensorFlow 2.19 also needs TENSORFLOW_USE_CUSTOM_CONTRACTION_KERNEL=false, or its grouped convolutions corrupt the heap.
 """
 
 import csv
@@ -34,7 +35,7 @@ stages:
 """
 UNSTACKED = {"DCID_STACK": "1"}
 # The tables that `kinds` compares, and how their columns' names start.
-COMPARED = {"history.csv": "loss", "features.csv": "f", "layers.csv": "dcor", "accuracy.csv": "accuracy", "edits.csv": "predicted"}
+COMPARED = {"history.csv": "loss", "features.csv": ("f", "r"), "layers.csv": "dcor", "accuracy.csv": "accuracy"}
 failures = []
 
 
@@ -81,8 +82,11 @@ def numbers(path, prefix):
         return np.array([[float(v) for k, v in row.items() if k.startswith(prefix)] for row in csv.DictReader(file)])
 
 
-def gap(a, b, table, prefix):
-    a, b = numbers(f"{a}/{table}", prefix), numbers(f"{b}/{table}", prefix)
+def gap(a, b, table, prefix, of=np.asarray):
+    return distance(of(numbers(f"{a}/{table}", prefix)), of(numbers(f"{b}/{table}", prefix)))
+
+
+def distance(a, b):
     return np.linalg.norm(a - b) / np.linalg.norm(b)
 
 
@@ -130,13 +134,21 @@ def kinds():
             file.write(study)
         done, _ = run(name, backend, check=False)
         verdict(f"all stages run on {backend}", done.stderr if done.returncode else True, done.returncode == 0)
+        if done.returncode:
+            return
+    for path in ("edited/edits.npy", "where/mean.npy"):
+        difference = distance(np.load("kinds-gpu/" + path), np.load("kinds-cpu/" + path))
+        verdict(path + " against the CPU's", f"{difference:.1e}", difference < 5e-2)
     for table, prefix in COMPARED.items():
         found = sorted(os.path.relpath(path, "kinds-cpu") for path in glob.glob("kinds-cpu/*/" + table))
         if not found:
             verdict(table, "no stage wrote it", False)
         for path in found:
-            difference = gap("kinds-gpu", "kinds-cpu", path, prefix) if os.path.exists("kinds-gpu/" + path) else np.inf
+            difference = gap("kinds-gpu", "kinds-cpu", path, prefix)
             verdict(path + " against the CPU's", f"{difference:.1e}", difference < 5e-2)
+            if table == "history.csv":
+                fall = gap("kinds-gpu", "kinds-cpu", path, prefix, of=lambda losses: np.diff(losses, axis=0))
+                verdict("  what a step gains, which shows the gradient", f"{fall:.1e}", fall < 0.25)
 
 
 def torch(*args):

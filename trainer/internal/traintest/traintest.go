@@ -4,6 +4,7 @@ package traintest
 import (
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -84,6 +85,8 @@ func Extract(t *testing.T, d *trainer.Device, n *arch.Network, layer string, tra
 // Open opens a device until the test ends.
 func Open(t testing.TB, backend string, threads int) *trainer.Device {
 	t.Helper()
+	// The oneDNN in TensorFlow 2.19's XLA corrupts the heap in some grouped convolutions. Eigen's own kernel does not.
+	Check(t, os.Setenv("TENSORFLOW_USE_CUSTOM_CONTRACTION_KERNEL", "false"))
 	d, err := trainer.Open(backend, func() int { return threads })
 	if err != nil && backend == "xla:cpu" {
 		testenv.Missing(t, "needs XLA's CPU plugin: %v", err)
