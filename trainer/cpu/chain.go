@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/dcid/dcid/trainer/cpu/kernel"
@@ -37,6 +38,11 @@ type placed struct {
 }
 
 func (c *chain) span() int { return c.period + abi.Block }
+
+// reads says whether the chain goes through all the tensors that another does.
+func (c *chain) reads(other *chain) bool {
+	return !slices.ContainsFunc(other.streams, func(o operand) bool { return !slices.Contains(c.streams, o) })
+}
 
 // prepare binds the addresses and lays out the repeated inputs.
 func (c *chain) prepare() {

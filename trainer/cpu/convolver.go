@@ -16,11 +16,12 @@ type convolver struct {
 	panels  []panel
 	stager  *stager
 	results *chain
+	joint   *weightSums // nil unless the step has sums
 	// The offsets in the scratch memory of the result's tile, of its values at Winograd's points, and of taps to transform.
 	out, outPoints, taps int
 	yPixels              []int32 // the offsets in a tile of y
 	yWords               []int32 // the offsets in a pixel of y
-	lanes                []int   // of the columns, if the form is narrow
+	lanes                []int   // of the columns
 }
 
 func newConvolver(fr *frame) func(*team) {
@@ -42,6 +43,10 @@ func newConvolver(fr *frame) func(*team) {
 		c.yPixels, c.yWords, c.panels = table(pixels, yBytes), table(ceilDiv(yBytes, 4), 4), c.inputPanels()
 	}
 	groups := min(len(c.tiles), mostGroups)
+	if fr.sums != nil {
+		c.joint = c.jointSums()
+		groups = c.joint.groups
+	}
 	c.results = fr.resultChain(groups)
 	packers := min(mostGroups, ceilDiv(c.packed.size, leastPacked))
 	pack := func(w *worker, i int) { c.packShare(w, packers, i) }
@@ -52,8 +57,14 @@ func newConvolver(fr *frame) func(*team) {
 		if fr.repack() {
 			t.run(packers, pack)
 		}
+		if c.joint != nil {
+			c.joint.ys.prepare()
+		}
 		t.run(groups, group)
 		c.results.finish(t.leader())
+		if c.joint != nil {
+			c.joint.finish(t)
+		}
 	}
 }
 
@@ -68,19 +79,25 @@ func (c *convolver) group(w *worker, group int) {
 	c.results.beginGroup(group)
 	from, to := share(len(c.tiles), c.results.groups, group)
 	for i := from; i < to; i++ {
+		operand := c.stager.operand(w, c.scheme, &c.tiles[i])
 		if c.winograd != nil {
-			c.atPoints(w, group, i)
+			c.atPoints(w, group, i, operand)
 		} else {
-			c.plainly(w, group, i)
+			c.plainly(w, group, i, operand)
+		}
+		if s := c.joint; s != nil {
+			s.queueTile(w, &c.tiles[i], operand, group, 0, len(s.outs), i > from)
+			w.ahead.begin(s.form)
+			c.fetchOperand(w, i+1)
+			c.multiply(w, s.form)
 		}
 	}
 }
 
 // plainly computes tile i.
-func (c *convolver) plainly(w *worker, group, i int) {
+func (c *convolver) plainly(w *worker, group, i int, operand unsafe.Pointer) {
 	t := &c.tiles[i]
-	staged, held := c.sides(t)
-	operand := c.stager.stage(w, staged)
+	_, held := c.sides(t)
 	result := c.scratch.bytes(w.scratch+c.out, held.size.pixels()*c.result().channels*4)
 	switch {
 	case c.direct:
@@ -100,11 +117,11 @@ func (c *convolver) plainly(w *worker, group, i int) {
 }
 
 // atPoints computes tile i by Winograd's algorithm.
-func (c *convolver) atPoints(w *worker, group, i int) {
+func (c *convolver) atPoints(w *worker, group, i int, operands unsafe.Pointer) {
 	t, f := &c.tiles[i], c.winograd
-	staged, held := c.sides(t)
+	_, held := c.sides(t)
 	in, out := c.transformed(t)
-	operands, results := c.stager.transform(w, staged, in, f.bt), c.scratch.at(w.scratch+c.outPoints)
+	results := c.scratch.at(w.scratch + c.outPoints)
 	for point := range f.points {
 		operand, result := unsafe.Add(operands, point*in.pointBytes()), unsafe.Add(results, point*out.pointBytes())
 		if c.direction == toOutput {
@@ -140,9 +157,18 @@ func (c *convolver) lookAhead(w *worker, i int) {
 	if written < len(c.tiles) {
 		w.ahead.add(c.results, c.result(), c.tiles[written].result)
 	}
-	if i+1 < len(c.tiles) {
-		next, _ := c.sides(&c.tiles[i+1])
-		w.ahead.add(c.stager.chain, c.operand(), next)
+	if c.joint == nil {
+		c.fetchOperand(w, i+1)
+	} else if ys := c.joint.ys.chain; !c.results.reads(ys) {
+		w.ahead.add(ys, c.y, c.tiles[i].y)
+	}
+}
+
+// fetchOperand lists the sources of a tile's operand, if there is such a tile.
+func (c *convolver) fetchOperand(w *worker, i int) {
+	if i < len(c.tiles) {
+		b, _ := c.sides(&c.tiles[i])
+		w.ahead.add(c.stager.chain, c.operand(), b)
 	}
 }
 

@@ -284,17 +284,22 @@ func (c convCase) threeForms(groups int) build {
 	return func(in []*gnode, products dtypes.DType) []*gnode {
 		x, kernel := graph.ConvertDType(graph.MulScalar(in[0], 2), products), graph.ConvertDType(in[1], products)
 		y := graph.ConvGeneral(x, kernel, c.axes, c.strides, c.pads, nil, nil, groups, 1)
-		back := c.axes
-		if groups == 1 {
-			back.KernelInputChannels, back.KernelOutputChannels = back.KernelOutputChannels, back.KernelInputChannels
-		}
-		var pads [][2]int
-		for axis, pad := range c.pads {
-			pads = append(pads, [2]int{c.kernel[axis] - 1 - pad[0], c.kernel[axis] - 1 + pad[1]})
-		}
-		dx := float(graph.ConvGeneral(y, graph.Reverse(kernel, back.KernelSpatial...), back, nil, pads, c.strides, nil, groups, 1))
+		dx := c.transposed(y, kernel, groups, 1)
 		return []*gnode{float(y), dx, graph.ReduceSum(graph.Abs(dx), seq.UpTo(dx.Rank()-1)...), c.weightSums(x, y, groups)}
 	}
+}
+
+// transposed has the form of the gradient of x. With a sign of 1 and not −1, it reaches further than x does.
+func (c convCase) transposed(y, kernel *gnode, groups, sign int) *gnode {
+	back := c.axes
+	if groups == 1 {
+		back.KernelInputChannels, back.KernelOutputChannels = back.KernelOutputChannels, back.KernelInputChannels
+	}
+	var pads [][2]int
+	for axis, pad := range c.pads {
+		pads = append(pads, [2]int{c.kernel[axis] - 1 - pad[0], c.kernel[axis] - 1 + sign*pad[1]})
+	}
+	return float(graph.ConvGeneral(y, graph.Reverse(kernel, back.KernelSpatial...), back, nil, pads, c.strides, nil, groups, 1))
 }
 
 // weightSums has the form of a kernel's gradient. The stock backend fails on

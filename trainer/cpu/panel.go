@@ -3,6 +3,7 @@ package cpu
 import (
 	"unsafe"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
 )
 
@@ -216,10 +217,11 @@ func (c *convolver) packFolded(row []uint32, rows, columns []int, shift int) {
 	}
 }
 
-// lanesOf lists where a narrow form has each column.
-func (fr *frame) lanesOf(form abi.Form, columns int) (lanes []int) {
+// lanesOf lists where a kernel's row has each column.
+func (fr *frame) lanesOf(form abi.Form, columns int) []int {
+	lanes := seq.UpTo(columns)
 	for j := 0; j < columns && form.Narrow(); j++ {
-		lanes = append(lanes, form.Lane(j, fr.kernels.Lanes))
+		lanes[j] = form.Lane(j, fr.kernels.Lanes)
 	}
 	return lanes
 }

@@ -15,7 +15,9 @@ type step struct {
 	lead   *node   // a strided, routine or product node; nil for a plain loop
 	size   int     // of the values that riders go over; 0 if the step takes no riders
 	riders []*node // elementwise and columnSum nodes
-	fixed  bool    // whether its nodes are
+	// sums, if any, is a weights' gradient that is taken from the tiles which the lead has staged.
+	sums  *node
+	fixed bool // whether its nodes are
 }
 
 // Limits on fusion. A shared value is computed anew by each of its readers
@@ -63,6 +65,11 @@ func schedule(f *function) (live []*node, steps []*step) {
 				steps = ride(steps, n)
 			}
 		default:
+			if len(steps) > 0 && steps[len(steps)-1].takesSums(n) {
+				n.step = steps[len(steps)-1]
+				n.step.sums = n
+				continue
+			}
 			n.step = &step{index: len(steps), lead: n, fixed: n.fixed()}
 			if n.kind == product && n.conv.direction != toWeights {
 				n.step.size = n.size
@@ -165,7 +172,7 @@ func ride(steps []*step, n *node) []*step {
 // takes says whether s can compute n, whose expression is e, too: whatever e needs from s itself, it must need value by value.
 func (s *step) takes(n *node, e expression) bool {
 	madeHere := func(n *node) bool { return n.owner().step == s }
-	finishedLater := func(n *node) bool { return madeHere(n) && (n.kind == view || n.kind == columnSum) }
+	finishedLater := func(n *node) bool { return madeHere(n) && (n.kind == view || n.kind == columnSum || n == s.sums) }
 	return s.size == n.inputs[0].size && s.fixed == n.fixed() && len(s.riders) < mostRiders &&
 		!slices.ContainsFunc(e.others, madeHere) && !slices.ContainsFunc(e.streams, finishedLater)
 }
@@ -174,6 +181,9 @@ func (s *step) takes(n *node, e expression) bool {
 func (s *step) nodes() []*node {
 	if s.lead == nil {
 		return s.riders
+	}
+	if s.sums != nil {
+		return append([]*node{s.lead, s.sums}, s.riders...)
 	}
 	return append([]*node{s.lead}, s.riders...)
 }
@@ -184,6 +194,8 @@ func (s *step) work() int {
 	switch {
 	case s.lead == nil:
 		return valueCost * s.size
+	case s.sums != nil:
+		return 2*s.lead.conv.products() + valueCost*s.lead.conv.values()
 	case s.lead.kind == product:
 		return s.lead.conv.products() + valueCost*s.lead.conv.values()
 	}

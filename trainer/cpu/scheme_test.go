@@ -6,7 +6,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/graph"
 )
 
 // TestWinograd has shapes at which the algorithm pays, too large for the stock backend. It holds them to the portable
@@ -79,4 +81,63 @@ func agreeWithPortable(t *testing.T, c convCase, groups int) {
 			}
 		}
 	}
+}
+
+// TestJointGradients holds one pass for both gradients to the sums that a step of their own takes.
+func TestJointGradients(t *testing.T) {
+	for _, c := range []struct {
+		x                 []int
+		size, out, groups int
+	}{
+		{[]int{9, 31, 30, 16}, 3, 17, 1},
+		{[]int{3, 55, 54, 35}, 3, 24, 1},
+		{[]int{1, 21, 20, 22, 5}, 3, 7, 1},
+		{[]int{1, 21, 20, 22, 19}, 3, 19, 19},
+		{[]int{2, 70, 61, 13}, 1, 70, 1},
+		{[]int{2, 70, 61, 70}, 2, 3, 1},
+	} {
+		rank := len(c.x) - 2
+		conv := convCase{
+			x: c.x, kernel: append(slices.Repeat([]int{c.size}, rank), c.x[rank+1]/c.groups, c.out), axes: channelsLast(rank),
+			strides: slices.Repeat([]int{1}, rank), pads: slices.Repeat([][2]int{{c.size / 2, (c.size - 1) / 2}}, rank),
+		}
+		dims := [][]int{conv.x, conv.kernel, append(slices.Clone(c.x[:rank+1]), c.out)}
+		for _, set := range InstructionSets() {
+			cpu, _ := New(set, func() int { return 2 })
+			backend := &watched{Backend: cpu}
+			dirty(t, cpu)
+			got := evaluate(t, backend, dtypes.Float32, func(in []*gnode, _ dtypes.DType) []*gnode {
+				x, dy := graph.MulScalar(in[0], 2), graph.MulScalar(in[2], 3)
+				dx := graph.Mul(conv.transposed(dy, in[1], c.groups, -1), x)
+				return []*gnode{conv.weightSums(x, dy, c.groups), conv.weightSums(x, graph.MulScalar(in[2], 3.000001), c.groups), dx}
+			}, 1, dims)
+			cpu.Finalize()
+			if joint := backend.last.main.jointSums(); joint != 1 {
+				t.Errorf("%s, %v: %d gradients are joint, want 1", set, c, joint)
+			}
+			if at := mismatch(got[0], got[1], 2e-5); at >= 0 {
+				t.Errorf("%s, %v: weight %d has %v, want %v", set, c, at, got[0][at], got[1][at])
+			}
+		}
+	}
+}
+
+// A watched backend keeps its last graph.
+type watched struct {
+	*Backend
+	last *builder
+}
+
+func (w *watched) Builder(name string) compute.Builder {
+	w.last = w.Backend.Builder(name).(*builder)
+	return w.last
+}
+
+func (f *function) jointSums() (count int) {
+	for _, n := range f.nodes {
+		if n.step != nil && n.step.sums == n {
+			count++
+		}
+	}
+	return count
 }

@@ -93,6 +93,16 @@ func (s *stager) stage(w *worker, b box) unsafe.Pointer {
 	return start(tile)
 }
 
+// operand stages a tile's operand as the scheme's products take it.
+func (s *stager) operand(w *worker, scheme *scheme, t *tile) unsafe.Pointer {
+	b, _ := scheme.sides(t)
+	if scheme.winograd == nil {
+		return s.stage(w, b)
+	}
+	h, _ := scheme.transformed(t)
+	return s.transform(w, b, h, scheme.winograd.bt)
+}
+
 // transform stages the box a sample at a time, and returns the address of its values at the points.
 func (s *stager) transform(w *worker, b box, h transformed, m matrix) unsafe.Pointer {
 	points := s.chain.scratch.bytes(w.scratch+s.points, m.rows*h.pointBytes()+overRead)

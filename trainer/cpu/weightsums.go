@@ -20,48 +20,66 @@ const (
 type weightSums struct {
 	*frame
 	*scheme
+	node          *node // the result
+	mirrored      bool  // whether x and y have changed places, and the taps are reversed
 	tiles         []tile
 	xs, ys        *stager
 	spans         []span
 	outs          []int32 // the offsets of the rows of sums at one point
 	rowSize       int     // in bytes
-	lanes         []int   // of the columns, if the form is narrow
+	lanes         []int   // of the columns
 	groups, parts int
+	adders        int
+	addShare      task
 	inPlace       bool // whether the first group's sums are the result
 	partials      int  // the offset in the shared area of the groups' sums that are not
 }
 
 func newWeightSums(fr *frame) func(*team) {
-	s := &weightSums{frame: fr, scheme: fr.chooseScheme()}
+	s := &weightSums{frame: fr, scheme: fr.chooseScheme(), node: fr.lead}
 	s.tiles = s.scheme.tiles()
 	s.xs = fr.newStager(s.scheme, fr.lead.inputs[0], s.x, s.tiles, false)
-	s.ys = fr.newStager(s.scheme, fr.lead.inputs[1], s.y, s.tiles, true)
-	s.spans, s.lanes, s.rowSize = fr.columnSpans(s.y.channels), fr.lanesOf(s.form, s.y.channels), 4*s.y.channels
-	if s.form.Narrow() {
-		s.rowSize = fr.rowBytes(s.form, s.y.channels)
-	}
-	s.outs = table(len(s.tiles[0].taps), s.rowSize)
-	s.divide()
-	s.inPlace = s.winograd == nil && !s.form.Narrow()
-	copies := s.groups
-	if s.inPlace {
-		copies--
-	}
-	s.partials = fr.shared.reserve(copies * s.groupSize())
-	size := s.pointSize() / 4
-	adders := min(mostGroups, ceilDiv(s.groups*s.points()*size, leastTask), size)
-	sum, add := s.sum, func(w *worker, i int) {
-		from, to := share(size, adders, i)
-		s.add(w, from, to)
-	}
+	s.plan(fr.lead.inputs[1])
+	sum := s.sum
 	return func(t *team) {
 		s.xs.prepare()
 		s.ys.prepare()
 		t.run(s.groups*s.parts, sum)
-		t.run(adders, add)
-		if s.form.Narrow() {
-			s.unspread()
-		}
+		s.finish(t)
+	}
+}
+
+// plan lays out the sums and the tasks.
+func (s *weightSums) plan(y *node) {
+	s.ys = s.newStager(s.scheme, y, s.y, s.tiles, true)
+	s.spans, s.lanes, s.rowSize = s.columnSpans(s.y.channels), s.lanesOf(s.form, s.y.channels), 4*s.y.channels
+	if s.form.Narrow() {
+		s.rowSize = s.rowBytes(s.form, s.y.channels)
+	}
+	s.outs = table(len(s.tiles[0].taps), s.rowSize)
+	s.divide()
+	s.inPlace = s.winograd == nil && s.inOrder()
+	copies := s.groups
+	if s.inPlace {
+		copies--
+	}
+	s.partials = s.shared.reserve(copies * s.groupSize())
+	size := s.pointSize() / 4
+	s.adders = min(mostGroups, ceilDiv(s.groups*s.points()*size, leastTask), size)
+	s.addShare = func(w *worker, i int) {
+		from, to := share(size, s.adders, i)
+		s.add(w, from, to)
+	}
+}
+
+// inOrder says whether the sums for the taps are laid out as the result is.
+func (s *weightSums) inOrder() bool { return !s.form.Narrow() && !s.mirrored }
+
+// finish makes the result of the groups' sums.
+func (s *weightSums) finish(t *team) {
+	t.run(s.adders, s.addShare)
+	if !s.inOrder() {
+		s.rearrange()
 	}
 }
 
@@ -76,6 +94,9 @@ func (s *weightSums) divide() {
 	s.groups, s.parts = 1, 1
 	for tasks := 1; tasks < mostGroups && work >= 2*tasks*leastTileWork; tasks = s.groups * s.parts {
 		groups, parts := min(2*s.groups, len(s.tiles)), min(2*s.parts, ceilDiv(len(s.outs), abi.RowMultiple))
+		if s.mirrored {
+			parts = 1 // The other gradient cannot be cut so.
+		}
 		if groups > s.groups && (parts == s.parts || s.groups*perGroup <= s.parts*perPart) {
 			parts = s.parts
 		} else {
@@ -97,7 +118,7 @@ func (s *weightSums) groupSize() int { return roundUp(s.points()*s.pointSize(), 
 func (s *weightSums) sumsOf(group int) unsafe.Pointer {
 	if s.inPlace {
 		if group == 0 {
-			return s.lead.data
+			return s.node.data
 		}
 		group--
 	}
@@ -110,28 +131,32 @@ func (s *weightSums) sum(w *worker, task int) {
 	first, end = first*abi.RowMultiple, min(end*abi.RowMultiple, len(s.outs))
 	from, to := share(len(s.tiles), s.groups, group)
 	for i := from; i < to; i++ {
-		t := &s.tiles[i]
-		p := abi.Product{
-			Rows: &t.taps[first], M: end - first, Steps: &t.pixels[0], K: len(t.pixels), StrideB: 4 * s.y.channels,
-			C: s.sumsOf(group), Outs: &s.outs[first], Add: i > from,
-		}
-		if f := s.winograd; f == nil {
-			p.A, p.B = s.xs.stage(w, t.x), s.ys.stage(w, t.y)
-			s.queue(w, p)
-		} else {
-			x, y := s.transformed(t)
-			p.A, p.B = s.xs.transform(w, t.x, x, f.bt), s.ys.transform(w, t.y, y, f.a)
-			for range f.points {
-				s.queue(w, p)
-				p.A, p.B, p.C = unsafe.Add(p.A, x.pointBytes()), unsafe.Add(p.B, y.pointBytes()), unsafe.Add(p.C, s.pointSize())
-			}
-		}
+		s.queueTile(w, &s.tiles[i], s.xs.operand(w, s.scheme, &s.tiles[i]), group, first, end, i > from)
 		w.ahead.begin(s.form)
 		if i+1 < len(s.tiles) {
 			w.ahead.add(s.xs.chain, s.x, s.tiles[i+1].x)
 			w.ahead.add(s.ys.chain, s.y, s.tiles[i+1].y)
 		}
 		s.multiply(w, s.form)
+	}
+}
+
+// queueTile stages the tile's y, and queues its products with the staged x for some rows of a group's sums.
+func (s *weightSums) queueTile(w *worker, t *tile, x unsafe.Pointer, group, first, end int, add bool) {
+	p := abi.Product{
+		A: x, Rows: &t.taps[first], M: end - first, Steps: &t.pixels[0], K: len(t.pixels), StrideB: 4 * s.y.channels,
+		C: s.sumsOf(group), Outs: &s.outs[first], Add: add,
+	}
+	if s.winograd == nil {
+		p.B = s.ys.stage(w, t.y)
+		s.queue(w, p)
+		return
+	}
+	xs, ys := s.transformed(t)
+	p.B = s.ys.transform(w, t.y, ys, s.winograd.a)
+	for range s.points() {
+		s.queue(w, p)
+		p.A, p.B, p.C = unsafe.Add(p.A, xs.pointBytes()), unsafe.Add(p.B, ys.pointBytes()), unsafe.Add(p.C, s.pointSize())
 	}
 }
 
@@ -161,25 +186,27 @@ func (s *weightSums) add(w *worker, from, to int) {
 		// A mix reads a place in all of its inputs before it writes it, so it can overwrite them.
 		sums := unsafe.Add(s.sumsOf(0), 4*from)
 		taps := sums
-		if !s.form.Narrow() {
-			taps = s.lead.at(from)
+		if s.inOrder() {
+			taps = s.node.at(from)
 		}
 		w.combine(s.kernels, s.winograd.gt, taps, s.pointSize(), sums, s.pointSize(), to-from)
 	}
 }
 
-// unspread copies the sums from their lanes to the result.
-func (s *weightSums) unspread() {
-	run, word, out := s.kernel[3]*s.x.channels, s.form.Word(), s.lead.floats()
-	sums := s.sumsOf(0)
-	for range s.weightRows() / run {
-		for i := range run {
-			row := unsafe.Slice((*float32)(unsafe.Add(sums, i/word*s.rowSize)), s.rowSize/4)[i%word:]
-			for j, lane := range s.lanes {
-				out[j] = row[lane]
-			}
-			out = out[len(s.lanes):]
+// rearrange copies the sums from their lanes and rows to the result.
+func (s *weightSums) rearrange() {
+	taps, word := s.kernel.pixels(), s.form.Word()
+	tapRows, columns := s.weightRows()/taps, s.y.channels
+	run, sums := s.kernel[3]*tapRows, s.sumsOf(0)
+	for row := range s.weightRows() {
+		at, stride := row*columns, 1
+		if s.mirrored {
+			at, stride = (taps-1-row/tapRows)*tapRows*columns+row%tapRows, tapRows
 		}
-		sums = unsafe.Add(sums, ceilDiv(run, word)*s.rowSize)
+		words := row/run*ceilDiv(run, word) + row%run/word
+		out, in := s.node.floats()[at:], unsafe.Slice((*float32)(unsafe.Add(sums, words*s.rowSize)), s.rowSize/4)[row%run%word:]
+		for j, lane := range s.lanes {
+			out[j*stride] = in[lane]
+		}
 	}
 }
