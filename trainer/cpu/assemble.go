@@ -32,7 +32,7 @@ func (fr *frame) stagingChain(x *node, store abi.Op) *chain {
 // resultChain stores the step's results and takes its sums, in so many groups.
 // It reads the result of the step's lead from a worker's tile.
 func (fr *frame) resultChain(groups int) *chain {
-	results := slices.DeleteFunc(slices.Clone(fr.nodes()), func(n *node) bool { return n == fr.step.sums })
+	results := slices.DeleteFunc(slices.Clone(fr.nodes()), func(n *node) bool { return n == fr.sums })
 	a := newAssembler(fr, fr.step, results...)
 	for _, n := range results {
 		switch {

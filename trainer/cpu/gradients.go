@@ -40,7 +40,7 @@ func (c *convolver) jointSums() *weightSums {
 	if sums.form.Folds() {
 		sums.form += abi.Spread2 - abi.Fold2
 	}
-	s := &weightSums{frame: c.frame, scheme: &sums, node: c.step.sums, tiles: c.tiles, mirrored: true}
-	s.plan(c.step.sums.inputs[0])
+	s := &weightSums{frame: c.frame, scheme: &sums, node: c.sums, tiles: c.tiles, mirrored: true}
+	s.plan(c.sums.inputs[0])
 	return s
 }

@@ -65,16 +65,7 @@ func schedule(f *function) (live []*node, steps []*step) {
 				steps = ride(steps, n)
 			}
 		default:
-			if len(steps) > 0 && steps[len(steps)-1].takesSums(n) {
-				n.step = steps[len(steps)-1]
-				n.step.sums = n
-				continue
-			}
-			n.step = &step{index: len(steps), lead: n, fixed: n.fixed()}
-			if n.kind == product && n.conv.direction != toWeights {
-				n.step.size = n.size
-			}
-			steps = append(steps, n.step)
+			steps = lead(steps, n)
 		}
 	}
 	return live, steps
@@ -141,6 +132,19 @@ func maskedProduct(n *node, uses map[*node]int) *node {
 		return nil
 	}
 	return p
+}
+
+// lead gives n a step of its own, unless the last step can take it as its sums.
+func lead(steps []*step, n *node) []*step {
+	if last := len(steps) - 1; last >= 0 && steps[last].takesSums(n) {
+		n.step, steps[last].sums = steps[last], n
+		return steps
+	}
+	n.step = &step{index: len(steps), lead: n, fixed: n.fixed()}
+	if n.kind == product && n.conv.direction != toWeights {
+		n.step.size = n.size
+	}
+	return append(steps, n.step)
 }
 
 // ride puts n into the step that makes its latest input, where that is still in
