@@ -17,6 +17,7 @@ import (
 	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/pipeline/store"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // version is raised whenever the same results come to give other files.
@@ -149,6 +150,9 @@ func originOf(output pipeline.Output, format string) store.Digest {
 	hash := store.NewHash().Add(version, format, output.Stage).Add(output.Axes...)
 	for _, cell := range output.Cells {
 		hash.Add(cell.Artifact.Kind(), cell.Artifact.Digest().String())
+		if comparison, ok := artifact.As[artifact.Comparison](cell.Artifact.Input()); ok {
+			hash.Add(comparison.Stages()) // Its picture names them.
+		}
 		for _, v := range cell.Values {
 			hash.Add(fmt.Sprintf("%T %[1]v", v.Value))
 		}

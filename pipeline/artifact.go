@@ -130,6 +130,17 @@ func (a *Artifact) follow(e edge) *Artifact {
 	return &Artifact{step: e.from, job: a.job, via: e}
 }
 
+// InputStage names the stage behind an edge of the artifact's step, or is empty. Names are
+// in no key, so it is for exports and reports: a running step gets none.
+func (a *Artifact) InputStage(edge string) string {
+	for _, e := range a.step.edges {
+		if a.job == nil && e.setting.Name == edge && e.Given() {
+			return e.from.Stage
+		}
+	}
+	return ""
+}
+
 // Exports lists the artifact's stored files that users get.
 func (a *Artifact) Exports() []string {
 	var names []string

@@ -94,7 +94,8 @@ func (b *builder) layerMaps(o pipeline.Output) []figure {
 			h.set(pair.A, pair.B, pair.DCor)
 		}
 		caption := captioned(cellLabel(o, cell), "Distance correlation between the layers of two networks.")
-		figures = append(figures, b.heatFigure(o.Stage+"-layers", caption, "network a", "network b", h))
+		first, second := view[artifact.Comparison](cell).Stages()
+		figures = append(figures, b.heatFigure(o.Stage+"-layers", caption, first, second, h))
 	}
 	return figures
 }

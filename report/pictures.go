@@ -73,19 +73,37 @@ func thumbnail(views []image.Image) image.Image {
 	return out
 }
 
-// storedPictures shows the pictures that a stage drew itself, in a few of its cells. They are large.
+// The pictures that a stage draws itself are large, so they are shown for a few cells, and up to so many bytes.
+const pictureCells, largestPicture = 2, 2 << 20
+
+func appendPicture(figures []figure, o pipeline.Output, cell pipeline.Cell, name string, data []byte) []figure {
+	if len(data) > largestPicture {
+		return figures
+	}
+	caption := captioned(cellLabel(o, cell), o.Stage+"/"+name+".") + sampled(min(pictureCells, len(o.Cells)), len(o.Cells), "cells")
+	return append(figures, figure{Source: dataURL("image/png", data), Caption: caption, Wide: true})
+}
+
+func (b *builder) gradCAM(o pipeline.Output) (figures []figure) {
+	for _, cell := range seq.Thin(o.Cells, pictureCells) {
+		var file bytes.Buffer
+		if page, drawn, err := view[artifact.Comparison](cell).GradCAM(); b.ok(err) && drawn && b.ok(page.Encode(&file)) {
+			figures = appendPicture(figures, o, cell, artifact.GradCAMPicture, file.Bytes())
+		}
+	}
+	return figures
+}
+
+// storedPictures shows the pictures that are in a stage's artifact.
 func (b *builder) storedPictures(o pipeline.Output) []figure {
-	const cells, largest = 2, 2 << 20
 	var figures []figure
-	shown := seq.Thin(o.Cells, cells)
-	for _, cell := range shown {
+	for _, cell := range seq.Thin(o.Cells, pictureCells) {
 		for _, name := range cell.Artifact.Exports() {
 			if path.Ext(name) != ".png" {
 				continue
 			}
-			if data, err := os.ReadFile(cell.Artifact.Path(name)); b.ok(err) && len(data) <= largest {
-				caption := captioned(cellLabel(o, cell), o.Stage+"/"+name+".") + sampled(len(shown), len(o.Cells), "cells")
-				figures = append(figures, figure{Source: dataURL("image/png", data), Caption: caption, Wide: true})
+			if data, err := os.ReadFile(cell.Artifact.Path(name)); b.ok(err) {
+				figures = appendPicture(figures, o, cell, name, data)
 			}
 		}
 	}

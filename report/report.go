@@ -129,6 +129,7 @@ var drawers = []struct {
 	{artifact.SortSummary, (*builder).methodScores},
 	{artifact.SortDCor, (*builder).dcorSweep},
 	{artifact.SortComparison, (*builder).layerMaps},
+	{artifact.SortComparison, (*builder).gradCAM},
 }
 
 // view is a cell's artifact as one of the types of stages/artifact.

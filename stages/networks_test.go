@@ -2,6 +2,7 @@ package stages
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -152,8 +153,29 @@ func TestExportedNetworksComeBack(t *testing.T) {
   blend: {run: train, target: size, width: 0.25, features: 4, <<: &brief {data: small, split: split, epochs: 2, batch: 16}}
   twins: {run: train_pair, init: vit, freeze: add_2, target: hue, <<: *brief}
   twin:  {run: pick, pair: twins, member: second}
+  code:  {run: disentangle, attributes: [scale, class(shape)], width: 0.25, <<: *brief}
+  joint: {run: train_multitask, y1: size, y2: hue, width: 0.25, features: 4, <<: *brief}
+  rivals: {run: train_adversarial, y1: size, y2: hue, init: cnn, <<: *brief}
 `
-	exportInto(t, study, study.Run(trained), "blend", "twins", "twin")
+	exportInto(t, study, study.Run(trained), "blend", "twins", "twin", "code", "joint", "rivals")
+	for stage, outputs := range map[string]int{"code": 1 + 4, "joint": 2, "rivals": 2} {
+		result := study.Run(trained + fmt.Sprintf(`
+  back:   {run: load_network, path: %s/network.onnx}
+  here:   {run: extract, network: back, data: small}
+  output: {run: extract, network: back, data: small, layer: output}
+`, stage))
+		there := stageTable(t, result, stage, artifact.FeaturesFile)
+		here, err1 := stageTable(t, result, "here", artifact.FeaturesFile).ByID(there.IDs())
+		got, err2 := here.Matrix()
+		want, err3 := there.Matrix()
+		if err := errors.Join(err1, err2, err3); err != nil {
+			t.Fatal(err)
+		}
+		checkClose(t, stage+"'s features", got.RawMatrix().Data, want.RawMatrix().Data)
+		if columns := len(stageTable(t, result, "output", artifact.FeaturesFile).Columns()) - 1; columns != outputs {
+			t.Errorf("%s has %d outputs, want %d", stage, columns, outputs)
+		}
+	}
 	for stage, file := range map[string]string{"blend": "blend/network.onnx", "twin": "twins/second.network.onnx"} {
 		result := study.Run(trained + fmt.Sprintf(`
   back:  {run: load_network, path: %s}

@@ -5,6 +5,8 @@ import (
 	"image/png"
 	"math"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"github.com/dcid/dcid/io/npy"
 	"github.com/dcid/dcid/io/table"
 	"github.com/dcid/dcid/pipeline/pipelinetest"
+	"github.com/dcid/dcid/stages/artifact"
 )
 
 // brief is the settings of a short training on the scenes.
@@ -36,7 +39,15 @@ func valueWhere(t *testing.T, rows *table.Table, column string, words ...string)
 
 func checkPicture(t *testing.T, result *pipelinetest.Result, stage, name string, rows int) {
 	t.Helper()
-	file, err := os.Open(result.Artifact(stage).Path(name))
+	a, dir := result.Artifact(stage), t.TempDir()
+	path := a.Path(name)
+	if !a.Has(name) {
+		path = filepath.Join(dir, name)
+		if err := a.Export(t.Context(), dir); err != nil {
+			t.Fatal(err)
+		}
+	}
+	file, err := os.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,18 +95,81 @@ func TestCompareAgreesWithTheDCorStage(t *testing.T) {
 	checkPicture(t, result, "both", "gradcam.png", 5)
 }
 
+// embeddings writes a vector for each class of site, the same for each row, and features from elsewhere.
+const embeddings = `
+vectors = {"A": "1,0", "B": "0.9,0.1", "C": "-3,5"}
+open("classes.csv", "w").write("id,u,v\n" + "".join(f"{name},{v}\n" for name, v in vectors.items()))
+open("rows.csv", "w").write("id,u,v\n" + "".join(f"{i},{vectors['AABC'[i % 4]]}\n" for i in reversed(range(300)) if i % 4))
+np.save("outside.npy", np.c_[x[:, 0, :3], 100 * (np.arange(300) % 4)])
+`
+
+func TestCompareTakesFeaturesAndVectors(t *testing.T) {
+	study := imageStudy(t, labelledArrays+embeddings)
+	const inputs = arraysStudy + `
+  site:    {run: target, data: data, split: split, value: site}
+  classes: {run: load_features, path: classes.csv}
+  rows:    {run: load_features, path: rows.csv}
+  outside: {run: load_features, path: outside.npy}
+  own:     {run: extract, network: first, data: data}
+`
+	const stages = inputs + `
+  byClass: {run: compare, <<: &both {a: first, b: outside, data: data, split: split}, target: site, vectors: classes}
+  byRow:   {run: compare, <<: *both, target: rows}
+  named:   {run: compare, <<: *both, target: site, vectors: rows}
+  tables:  {run: compare, a: own, b: outside, split: split, target: rows}
+  want:    {run: dcor, x: outside, y: rows, given: own, split: split, incomplete: drop, permutations: 0}
+`
+	result := study.Run(stages)
+	want := valueWhere(t, stageTable(t, result, "want", "result.parquet"), "semipartial")
+	for _, stage := range []string{"byClass", "byRow", "named", "tables"} {
+		if got := valueWhere(t, stageTable(t, result, stage, "knowledge.parquet"), "semipartial", "network=b"); !(math.Abs(got-want) < 1e-6 && got > 0.3) {
+			t.Errorf("%s: beyond the network, the features have an R* of %v with the vectors, want %v", stage, got, want)
+		}
+	}
+	checkPicture(t, result, "byRow", "gradcam.png", 3)
+
+	// A stage's new name is in the picture, and computes nothing again.
+	renamed := study.Run(strings.ReplaceAll(stages, "first", "mine"))
+	page, _, err := artifact.Comparison{Input: renamed.Artifact("byClass").Input()}.GradCAM()
+	if err != nil || renamed.Artifact("byClass").Path("") != result.Artifact("byClass").Path("") {
+		t.Fatalf("the renamed comparison is another artifact, or has the error %v", err)
+	}
+	got := fmt.Sprint(page.Rows[0].Captions[0], "; ", page.Rows[1].Captions[0], "; ", page.Rows[2].Label)
+	if !regexp.MustCompile(`^true: [ABC]; says: (lying|upright); mine given outside$`).MatchString(got) {
+		t.Errorf("the picture says %q", got)
+	}
+
+	for stage, want := range map[string]string{
+		"a: first, b: outside, split: split":                               "needs images",
+		"a: own, b: outside":                                               "an input has learned",
+		"a: own, b: outside, split: split, target: classes":                "goes in `vectors`",
+		"a: own, b: outside, split: split, target: bar, vectors: classes":  `no row for the class "lying"`,
+		"a: own, b: outside, split: split, target: rows, vectors: classes": "needs a trait",
+	} {
+		failsSaying(t, study, inputs+"  wrong: {run: compare, "+stage+"}", want)
+	}
+}
+
 func TestPenaltyKeepsANuisanceOut(t *testing.T) {
 	const against = "run: train_independent, target: size, against: scenes, " + brief
 	result := pipelinetest.New(t, Kinds).Run(scenesStudy + `
   size:  {run: target, data: scenes, split: split, value: scale}
   plain: {` + against + `, columns: [class(floor_hue), 1e12 + object_hue], penalty: 0}
   blind: {` + against + `, columns: [class(floor_hue), 1e12 + object_hue], penalty: 1}
+  auto:  {` + against + `, columns: [class(floor_hue)]}
   b:     {run: extract, network: plain, data: scenes}
   left:  {run: dcor, x: b, y: scenes, y_columns: object_hue, split: split, permutations: 0}
 `)
 	plain, blind := stageTable(t, result, "plain", "dependence.parquet"), stageTable(t, result, "blind", "dependence.parquet")
 	if before, after := numbersOf(plain, "rstar")[0], numbersOf(blind, "rstar")[0]; before < 0.015 || after > before/3 {
 		t.Errorf("R* with the floor goes from %v to %v", before, after)
+	}
+	before, after := numbersOf(plain, "probe")[0], stageTable(t, result, "auto", "dependence.parquet")
+	if probe, chance := valueWhere(t, after, "probe"), valueWhere(t, after, "chance"); !(probe-chance < (before-chance)/2) {
+		t.Errorf("a probe reads the floor at %v, at %v without a penalty, and by chance at %v", probe, before, chance)
+	}
+	if r2 := valueWhere(t, stageTable(t, result, "auto", "fit.parquet"), "r2", "part=test"); r2 < 0.7 {
+		t.Errorf("by default R² is %v", r2)
 	}
 	if got, want := numbersOf(plain, "rstar")[1], valueWhere(t, stageTable(t, result, "left", "result.parquet"), "rstar"); !(math.Abs(got-want) < 1e-4) {
 		t.Errorf("R* with a column far from 0 is %v, want %v", got, want)
@@ -115,6 +189,11 @@ func TestPenaltySetsNetworksApart(t *testing.T) {
   second: {run: pick, pair: pair, member: second}
   both:   {run: compare, a: first, b: second, data: scenes, split: split}
   b:      {run: extract, network: classifier, data: scenes, layer: conv3}
+  auto:   {run: train_independent, against: classifier, target: floor, ` + brief + `}
+  ofNone: {run: extract, network: plain, data: scenes, layer: conv3}
+  ofAuto: {run: extract, network: auto, data: scenes, layer: conv3}
+  before: {run: dcor, x: ofNone, <<: &given {y: b, given: scenes, given_columns: class(floor_hue), split: split, permutations: 0}}
+  after:  {run: dcor, x: ofAuto, <<: *given}
   table:  {run: train_independent, against: b, penalty: 4, ` + second + `}
 `)
 	left := func(stage string) float64 {
@@ -124,6 +203,10 @@ func TestPenaltySetsNetworksApart(t *testing.T) {
 		if !(left(stage) < left("plain")/2) {
 			t.Errorf("%s leaves an R* of %v, and no penalty %v", stage, left(stage), left("plain"))
 		}
+	}
+	beyond := func(stage string) float64 { return valueWhere(t, stageTable(t, result, stage, "result.parquet"), "pdcor") }
+	if accuracy := valueWhere(t, stageTable(t, result, "auto", "fit.parquet"), "accuracy", "part=test"); !(beyond("after") < beyond("before")/2 && accuracy > 0.9) {
+		t.Errorf("by default pdCor given the class goes from %v to %v, at an accuracy of %v", beyond("before"), beyond("after"), accuracy)
 	}
 	if picked := valueWhere(t, stageTable(t, result, "both", "layers.parquet"), "rstar", "layer_a=conv3", "layer_b=conv3"); !(math.Abs(picked-left("pair")) < 1e-6) {
 		t.Errorf("the picked networks have an R* of %v, and the pair %v", picked, left("pair"))
@@ -184,6 +267,7 @@ stages:
   split: {run: split, data: scenes}
   plain: {` + model + `, penalty: 0}
   apart: {` + model + `, penalty: 1}
+  auto:  {` + model + `}
   again: {run: redraw, model: apart, data: small, count: 40, set: {wall_hue: [0.1, 0.7]}}
   left:  {run: dcor, x: apart, y: scenes, y_columns: class(floor_hue > 0.45), split: split, permutations: 0}
 `)
@@ -198,6 +282,10 @@ stages:
 	}
 	if accuracy, r2 := numbersOf(apart, "accuracy")[0], numbersOf(apart, "r2")[1]; !(accuracy > 0.7 && r2 > 0.7) {
 		t.Errorf("the attributes are read with an accuracy of %v and an R² of %v", accuracy, r2)
+	}
+	auto := stageTable(t, result, "auto", "dependence.parquet")
+	if before, after := numbersOf(plain, "edits")[0], numbersOf(auto, "edits")[0]; !(after > max(0.7, before+0.2)) {
+		t.Errorf("the share of the floor's edits that work is %v by default, and %v without a penalty", after, before)
 	}
 	checkPicture(t, result, "apart", "edits.png", 2+2+4)
 	checkPicture(t, result, "again", "edits.png", 2+2)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"image"
 	"image/png"
+	"io"
 	"os"
 
 	"golang.org/x/image/draw"
@@ -16,9 +17,10 @@ import (
 
 // Sizes in pixels.
 const (
-	cellSide = 128
-	gap      = 4
-	textSize = 14
+	cellSide   = 128
+	gap        = 4
+	textSize   = 14
+	lineHeight = textSize + 2*gap
 )
 
 // A Sheet is rows of pictures.
@@ -32,10 +34,29 @@ type Sheet struct {
 type Row struct {
 	Label    string
 	Pictures []image.Image
+	// Captions stand under the first pictures.
+	Captions []string
+}
+
+// height includes the gap below.
+func (r Row) height() int {
+	if len(r.Captions) > 0 {
+		return cellSide + lineHeight + gap
+	}
+	return cellSide + gap
 }
 
 // Write saves the sheet as a PNG file.
 func (s Sheet) Write(path string) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.Encode(file), file.Close())
+}
+
+// Encode writes the sheet in the PNG format.
+func (s Sheet) Encode(w io.Writer) error {
 	typeface, err := opentype.Parse(goregular.TTF)
 	if err != nil {
 		return err
@@ -44,24 +65,21 @@ func (s Sheet) Write(path string) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(png.Encode(file, s.draw(face)), file.Close())
+	return png.Encode(w, s.draw(face))
 }
 
 func (s Sheet) draw(face font.Face) image.Image {
 	const pitch = cellSide + gap
 	var corner image.Point // of the first picture
-	columns := 0
+	columns, height := 0, 0
 	for _, row := range s.Rows {
 		corner.X, columns = max(corner.X, font.MeasureString(face, row.Label).Ceil()+4*gap), max(columns, len(row.Pictures))
+		height += row.height()
 	}
 	if corner.Y = gap; len(s.Columns) > 0 {
-		corner.Y += textSize + 2*gap
+		corner.Y += lineHeight
 	}
-	page := image.NewRGBA(image.Rect(0, 0, corner.X+columns*pitch, corner.Y+len(s.Rows)*pitch))
+	page := image.NewRGBA(image.Rect(0, 0, corner.X+columns*pitch, corner.Y+height))
 	draw.Draw(page, page.Rect, image.White, image.Point{}, draw.Src)
 	write := func(text string, box image.Rectangle) {
 		left := box.Min.X + max(0, box.Dx()-font.MeasureString(face, text).Ceil())/2
@@ -72,14 +90,27 @@ func (s Sheet) draw(face font.Face) image.Image {
 	for k, heading := range s.Columns {
 		write(heading, image.Rect(0, 0, cellSide, corner.Y).Add(image.Pt(corner.X+k*pitch, 0)))
 	}
-	for i, row := range s.Rows {
-		write(row.Label, image.Rect(0, 0, corner.X, cellSide).Add(image.Pt(0, corner.Y+i*pitch)))
+	top := corner.Y
+	for _, row := range s.Rows {
+		write(row.Label, image.Rect(0, top, corner.X, top+cellSide))
 		for k, picture := range row.Pictures {
-			size := picture.Bounds().Size()
-			size = size.Mul(cellSide).Div(max(size.X, size.Y))
-			at := corner.Add(image.Pt(k, i).Mul(pitch)).Add(image.Pt(cellSide, cellSide).Sub(size).Div(2))
-			draw.NearestNeighbor.Scale(page, image.Rectangle{at, at.Add(size)}, picture, picture.Bounds(), draw.Src, nil)
+			cell := fitted(picture)
+			at := image.Pt(corner.X+k*pitch, top).Add(image.Pt(cellSide, cellSide).Sub(cell.Rect.Size()).Div(2))
+			draw.Copy(page, at, cell, cell.Rect, draw.Src, nil)
 		}
+		for k, caption := range row.Captions {
+			write(caption, image.Rect(0, 0, cellSide, lineHeight).Add(image.Pt(corner.X+k*pitch, top+cellSide)))
+		}
+		top += row.height()
 	}
 	return page
+}
+
+// fitted is the picture with the longer side of a cell.
+func fitted(picture image.Image) *image.RGBA {
+	size := picture.Bounds().Size()
+	size = size.Mul(cellSide).Div(max(size.X, size.Y))
+	cell := image.NewRGBA(image.Rect(0, 0, max(1, size.X), max(1, size.Y)))
+	draw.NearestNeighbor.Scale(cell, cell.Rect, picture, picture.Bounds(), draw.Src, nil)
+	return cell
 }

@@ -29,7 +29,7 @@ func TestSheetHoldsPicturesAndHeat(t *testing.T) {
 	view, values := View{Shape: []int{1, 2, 3}, Low: -1, High: 1}, []float32{-1, -1, 1, -1, -1, -1}
 	pictures := []image.Image{view.Picture(values), view.Overlay(values, []float32{3, -1}, 3), view.Overlay(values, []float32{0, 0}, 0)}
 	path := filepath.Join(t.TempDir(), "sheet.png")
-	if err := (Sheet{Columns: []string{"ψ1"}, Rows: []Row{{"a", pictures}}}).Write(path); err != nil {
+	if err := (Sheet{Columns: []string{"ψ1"}, Rows: []Row{{Label: "a", Pictures: pictures}}}).Write(path); err != nil {
 		t.Fatal(err)
 	}
 	file, err := os.Open(path)

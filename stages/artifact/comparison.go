@@ -1,6 +1,19 @@
 package artifact
 
-import "github.com/dcid/dcid/pipeline"
+import (
+	"strings"
+
+	"github.com/dcid/dcid/imaging/sheet"
+	"github.com/dcid/dcid/pipeline"
+)
+
+// GradCAMPicture is the export of [Comparison.GradCAM].
+const GradCAMPicture = "gradcam.png"
+
+const gradCAMFile = "gradcam.json"
+
+// SideNames stand for the two compared stages in the labels of a stored sheet.
+var SideNames = [2]string{"{a}", "{b}"}
 
 // A Comparison relates the layers of two networks to each other, and perhaps to a target.
 type Comparison struct{ *pipeline.Input }
@@ -33,3 +46,24 @@ type LayerKnowledge struct {
 
 // Layers gives every pair of layers.
 func (c Comparison) Layers() ([]LayerPair, error) { return LayersFile.read(c.Input) }
+
+// Stages names the two stages that were compared.
+func (c Comparison) Stages() (a, b string) {
+	return c.Artifact().InputStage("a"), c.Artifact().InputStage("b")
+}
+
+// WriteGradCAM stores a comparison's maps, whose labels hold [SideNames].
+func WriteGradCAM(job *pipeline.Job, page sheet.Sheet) error { return job.WriteJSON(gradCAMFile, page) }
+
+// GradCAM gives the maps, labelled with the stages' names. Only a comparison of a network with a target has drawn them.
+func (c Comparison) GradCAM() (page sheet.Sheet, drawn bool, err error) {
+	if !c.Artifact().Has(gradCAMFile) {
+		return page, false, nil
+	}
+	err = c.Artifact().ReadJSON(gradCAMFile, &page)
+	a, b := c.Stages()
+	for i, row := range page.Rows {
+		page.Rows[i].Label = strings.NewReplacer(SideNames[0], a, SideNames[1], b).Replace(row.Label)
+	}
+	return page, true, err
+}

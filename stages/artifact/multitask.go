@@ -1,10 +1,15 @@
 package artifact
 
 import (
+	"context"
+	"errors"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/trainer/arch"
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 const multitaskFile = "multitask.json"
@@ -32,6 +37,8 @@ type TraitFit struct {
 // A MultitaskFit is all that the baselines need to choose among the features.
 type MultitaskFit struct {
 	Heads [2][]float64 `json:"heads"`
+	// Traits has the units of the two predictions.
+	Traits []Scale `json:"traits"`
 	// Validation is those rows' features and then their standardised traits, row
 	// by row, after [analysis.Condense].
 	Validation []float64 `json:"validation"`
@@ -44,13 +51,23 @@ func (f *MultitaskFit) Sample() (features, traits *mat.Dense) {
 	return analysis.TakeColumns(all, 0, p), analysis.TakeColumns(all, p, p+2)
 }
 
-// Write stores the fit of an artifact of [SortMultitask]. The kind writes its features too.
+// Write stores the fit of an artifact of [SortMultitask]. The kind writes its features and its network too.
 func (f *MultitaskFit) Write(job *pipeline.Job) error { return job.WriteJSON(multitaskFile, f) }
 
 // Read gives the fit.
 func (m Multitask) Read() (*MultitaskFit, error) {
 	fit := &MultitaskFit{}
 	return fit, m.Artifact().ReadJSON(multitaskFile, fit)
+}
+
+// Export writes the model's [NetworkExport]. shared gives the function of its features and predictions.
+func (m Multitask) Export(ctx context.Context, shared func(arch.Spec) nn.Function, dir string) error {
+	network, err1 := Network(m).Read(ctx)
+	fit, err2 := m.Read()
+	if err := errors.Join(err1, err2); err != nil {
+		return err
+	}
+	return ExportJoint(&network.Network, shared(network.Spec), fit.Traits, dir)
 }
 
 // Features are those of the held-out rows.

@@ -7,17 +7,19 @@ import (
 	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/stages/training"
 	"github.com/dcid/dcid/trainer"
+	"github.com/dcid/dcid/trainer/arch"
 	"github.com/dcid/dcid/trainer/losses"
+	"github.com/dcid/dcid/trainer/nn"
 )
 
 // TrainAdversarial is the kind train_adversarial.
 var TrainAdversarial = pipeline.Kind{
-	Name: "train_adversarial", Version: 2, Settings: &trainAdversarial{},
+	Name: "train_adversarial", Version: 3, Settings: &trainAdversarial{},
 	Help: "Trains the baseline adversarial MTL: a network for each of two traits, with half of its features private and half shared. " +
 		"A discriminator guesses the trait from the shared half, through a reversed gradient. " +
 		"It keeps the heads, and the mean of the two shared halves on the held-out rows.",
 	Makes:   []string{artifact.SortMultitask, artifact.SortFeatures},
-	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.FeaturesFile}, Heavy: true,
+	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.FeaturesFile, artifact.NetworkExport}, Heavy: true,
 }
 
 type trainAdversarial struct {
@@ -47,5 +49,10 @@ func (s *trainAdversarial) Run(ctx context.Context, job *pipeline.Job) error {
 func (s *trainAdversarial) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *training.Examples) error {
 	t := s.Training(e, nil)
 	model := losses.Adversarial{Spec: s.Spec(e.Shape(), 1), Reversal: s.Lambda, Orthogonality: s.Gamma, RateFactor: s.DiscriminatorRate / t.Rate}
-	return learnMultitask(ctx, job, device, e, t, model)
+	return learnMultitask(ctx, job, device, e, t, model.Spec, model)
+}
+
+// Export implements [pipeline.Exporter].
+func (*trainAdversarial) Export(ctx context.Context, a *pipeline.Artifact, dir string) error {
+	return artifact.Multitask{Input: a.Input()}.Export(ctx, func(spec arch.Spec) nn.Function { return losses.Adversarial{Spec: spec}.Shared }, dir)
 }

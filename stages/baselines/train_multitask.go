@@ -16,16 +16,17 @@ import (
 	"github.com/dcid/dcid/trainer"
 	"github.com/dcid/dcid/trainer/arch"
 	"github.com/dcid/dcid/trainer/losses"
+	"github.com/dcid/dcid/trainer/nn"
 	"github.com/dcid/dcid/trainer/supervised"
 )
 
 // TrainMultitask is the kind train_multitask.
 var TrainMultitask = pipeline.Kind{
-	Name: "train_multitask", Version: 2, Settings: &trainMultitask{},
+	Name: "train_multitask", Version: 3, Settings: &trainMultitask{},
 	Help: "Trains one encoder with a linear head for each of two traits, for the baselines MTL and MTFL. " +
 		"It keeps the heads, and the features of the held-out rows.",
 	Makes:   []string{artifact.SortMultitask, artifact.SortFeatures},
-	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.FeaturesFile}, Heavy: true,
+	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.FeaturesFile, artifact.NetworkExport}, Heavy: true,
 }
 
 type trainMultitask struct {
@@ -47,11 +48,17 @@ func (s *trainMultitask) Run(ctx context.Context, job *pipeline.Job) error {
 }
 
 func (s *trainMultitask) learn(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *training.Examples) error {
-	return learnMultitask(ctx, job, device, e, s.Training(e, nil), losses.Joint{Spec: s.Spec(e.Shape(), 2)})
+	spec := s.Spec(e.Shape(), 2)
+	return learnMultitask(ctx, job, device, e, s.Training(e, nil), spec, losses.Joint{Spec: spec})
+}
+
+// Export implements [pipeline.Exporter].
+func (*trainMultitask) Export(ctx context.Context, a *pipeline.Artifact, dir string) error {
+	return artifact.Multitask{Input: a.Input()}.Export(ctx, func(spec arch.Spec) nn.Function { return losses.Joint{Spec: spec}.Shared }, dir)
 }
 
 // learnMultitask trains a model, and stores what it makes of the held-out rows.
-func learnMultitask(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *training.Examples, t *trainer.Training, model losses.Multitask) error {
+func learnMultitask(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *training.Examples, t *trainer.Training, spec arch.Spec, model losses.Multitask) error {
 	if err := checkMultitask(e); err != nil {
 		return err
 	}
@@ -62,7 +69,7 @@ func learnMultitask(ctx context.Context, job *pipeline.Job, device *trainer.Devi
 	}
 
 	rows := slices.Concat(e.Parts[artifact.Validation], e.Parts[artifact.Test])
-	fit := &artifact.MultitaskFit{Heads: model.Heads(&result.Weights)}
+	fit := &artifact.MultitaskFit{Heads: model.Heads(&result.Weights), Traits: []artifact.Scale{e.Targets[0].Scale, e.Targets[1].Scale}}
 	progress, width := job.Progress(int64(len(rows)), "images"), len(fit.Heads[0])+2
 	progress.Statusf("extracting")
 	var values []float32
@@ -75,7 +82,8 @@ func learnMultitask(ctx context.Context, job *pipeline.Job, device *trainer.Devi
 		return err
 	}
 	results := analysis.FromFloat32(values, len(rows))
-	return errors.Join(writeTraitFits(ctx, job, device, e, results), writeMultitask(job, fit, e, rows, results))
+	network := artifact.Predictor{Network: arch.Network{Spec: spec, Weights: result.Weights}}
+	return errors.Join(network.Write(job), writeTraitFits(ctx, job, device, e, results), writeMultitask(job, fit, e, rows, results))
 }
 
 // writeTraitFits scores the last two columns of the results, whose last rows are the test rows.

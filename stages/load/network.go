@@ -26,7 +26,7 @@ type loadNetwork struct {
 	Mean    []float64     `yaml:"mean" optional:"true" length:"1-" help:"what is subtracted from pixels in [0, 1], or from floats: one number, or one for each channel; unless given 0, or what a network.onnx of dcid's needs"`
 	SD      []float64     `yaml:"sd" default:"1" length:"1-" above:"0" help:"what they are then divided by"`
 	Shape   []int         `yaml:"shape" optional:"true" length:"2-3" min:"1" max:"16384" help:"the size of its images, where the file leaves that open"`
-	Classes []string      `yaml:"classes" optional:"true" length:"2-" help:"the class of each output; unless given, attack takes them to be its target's classes in sorted order"`
+	Classes []string      `yaml:"classes" optional:"true" length:"2-" help:"the class of each output; unless given, attack and compare take them to be their target's classes in sorted order"`
 }
 
 // open reads the file, but for its external weights.
@@ -97,7 +97,7 @@ func (s *loadNetwork) Run(_ context.Context, job *pipeline.Job) error {
 	if p.Network, err = file.Network(in); err != nil {
 		return s.unusable(err)
 	}
-	if file.Exported() {
+	if file.Exported() && file.Property(artifact.TargetsProperty) == "" {
 		if err := json.Unmarshal([]byte(file.Property(artifact.TargetProperty)), &p.Target); err != nil || p.Target.Outputs() != p.Spec.Outputs {
 			return s.unusable(fmt.Errorf("its metadata %q does not describe its outputs", artifact.TargetProperty))
 		}

@@ -147,10 +147,7 @@ func (s *attack) readNetworks(ctx context.Context, job *pipeline.Job, a *attackR
 		if err != nil {
 			return err
 		}
-		if n.Spec.Imported != nil && !n.Target.HasClasses() && n.Spec.Outputs == len(y.Classes) {
-			job.Warnf("the outputs of the network %q are taken to be %s, in this order; if they are not, give load_network its `classes`", name, strings.Join(y.Classes, ", "))
-			n.Target.Classes = y.Classes
-		}
+		assumeClasses(job, n, name, y.Classes)
 		outputs := table.Lookup(y.Classes, n.Target.Classes)
 		if slices.Contains(outputs, -1) && n.Spec.Imported != nil && n.Spec.Imported.Output != nil {
 			return pipeline.Errorf(setting, "the %d outputs of the network %q do not name every class of %s; give load_network its `classes`, or fine-tune it with `init`",
@@ -166,6 +163,14 @@ func (s *attack) readNetworks(ctx context.Context, job *pipeline.Job, a *attackR
 		a.networks, a.names, a.classes = append(a.networks, n), append(a.names, name), append(a.classes, classes)
 	}
 	return nil
+}
+
+// assumeClasses gives the classes to an imported network that has an output for each, and no names for them.
+func assumeClasses(job *pipeline.Job, n *artifact.Predictor, name string, classes []string) {
+	if n.Spec.Imported != nil && !n.Target.HasClasses() && n.Spec.Outputs == len(classes) {
+		job.Warnf("the outputs of the network %q are taken to be %s, in this order; if they are not, give load_network its `classes`", name, strings.Join(classes, ", "))
+		n.Target.Classes = classes
+	}
 }
 
 // trials are the clean images, and both methods at each epsilon.

@@ -2,16 +2,26 @@ package uses
 
 import (
 	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/imaging/images"
 	"github.com/dcid/dcid/imaging/sheet"
 	"github.com/dcid/dcid/internal/seq"
+	"github.com/dcid/dcid/io/table"
+	"github.com/dcid/dcid/pipeline"
+	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/stages/gallery"
 	"github.com/dcid/dcid/stages/training"
 	"github.com/dcid/dcid/trainer/arch"
 	"github.com/dcid/dcid/trainer/attribution"
 )
+
+const captionDigits = 4
 
 // camLayer is the layer of one side that Grad-CAM draws.
 func (s *compare) camLayer(side int, spec arch.Spec) (arch.Layer, error) {
@@ -22,23 +32,36 @@ func (s *compare) camLayer(side int, spec arch.Spec) (arch.Layer, error) {
 	return training.FindLayer("cam_layer", layers, s.CAMLayer[min(side, len(s.CAMLayer)-1)])
 }
 
-// drawGradCAM shows, for each network, where its R* with the target comes from: by itself, and given the other.
-func (s *compare) drawGradCAM(ctx context.Context, c *comparison, path string) error {
-	sample := seq.Spread(len(c.rows), attribution.MaxDependenceRows)
-	rows := seq.Pick(c.rows, sample)
-	e := attribution.Dependence{Device: c.device, Images: images.Take(c.ImageSet, rows), Shown: seq.Spread(len(rows), gallery.Size)}
-	g, err := gallery.New(c.ImageSet, seq.Pick(rows, e.Shown))
+// Export implements [pipeline.Exporter]. The picture names the stages, which nothing in the store may do.
+func (*compare) Export(_ context.Context, a *pipeline.Artifact, dir string) error {
+	page, drawn, err := artifact.Comparison{Input: a.Input()}.GradCAM()
+	if !drawn || err != nil {
+		return err
+	}
+	return page.Write(filepath.Join(dir, artifact.GradCAMPicture))
+}
+
+// drawGradCAM shows, for each network, where its R* with the target comes from: by itself, and given the other side.
+func (s *compare) drawGradCAM(ctx context.Context, job *pipeline.Job, c *comparison) error {
+	sample := seq.Spread(len(c.ids), attribution.MaxDependenceRows)
+	rows := table.Lookup(seq.Pick(c.ids, sample), c.set.IDs)
+	e := attribution.Dependence{Device: c.device, Images: images.Take(c.set, rows), Shown: seq.Spread(len(rows), gallery.Size)}
+	g, err := gallery.New(c.set, seq.Pick(rows, e.Shown))
 	if err != nil {
 		return err
 	}
-	if err := g.AddMean(c.ImageSet, rows); err != nil {
+	if err := g.AddMean(c.set, rows); err != nil {
 		return err
 	}
 	sampled := func(variable int) []float32 {
 		return analysis.ToFloat32(analysis.TakeRows(c.variables[variable], sample))
 	}
-	page := g.Sheet()
+	page, shown := g.Sheet(), seq.Pick(sample, e.Shown)
+	page.Rows[0].Captions = c.truths(shown)
 	for side, n := range c.sides {
+		if n.Predictor == nil {
+			continue
+		}
 		if e.Layer, err = s.camLayer(side, n.Spec); err != nil {
 			return err
 		}
@@ -46,12 +69,43 @@ func (s *compare) drawGradCAM(ctx context.Context, c *comparison, path string) e
 		if err != nil {
 			return err
 		}
-		// An image's two maps have one scale, so that what the other network accounts for goes dark.
-		name, peaks := networkSettings[side], make([]float32, len(alone))
+		// An image's two maps have one scale, so that what the other side accounts for goes dark.
+		name, peaks := artifact.SideNames[side], make([]float32, len(alone))
 		for i := range peaks {
 			peaks[i] = max(sheet.Peak(alone[i]), sheet.Peak(given[i]))
 		}
-		page.Rows = append(page.Rows, g.Overlays(name, alone, peaks), g.Overlays(name+" given "+networkSettings[1-side], given, peaks))
+		own := g.Overlays(name, alone, peaks)
+		own.Captions = c.predictions(job, side, shown)
+		page.Rows = append(page.Rows, own, g.Overlays(name+" given "+artifact.SideNames[1-side], given, peaks))
 	}
-	return page.Write(path)
+	return artifact.WriteGradCAM(job, page)
+}
+
+// truths has the trait's value in some of the compared rows.
+func (c *comparison) truths(rows []int) (captions []string) {
+	if c.trait == nil {
+		return nil
+	}
+	for _, value := range c.trait.At(seq.Pick(c.ids, rows)) {
+		captions = append(captions, "true: "+valueText(c.trait.Scale, value, captionDigits))
+	}
+	return captions
+}
+
+// predictions has what a network says of those rows. Outputs that have no names are given by number.
+func (c *comparison) predictions(job *pipeline.Job, side int, rows []int) (captions []string) {
+	n := c.sides[side]
+	if c.trait != nil {
+		assumeClasses(job, n.Predictor, networkSettings[side], c.trait.Classes)
+	}
+	outputs := analysis.TakeRows(c.variables[n.first+slices.Index(n.layers, arch.OutputLayer)], rows)
+	predicted, _ := n.Target.Predict(analysis.ToFloat32(outputs))
+	for i := range rows {
+		if n.Target.Outputs() == n.Spec.Outputs {
+			captions = append(captions, "says: "+valueText(n.Target, predicted[i], captionDigits))
+		} else {
+			captions = append(captions, fmt.Sprint("says: output ", floats.MaxIdx(outputs.RawRowView(i))))
+		}
+	}
+	return captions
 }

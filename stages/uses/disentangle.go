@@ -15,28 +15,31 @@ import (
 	"github.com/dcid/dcid/stages/formula"
 	"github.com/dcid/dcid/stages/training"
 	"github.com/dcid/dcid/trainer"
-	"github.com/dcid/dcid/trainer/arch"
 	"github.com/dcid/dcid/trainer/nn"
 )
 
 // Disentangle is the kind disentangle.
 var Disentangle = pipeline.Kind{
-	Name: "disentangle", Version: 2, Settings: &disentangle{},
+	Name: "disentangle", Version: 3, Settings: &disentangle{},
 	Help: "Trains an encoder that reads named attributes and a residual code from an image, and a generator that draws the image from them. " +
 		"A penalty keeps the residual independent of the attributes, so that one can be changed while the rest stays. " +
+		"A probe then tries to read each attribute from the residual, and a second network judges the edits. " +
 		"Its features are the residual, as the columns r1, r2, …, and a redraw stage makes further edits. " +
 		"Unless told otherwise, it trains four times as long as train, and without weight decay.",
 	Makes:   []string{artifact.SortFeatures, artifact.SortDisentangler},
-	Exports: []string{artifact.HistoryFile.Name, artifact.FeaturesFile, artifact.DependenceFile, editsPicture}, Heavy: true,
+	Exports: []string{artifact.HistoryFile.Name, artifact.FeaturesFile, artifact.DependenceFile, editsPicture, artifact.NetworkExport}, Heavy: true,
 }
 
 // residualPrefix starts the names of the residual's columns.
 const residualPrefix = "r"
 
+// The default sizes of the residual. Under the form auto, a larger one draws no better, and lets a probe read more.
+const autoResidual, plainResidual = 8, 16
+
 type disentangle struct {
 	Attributes []string `yaml:"attributes" length:"1-32" help:"columns or expressions of the images' table; text and class(column) count as classes, and a row without a value is unlabelled"`
 	Labelled   float64  `yaml:"labelled" default:"1" above:"0" max:"1" help:"the share of the training rows whose labels are used, to see how few suffice"`
-	Residual   int      `yaml:"residual" default:"16" min:"1" max:"1024" help:"the size of the residual code"`
+	Residual   int      `yaml:"residual" optional:"true" min:"1" max:"1024" help:"the size of the residual code: 8 under form: auto and else 16, unless given"`
 	Drawing    float64  `yaml:"drawing" default:"10" above:"0" help:"the weight in the loss of the drawn image's squared error, as a share of the images' variance"`
 	penaltyOptions
 	training.Options
@@ -45,7 +48,11 @@ type disentangle struct {
 }
 
 func (s *disentangle) Check(c *pipeline.Check) error {
-	spec, err := s.CheckTraining(trainer.Generative)
+	if s.settle(); s.auto() {
+		s.Residual = cmp.Or(s.Residual, autoResidual)
+	}
+	s.Residual = cmp.Or(s.Residual, plainResidual)
+	spec, err := s.checkTraining(&s.Options, trainer.Generative)
 	if err != nil {
 		return err
 	}
@@ -55,6 +62,19 @@ func (s *disentangle) Check(c *pipeline.Check) error {
 	artifact.DescribeNetwork(c, spec)
 	artifact.DescribeTable(c, artifact.FeatureNames(residualPrefix, s.Residual), s.Data.Table().Rows())
 	return nil
+}
+
+// Export implements [pipeline.Exporter]. It gives the encoder.
+func (*disentangle) Export(ctx context.Context, a *pipeline.Artifact, dir string) error {
+	stored, err := artifact.Disentangler{Input: a.Input()}.Read(ctx)
+	if err != nil {
+		return err
+	}
+	var targets []artifact.Scale
+	for _, attribute := range stored.Attributes {
+		targets = append(targets, attribute.Scale)
+	}
+	return artifact.ExportJoint(&stored.Network, (&autoencoder{*stored}).graphs().Encode, targets, dir)
 }
 
 // Memory takes the generator for twice the encoder.
@@ -78,7 +98,8 @@ func (s *disentangle) learn(ctx context.Context, job *pipeline.Job, device *trai
 	if err != nil {
 		return err
 	}
-	result, err := training.Run(ctx, job, device, s.Training(e, loss))
+	t := s.Training(e, loss)
+	result, err := training.Run(ctx, job, device, t)
 	if err != nil {
 		return err
 	}
@@ -86,8 +107,12 @@ func (s *disentangle) learn(ctx context.Context, job *pipeline.Job, device *trai
 	if err := d.writeResidual(ctx, job); err != nil {
 		return err
 	}
+	judge, err := d.trainJudge(ctx, job, t)
+	if err != nil {
+		return err
+	}
 	_, heldOut := lastPart(d.Examples)
-	return errors.Join(d.model.Write(job), d.writeDependence(ctx, job),
+	return errors.Join(d.model.Write(job), d.writeDependence(ctx, job, judge),
 		d.model.showEdits(ctx, device, d.ImageSet, heldOut, d.model.edits(d.model.examples()), job.Path(editsPicture)))
 }
 
@@ -109,7 +134,10 @@ func (s *disentangle) prepare(d *disentangleRun) (nn.Function, error) {
 		d.Data = d.Data.With(a.labels(d.Parts[artifact.Validation]))
 	}
 	graphs := d.model.graphs()
-	graphs.Penalty, graphs.Drawing = s.on(arch.Tap{}), s.Drawing/cmp.Or(variance, 1)
+	graphs.Penalty, graphs.Drawing = s.on(residualWeight), s.Drawing/cmp.Or(variance, 1)
+	if s.auto() {
+		graphs.Penalty.Whiten, graphs.Editing = true, *s.Penalty*editWeight
+	}
 	return graphs.Loss, nil
 }
 
@@ -120,7 +148,7 @@ func (d *disentangleRun) writeResidual(ctx context.Context, job *pipeline.Job) e
 }
 
 // writeDependence scores each attribute on the held-out rows that have it.
-func (d *disentangleRun) writeDependence(ctx context.Context, job *pipeline.Job) error {
+func (d *disentangleRun) writeDependence(ctx context.Context, job *pipeline.Job, judge judge) error {
 	part, rows := lastPart(d.Examples)
 	encoded, err := d.model.apply(ctx, d.device, trainer.Data{Images: d.ImageSet}, rows, d.model.graphs().Encode)
 	if err != nil {
@@ -130,7 +158,7 @@ func (d *disentangleRun) writeDependence(ctx context.Context, job *pipeline.Job)
 	var scores []artifact.AttributeDependence
 	width := d.model.Spec.Outputs
 	first := width // of the attribute's outputs in a code
-	for _, a := range d.attributes {
+	for index, a := range d.attributes {
 		var residual, outputs, truth []float32
 		var known []int
 		for i, row := range rows {
@@ -147,6 +175,12 @@ func (d *disentangleRun) writeDependence(ctx context.Context, job *pipeline.Job)
 		score := artifact.AttributeDependence{Attribute: a.Label, Part: part, Dependence: measured}
 		predicted, _ := a.Predict(outputs)
 		score.R2, score.Accuracy = a.Score(predicted, seq.Pick(a.values, known))
+		if score.Probed, err = measureProbe(ctx, d.device, residual, seq.Pick(d.Groups, known), a.Scale, seq.Pick(a.values, known)); err != nil {
+			return err
+		}
+		if score.Edits, score.Judge, err = judge.score(ctx, index, known); err != nil {
+			return err
+		}
 		job.Summarize(artifact.Fields(score)...)
 		scores = append(scores, score)
 	}

@@ -23,16 +23,21 @@ type edit struct {
 
 // edits are the image as it is, and then each attribute at each of its values.
 func (m *autoencoder) edits(values [][]float64) []edit {
-	width := 2 * len(m.Attributes)
-	edits := []edit{{"drawn again", make([]float32, width)}}
-	for i, a := range m.Attributes {
+	edits := []edit{{"drawn again", make([]float32, 2*len(m.Attributes))}}
+	for i := range m.Attributes {
 		for _, value := range values[i] {
-			e := edit{describeValue(a, value), make([]float32, width)}
-			copy(e.labels[2*i:], labelValues(a, value))
-			edits = append(edits, e)
+			edits = append(edits, m.edit(i, value))
 		}
 	}
 	return edits
+}
+
+// edit sets one of the attributes.
+func (m *autoencoder) edit(attribute int, value float64) edit {
+	a := m.Attributes[attribute]
+	e := edit{describeValue(a, value), make([]float32, 2*len(m.Attributes))}
+	copy(e.labels[2*attribute:], labelValues(a, value))
+	return e
 }
 
 // examples has a few values of each attribute.
@@ -43,17 +48,26 @@ func (m *autoencoder) examples() (values [][]float64) {
 	return values
 }
 
-func describeValue(a artifact.Attribute, value float64) string {
-	if a.HasClasses() {
-		return a.Label + " = " + a.Classes[int(value)]
+// valueText is a class's name, or a number to so many digits.
+func valueText(y artifact.Scale, value float64, digits int) string {
+	if y.HasClasses() {
+		return y.Classes[int(value)]
 	}
-	return fmt.Sprintf("%s = %.6g", a.Label, value)
+	return fmt.Sprintf("%.*g", digits, value)
+}
+
+func describeValue(a artifact.Attribute, value float64) string {
+	return a.Label + " = " + valueText(a.Scale, value, 6)
 }
 
 // redraw makes one edit to all of a set's images.
 func (m *autoencoder) redraw(ctx context.Context, device *trainer.Device, set images.Set, e edit) (*images.Floats, error) {
-	data := trainer.Data{Images: set}.With(slices.Repeat(e.labels, set.Len()))
-	drawn, err := m.apply(ctx, device, data, seq.UpTo(set.Len()), m.graphs().Redraw)
+	return m.redrawEach(ctx, device, set, slices.Repeat(e.labels, set.Len()))
+}
+
+// redrawEach takes the labels of an edit for each image.
+func (m *autoencoder) redrawEach(ctx context.Context, device *trainer.Device, set images.Set, labels []float32) (*images.Floats, error) {
+	drawn, err := m.apply(ctx, device, trainer.Data{Images: set}.With(labels), seq.UpTo(set.Len()), m.graphs().Redraw)
 	return &images.Floats{Dims: set.Shape(), Values: drawn}, err
 }
 

@@ -1,9 +1,11 @@
 package uses
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
 	"github.com/dcid/dcid/stages/expression"
@@ -17,12 +19,16 @@ import (
 
 // TrainIndependent is the kind train_independent.
 var TrainIndependent = pipeline.Kind{
-	Name: "train_independent", Version: 2, Settings: &trainIndependent{},
+	Name: "train_independent", Version: 3, Settings: &trainIndependent{},
 	Help: "Trains a network as train does, with a penalty on the distance correlation between its features and something else. " +
-		"That is another network's features, which stay as they are, or columns such as site or sex.",
+		"That is another network's features, which stay as they are, or columns such as site or sex, which a probe then tries to read. " +
+		"Against columns it has 16 features under `form: auto`, unless told otherwise.",
 	Makes:   []string{artifact.SortNetwork, artifact.SortTraining},
 	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.PredictionsFile.Name, artifact.DependenceFile, artifact.NetworkExport}, Heavy: true,
 }
+
+// invariantFeatures is the default number of features against columns. Those that the trait does not need only give the columns room to hide.
+const invariantFeatures = 16
 
 type trainIndependent struct {
 	Target  artifact.Target `yaml:"target" help:"the trait to predict"`
@@ -33,11 +39,16 @@ type trainIndependent struct {
 	artifact.ExportsNetwork
 
 	formulas []*formula.Formula
-	frozen   int // the values that the other network gives for an image
+	// frozenTaps has the other network's layer for each penalised one, and frozenWidths the values of each for an image.
+	frozenTaps   []arch.Tap
+	frozenWidths []int
 }
 
 func (s *trainIndependent) Check(c *pipeline.Check) error {
-	err := s.checkLayer(c, &s.Options)
+	if s.settle(); s.auto() && s.Columns != nil && !s.Init.Given() {
+		s.Features = cmp.Or(s.Features, invariantFeatures)
+	}
+	own, err := s.checkLayer(c, &s.Options)
 	if err != nil {
 		return err
 	}
@@ -48,7 +59,7 @@ func (s *trainIndependent) Check(c *pipeline.Check) error {
 	case isNetwork:
 		var spec arch.Spec
 		if spec, err = network.CheckImages("against", s.Data); err == nil {
-			s.frozen, err = training.TapColumns(spec, s.tap())
+			err = s.matchLayers(own, spec)
 		}
 	case s.Against.Is(artifact.SortTable) && len(s.Columns) == 0:
 		return pipeline.Errorf("against", "is a table; say which of its `columns` to use, such as [site, sex]")
@@ -58,9 +69,41 @@ func (s *trainIndependent) Check(c *pipeline.Check) error {
 	return err
 }
 
+// matchLayers gives each penalised layer the other network's at the same share of its depth.
+func (s *trainIndependent) matchLayers(own, other arch.Spec) error {
+	ours, err1 := s.apartTaps(own)
+	theirs, err2 := s.apartTaps(other)
+	if err := cmp.Or(err1, err2); err != nil {
+		return err
+	}
+	for i := range ours {
+		tap := theirs[((i+1)*len(theirs)-1)/len(ours)]
+		width, err := other.Columns(tap)
+		if err != nil {
+			return err
+		}
+		s.frozenTaps, s.frozenWidths = append(s.frozenTaps, tap), append(s.frozenWidths, width)
+	}
+	return nil
+}
+
+// penalty sets the network apart from another's values, or keeps columns out of one layer.
+func (s *trainIndependent) penalty(spec arch.Spec) (losses.Penalty, error) {
+	if s.formulas == nil {
+		return s.apart(fixedWeight, spec)
+	}
+	penalty := s.on(nuisanceWeight, s.tap())
+	penalty.Whiten = s.auto()
+	return penalty, nil
+}
+
 // Memory allows for two copies of another network's values.
 func (s *trainIndependent) Memory() int64 {
-	return s.TrainingMemory(1) + 2*4*int64(s.frozen)*int64(s.Data.Table().Rows())
+	bytes := s.TrainingMemory(1)
+	for _, width := range s.frozenWidths {
+		bytes += 2 * 4 * int64(width) * int64(s.Data.Table().Rows())
+	}
+	return bytes
 }
 
 func (s *trainIndependent) Run(ctx context.Context, job *pipeline.Job) error {
@@ -77,12 +120,16 @@ func (s *trainIndependent) learn(ctx context.Context, job *pipeline.Job, device 
 		return err
 	}
 	network := s.NewNetwork(e)
-	t := s.Training(complete, losses.Independent(network.Spec, network.Target.Criterion(), s.penalty(), widths...))
+	penalty, err := s.penalty(network.Spec)
+	if err != nil {
+		return err
+	}
+	t := s.Training(complete, losses.Independent(network.Spec, network.Target.Criterion(), penalty, widths...))
 	result, err := training.Run(ctx, job, device, t)
 	if err != nil {
 		return err
 	}
-	network.Weights = result.Weights
+	network.Weights = result.Weights.Part(losses.NetworkScope)
 	baseline, err := supervised.Baseline(ctx, complete.Task(0))
 	if err != nil {
 		return err
@@ -96,14 +143,21 @@ func (s *trainIndependent) learn(ctx context.Context, job *pipeline.Job, device 
 	if err != nil {
 		return err
 	}
-	var left []artifact.NuisanceDependence
-	for _, v := range nuisances {
-		measured, err := measureDependence(ctx, job, len(rows), own, v.rows(rows))
-		if err != nil {
+	left := make([]artifact.NuisanceDependence, len(nuisances))
+	for i, v := range nuisances {
+		left[i] = artifact.NuisanceDependence{Against: v.name, Part: part, Probed: notProbed}
+		if left[i].Dependence, err = measureDependence(ctx, job, len(rows), own, v.measured(rows)); err != nil {
 			return err
 		}
-		left = append(left, artifact.NuisanceDependence{Against: v.name, Part: part, Dependence: measured})
-		job.Summarize(evaluation.Summary("against", v.name, "rstar", measured.RStar)...)
+		printed := []any{"against", v.name, "rstar", left[i].RStar}
+		if s.formulas != nil {
+			y, values := v.trait(rows)
+			if left[i].Probed, err = measureProbe(ctx, device, own, seq.Pick(e.Groups, rows), y, values); err != nil {
+				return err
+			}
+			printed = append(printed, artifact.Fields(left[i].Probed)...)
+		}
+		job.Summarize(evaluation.Summary(printed...)...)
 	}
 	return errors.Join(network.Write(job), evaluation.Write(job), e.Memorized(t).Write(job), artifact.NuisanceDependenceFile.Write(job, left...))
 }

@@ -15,21 +15,39 @@ import (
 	"github.com/dcid/dcid/trainer"
 )
 
-// A nuisance is one variable that the features should be independent of.
+// A nuisance is a column, or another network's layers, that a network should be independent of.
 type nuisance struct {
-	name  string
-	width int
-	// values has a row for each image, with NaN for what is missing.
+	name string
+	// widths has the number of values in each part, which has a penalty of its own. Only a network has several.
+	widths []int
+	// values has a row of the given width for each image, with NaN for what is missing.
+	width  int
 	values []float32
 }
 
 func (v nuisance) row(row int) []float32 { return v.values[row*v.width:][:v.width] }
 
-func (v nuisance) rows(rows []int) (values []float32) {
+// measured has the rows' values in the last part.
+func (v nuisance) measured(rows []int) (values []float32) {
 	for _, row := range rows {
-		values = append(values, v.row(row)...)
+		values = append(values, v.row(row)[v.width-v.widths[len(v.widths)-1]:]...)
 	}
 	return values
+}
+
+// trait is a column's nuisance as a number, or as the class whose centred indicator is positive.
+func (v nuisance) trait(rows []int) (y artifact.Scale, values []float64) {
+	if y.SD = 1; v.width > 1 {
+		y.Classes = make([]string, v.width)
+	}
+	for _, row := range rows {
+		value := float64(v.row(row)[0])
+		if y.HasClasses() {
+			value = float64(slices.Index(v.row(row), slices.Max(v.row(row))))
+		}
+		values = append(values, value)
+	}
+	return y, values
 }
 
 func (s *trainIndependent) readNuisances(ctx context.Context, job *pipeline.Job, device *trainer.Device, e *training.Examples) ([]nuisance, error) {
@@ -38,8 +56,18 @@ func (s *trainIndependent) readNuisances(ctx context.Context, job *pipeline.Job,
 		if err != nil {
 			return nil, err
 		}
-		values, err := training.LayerValues(ctx, device, &other.Network, s.tap(), e.ImageSet, seq.UpTo(e.Len()), job.Progress(int64(e.Len()), "images"))
-		return []nuisance{{"network", len(values) / e.Len(), values}}, err
+		v := nuisance{name: "network", widths: s.frozenWidths}
+		for _, width := range v.widths {
+			v.width += width
+		}
+		v.values = make([]float32, 0, e.Len()*v.width)
+		progress := job.Progress(int64(e.Len()), "images")
+		err = device.ExtractSeveral(ctx, &other.Network, s.frozenTaps, e.ImageSet, seq.UpTo(e.Len()), func(values []float32) error {
+			v.values = append(v.values, values...)
+			progress.Add(int64(len(values) / v.width))
+			return nil
+		})
+		return []nuisance{v}, err
 	}
 	against := artifact.Table{Input: &s.Against}
 	if s.formulas == nil {
@@ -82,7 +110,7 @@ func nuisanceOf(name string, t *table.Table, e *training.Examples) (nuisance, er
 	if widest == 0 {
 		return nuisance{}, pipeline.Errorf("against", "%s does not vary over the training rows, so there is nothing to be independent of", name)
 	}
-	v := nuisance{name, len(columns), make([]float32, e.Len()*len(columns))}
+	v := nuisance{name, []int{len(columns)}, len(columns), make([]float32, e.Len()*len(columns))}
 	for k, c := range columns {
 		for row, value := range c.Numbers() {
 			v.row(row)[k] = float32((value - means[k]) / widest)
@@ -112,7 +140,7 @@ func withNuisances(job *pipeline.Job, e *training.Examples, nuisances []nuisance
 	}
 	artifact.WarnLeftOut(job, seq.Pick(e.IDs, left), "no value of what the features should be independent of")
 	for _, v := range nuisances {
-		complete.Data, widths = complete.Data.With(v.values), append(widths, v.width)
+		complete.Data, widths = complete.Data.With(v.values), append(widths, v.widths...)
 	}
 	return complete, widths, checkPenalizable(complete, "against")
 }

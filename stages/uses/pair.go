@@ -14,8 +14,8 @@ import (
 
 // TrainPair is the kind train_pair.
 var TrainPair = pipeline.Kind{
-	Name: "train_pair", Version: 2, Settings: &trainPair{},
-	Help: "Trains two networks on one trait, in alternating blocks, with a penalty on the distance correlation between their features. " +
+	Name: "train_pair", Version: 3, Settings: &trainPair{},
+	Help: "Trains two networks on one trait, in alternating blocks, with a penalty on the distance correlation between their layers. " +
 		"A pick stage gives either one to later stages.",
 	Makes:   []string{artifact.SortNetworkPair},
 	Exports: []string{artifact.HistoryFile.Name, artifact.FitFile.Name, artifact.PredictionsFile.Name, artifact.DependenceFile, "*." + artifact.NetworkExport}, Heavy: true,
@@ -28,7 +28,9 @@ type trainPair struct {
 }
 
 func (s *trainPair) Check(c *pipeline.Check) error {
-	return s.checkLayer(c, &s.Options)
+	s.settle()
+	_, err := s.checkLayer(c, &s.Options)
+	return err
 }
 
 func (*trainPair) Export(ctx context.Context, a *pipeline.Artifact, dir string) (err error) {
@@ -49,7 +51,11 @@ func (s *trainPair) learn(ctx context.Context, job *pipeline.Job, device *traine
 		return err
 	}
 	network := s.NewNetwork(e)
-	t := s.Training(e, losses.Pair(network.Spec, network.Target.Criterion(), s.penalty()))
+	penalty, err := s.apart(pairWeight, network.Spec)
+	if err != nil {
+		return err
+	}
+	t := s.Training(e, losses.Pair(network.Spec, network.Target.Criterion(), penalty))
 	t.Blocks = losses.PairBlocks
 	result, err := training.Run(ctx, job, device, t)
 	if err != nil {

@@ -23,6 +23,15 @@ const (
 // is finite also where rows coincide.
 func DistanceCorrelation(x, y *nn.Node, c Centring) *nn.Node { return nn.Inner(c.unit(x), c.unit(y)) }
 
+// Partial is R* of x and y, once the part along z is taken from both. It nears 0 where z accounts for all of either.
+func Partial(x, y, z *nn.Node) *nn.Node {
+	const floor = 1e-3
+	a, b, c := UCentred.unit(x), UCentred.unit(y), UCentred.unit(z)
+	xz, yz := nn.Inner(a, c), nn.Inner(b, c)
+	left := func(r *nn.Node) *nn.Node { return graph.AddScalar(graph.OneMinus(graph.Square(r)), floor) }
+	return graph.Mul(graph.Sub(nn.Inner(a, b), graph.Mul(xz, yz)), graph.Rsqrt(graph.Mul(left(xz), left(yz))))
+}
+
 // SemiPartial is R* of x and y, once the part along z is taken from x. Its gradient treats the denominator as a constant.
 func SemiPartial(x, y, z *nn.Node) *nn.Node {
 	a, c := distances(x), UCentred.unit(z)

@@ -19,10 +19,12 @@ type Disentangler struct {
 	Spec arch.Spec
 	// Classes has each attribute's number of classes, or 0 for a number.
 	Classes []int
-	// Penalty is between the residual and each attribute. Its Tap is not used.
+	// Penalty is between the residual and each attribute. Its Taps are not used.
 	Penalty Penalty
 	// Drawing is the weight of the reconstruction's mean squared error.
 	Drawing float64
+	// Editing is the weight of the encoder's errors on edited images, in the attributes that were asked for.
+	Editing float64
 }
 
 // An encoding is what the encoder reads from a batch.
@@ -36,10 +38,16 @@ func (m Disentangler) encode(s nn.Scope, x *nn.Node) (e encoding) {
 	s = s.In("encoder")
 	features := m.Spec.Encode(s, x)
 	e.residual = s.In("residual").Standardize(s.In("residual").Linear(features, m.Spec.Outputs))
-	for i, classes := range m.Classes {
-		e.outputs = append(e.outputs, s.In(fmt.Sprint("attribute", i+1)).Linear(features, max(1, classes)))
-	}
+	e.outputs = m.heads(s, features)
 	return e
+}
+
+// heads gives each attribute's value or logits.
+func (m Disentangler) heads(s nn.Scope, features *nn.Node) (outputs []*nn.Node) {
+	for i, classes := range m.Classes {
+		outputs = append(outputs, s.In(fmt.Sprint("attribute", i+1)).Linear(features, max(1, classes)))
+	}
+	return outputs
 }
 
 // attributes gives each attribute's code: its label where there is one, and else
@@ -60,21 +68,67 @@ func (m Disentangler) generate(s nn.Scope, residual *nn.Node, attributes []*nn.N
 	return m.Spec.Generate(s.In("generator"), graph.Concatenate(append([]*nn.Node{residual}, attributes...), 1))
 }
 
-// Loss is the reconstruction error, the errors on the row's labels, and the penalties.
+// Loss is the reconstruction error, the errors on the row's labels, the penalties, and the errors of edits.
 func (m Disentangler) Loss(s nn.Scope, x, values *nn.Node) *nn.Node {
 	e := m.encode(s, x)
 	codes := m.attributes(e, values)
 	loss := graph.MulScalar(SquaredError(nn.Flatten(m.generate(s, e.residual, codes)), nn.Flatten(x)), m.Drawing)
+	residual := m.Penalty.seen(s, e.residual)
+	for i, code := range codes {
+		loss = graph.Add(loss, m.labelError(i, e.outputs[i], values))
+		loss = graph.Add(loss, m.Penalty.between(residual, code, nil))
+	}
+	if m.Editing > 0 {
+		loss = graph.Add(loss, graph.MulScalar(m.editError(s, e.residual, codes), m.Editing))
+	}
+	return loss
+}
+
+// labelError is each row's error in one attribute, or 0 if it has no label.
+func (m Disentangler) labelError(attribute int, outputs, values *nn.Node) *nn.Node {
+	criterion := SquaredError
+	if m.Classes[attribute] > 0 {
+		criterion = CrossEntropy
+	}
+	label, labelled := nn.Columns(values, 2*attribute, 2*attribute+1), nn.Columns(values, 2*attribute+1, 2*attribute+2)
+	return graph.Mul(criterion(outputs, label), graph.Reshape(labelled, -1))
+}
+
+// editError draws a quarter of the batch with other rows' attributes, and is the encoder's mean error in reading
+// those back. Only the generator learns from it: it learns to follow its attributes, whatever the residual suggests.
+func (m Disentangler) editError(s nn.Scope, residual *nn.Node, codes []*nn.Node) *nn.Node {
+	n := nn.BatchSize(residual)
+	from := func(first int, x *nn.Node) *nn.Node {
+		return graph.Slice(graph.Concatenate([]*nn.Node{x, x}, 0), graph.AxisRange(first, first+(n+3)/4))
+	}
+	var asked []*nn.Node
+	for i, code := range codes {
+		asked = append(asked, from(1+i%max(1, n-1), code))
+	}
+	read := m.encode(s.Fixed(), m.generate(s.Again(), graph.StopGradient(from(0, residual)), asked)).outputs
+	sum := graph.ScalarZero(s.Graph(), residual.DType())
 	for i, classes := range m.Classes {
 		criterion := SquaredError
 		if classes > 0 {
-			criterion = CrossEntropy
+			criterion = softCrossEntropy
 		}
-		label, labelled := nn.Columns(values, 2*i, 2*i+1), graph.Reshape(nn.Columns(values, 2*i+1, 2*i+2), -1)
-		loss = graph.Add(loss, graph.Mul(criterion(e.outputs[i], label), labelled))
-		loss = graph.Add(loss, m.Penalty.between(e.residual, codes[i]))
+		sum = graph.Add(sum, graph.ReduceAllMean(criterion(read[i], asked[i])))
+	}
+	return sum
+}
+
+// JudgeLoss trains a network of the encoder's architecture on the labels alone.
+func (m Disentangler) JudgeLoss(s nn.Scope, x, values *nn.Node) (loss *nn.Node) {
+	loss = graph.ScalarZero(s.Graph(), x.DType())
+	for i, outputs := range m.heads(s, m.Spec.Encode(s, x)) {
+		loss = graph.Add(loss, m.labelError(i, outputs, values))
 	}
 	return loss
+}
+
+// Judge gives that network's value or logits for one attribute.
+func (m Disentangler) Judge(attribute int) nn.Function {
+	return func(s nn.Scope, x, _ *nn.Node) *nn.Node { return m.heads(s, m.Spec.Encode(s, x))[attribute] }
 }
 
 // Residual gives the residual code.

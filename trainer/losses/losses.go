@@ -21,7 +21,12 @@ func SquaredError(outputs, targets *nn.Node) *nn.Node {
 
 // CrossEntropy takes a logit for each class, and one target: the class's number, from 0.
 func CrossEntropy(logits, class *nn.Node) *nn.Node {
-	return graph.Neg(graph.ReduceSum(graph.Mul(graph.LogSoftmax(logits), nn.OneHot(class, nn.Channels(logits))), 1))
+	return softCrossEntropy(logits, nn.OneHot(class, nn.Channels(logits)))
+}
+
+// softCrossEntropy takes a probability for each class as its target.
+func softCrossEntropy(logits, probabilities *nn.Node) *nn.Node {
+	return graph.Neg(graph.ReduceSum(graph.Mul(graph.LogSoftmax(logits), probabilities), 1))
 }
 
 // Supervised is the loss of a network whose targets are the values.

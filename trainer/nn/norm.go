@@ -98,3 +98,12 @@ func (s Scope) normWith(x, gain, bias *Node, act Activation) *Node {
 func (s Scope) track(name string, running, batch *Node) {
 	s.running.nodes[s.prefix+name] = graph.Add(running, graph.Mul(s.momentum, graph.Sub(batch, running)))
 }
+
+// Tracked is the running mean of a statistic of each training batch, this one included. It has no gradient.
+func (s Scope) Tracked(name string, batch *Node) *Node {
+	running := s.tensor(s.running, name, Constant(0), batch.Shape().Dimensions)
+	if s.Training() {
+		s.track(name, running, graph.StopGradient(batch))
+	}
+	return s.running.nodes[s.prefix+name]
+}

@@ -47,6 +47,8 @@ type binding struct {
 	layers    []NamedLayer
 	// known, if set, makes each tensor from its values.
 	known func(values []float32, dims ...int) *Node
+	// fixed keeps every gradient from the weights.
+	fixed bool
 }
 
 type boundVector struct {
@@ -87,6 +89,21 @@ func (s Scope) ForTraining(momentum *Node, products dtypes.DType) Scope {
 // Multiplying makes layers multiply in the given type.
 func (s Scope) Multiplying(products dtypes.DType) Scope {
 	s.products = products
+	return s
+}
+
+// Again is the scope of a further pass through the same weights, with named layers of its own.
+// Its batch norm uses the running statistics, and leaves them as they are.
+func (s Scope) Again() Scope {
+	s.binding = new(*s.binding)
+	s.momentum, s.layers = nil, nil
+	return s
+}
+
+// Fixed is [Scope.Again] for a pass from which the weights do not learn.
+func (s Scope) Fixed() Scope {
+	s = s.Again()
+	s.fixed = true
 	return s
 }
 
@@ -156,9 +173,17 @@ func (s Scope) Weight(name string, draw Initializer, dims ...int) *Node {
 
 func (s Scope) tensor(v boundVector, name string, draw Initializer, dims []int) *Node {
 	name = s.prefix + name
-	if node, ok := v.nodes[name]; ok {
-		return node
+	if v.nodes[name] == nil {
+		s.bind(v, name, draw, dims)
 	}
+	if s.fixed {
+		return graph.StopGradient(v.nodes[name])
+	}
+	return v.nodes[name]
+}
+
+// bind makes the node of the tensor with a full name.
+func (s Scope) bind(v boundVector, name string, draw Initializer, dims []int) {
 	switch i := v.find(name); {
 	case i < 0 && s.declaring:
 		if first := s.tuning.first(name, dims); first != nil && s.random != nil {
@@ -176,7 +201,6 @@ func (s Scope) tensor(v boundVector, name string, draw Initializer, dims []int) 
 		t := v.Tensors[i]
 		v.nodes[name] = graph.Reshape(graph.Slice(v.flat, graph.AxisRange(t.Offset, t.Offset+t.Size())), dims...)
 	}
-	return v.nodes[name]
 }
 
 // Trained lists the trainable tensors whose names have the prefix, in their vector's order.

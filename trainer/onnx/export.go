@@ -32,13 +32,20 @@ func (f *File) Exported() bool { return f.model.ProducerName == producer }
 // Export encodes a network as an ONNX model with the given metadata. Its input is a batch of images as networks
 // see them, with the channels first. Its outputs are the layers features and output.
 func Export(n *arch.Network, metadata map[string]string) ([]byte, error) {
+	return ExportFunction(n, n.Spec.Forward, metadata)
+}
+
+// ExportFunction is [Export] for a model that is built around the network's architecture, and has its weights.
+func ExportFunction(n *arch.Network, forward func(s nn.Scope, x *nn.Node) (features, outputs *nn.Node), metadata map[string]string) ([]byte, error) {
 	if err := n.Spec.Check(); err != nil {
 		return nil, err
 	}
 	rank := len(n.Spec.Input) + 1
 	dims := seq.Pick(append([]int{recordedBatch}, n.Spec.Input...), channelsFirst(rank))
+	var results []*protos.ValueInfoProto
 	recording, err := trace.Record(dims, func(x *nn.Node, known trace.Known) []*nn.Node {
-		features, outputs := n.Spec.Forward(nn.BindValues(x.Graph(), &n.Weights, known), graph.TransposeAllAxes(x, channelsLast(rank)...))
+		features, outputs := forward(nn.BindValues(x.Graph(), &n.Weights, known), graph.TransposeAllAxes(x, channelsLast(rank)...))
+		results = []*protos.ValueInfoProto{floatValue(arch.FeaturesLayer, anyBatch, nn.Channels(features)), floatValue(arch.OutputLayer, anyBatch, nn.Channels(outputs))}
 		return []*nn.Node{features, outputs}
 	})
 	if err != nil {
@@ -46,7 +53,7 @@ func Export(n *arch.Network, metadata map[string]string) ([]byte, error) {
 	}
 	w := &writer{Recording: recording, names: make([]string, len(recording.Program)), graph: &protos.GraphProto{
 		Name: n.Spec.Model, Input: []*protos.ValueInfoProto{floatValue(inputName, append([]int{anyBatch}, dims[1:]...)...)},
-		Output: []*protos.ValueInfoProto{floatValue(arch.FeaturesLayer, anyBatch, n.Spec.Features), floatValue(arch.OutputLayer, anyBatch, n.Spec.Outputs)},
+		Output: results,
 	}}
 	for i, op := range recording.Results {
 		w.add("Identity", []string{w.name(op)})
