@@ -39,6 +39,19 @@ func wrongCall(format string, args ...any) error {
 	return &statusError{statusWrongCall, fmt.Errorf(format, args...)}
 }
 
+// taking checks the number of a verb's arguments, and shows how to call it.
+func taking(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing; the call is `dcid %s`", cmd.Use)
+		case len(args) > most:
+			return fmt.Errorf("%q is one argument too many; the call is `dcid %s`", args[most], cmd.Use)
+		}
+		return nil
+	}
+}
+
 // Main runs the command in [os.Args] with these kinds of stage, and returns the
 // exit status. It takes over the process: it handles interrupts, and calls
 // [analysis.UseFastBLAS]. It panics if two kinds have one name.

@@ -22,7 +22,7 @@ func initCommand() *cobra.Command {
 		Long: "Write a commented manifest to start from. Given a folder of scans or pictures and a table, it fills in the pattern and the columns.\n\n" +
 			"TEMPLATE is one of: " + strings.Join(starter.Templates, ", ") + ". The default is scans if files are given, and else scenes.",
 		Example:   "  dcid init --scans t1 --table participants.csv --trait Age --trait GM",
-		Args:      cobra.MaximumNArgs(1),
+		Args:      taking(0, 1),
 		ValidArgs: starter.Templates,
 		RunE: func(_ *cobra.Command, args []string) error {
 			request.Template, request.Dir = strings.Join(args, ""), filepath.Dir(out)

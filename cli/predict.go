@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,7 +38,7 @@ func predictCommand(kinds []pipeline.Kind) *cobra.Command {
 		Short:   "Give Ẑ, ψ1, ψ2 and both traits for new scans, pictures or arrays",
 		Long:    "Give Ẑ, ψ1, ψ2 and both traits for new scans, pictures or arrays.\n\nMODEL is the model.dcid that a study writes when it exports its surrogate stage, which pools its folds, or its shared stage.\nWith --table, it scores the cohort as the study was scored, and writes a report.\nIf the study had several modalities, give each subject's files in a row, in the study's order.",
 		Example: "  dcid predict results/study/psi/model.dcid new/*.nii.gz --out new.parquet\n  dcid predict results/study/psi/model.dcid new/*.nii.gz --table participants.csv",
-		Args:    cobra.MinimumNArgs(2),
+		Args:    taking(2, math.MaxInt),
 		RunE:    func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0], args[1:]) },
 	}
 	flags := cmd.Flags()

@@ -35,7 +35,7 @@ func runsCommand() *cobra.Command {
 			"An export folder shows its latest run, and keeps the earlier ones until you remove them.\n" +
 			"FOLDER is an export folder, or a manifest's name or file. The default is all in " + resultsFolder + ".",
 		Example: "  dcid runs\n  dcid runs results/study --restore 2\n  dcid runs study --remove 1,3",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    taking(0, 1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), strings.Join(args, "")) },
 	}
 	flags := cmd.Flags()

@@ -14,7 +14,7 @@ func stagesCommand(kinds []pipeline.Kind) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stages [KIND]",
 		Short: "List the kinds of stage, or describe one's settings",
-		Args:  cobra.MaximumNArgs(1),
+		Args:  taking(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			switch {
 			case markdown:

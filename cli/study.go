@@ -31,7 +31,7 @@ func (s *study) addFlags(cmd *cobra.Command) {
 	addCacheFlag(cmd, &s.cache)
 	cmd.Flags().StringArrayVar(&s.sets, "set", nil, "override a parameter, an axis or a setting: `name=value` or stage.setting=value")
 	cmd.Flags().StringSliceVar(&s.only, "only", nil, "take only these `stages` and what they need")
-	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), completeManifest
+	cmd.Args, cmd.ValidArgsFunction = taking(1, 1), completeManifest
 	complete(cmd, "set", s.completeSet)
 	complete(cmd, "only", completeStage)
 }

@@ -16,7 +16,7 @@ const (
 	wholeRows, firstRows, stepRows = 20, 6, 50
 	// briefRows is the most that a step which is not exported prints.
 	briefRows = 10
-	// longText is the most bytes of a text that may stand in row after row.
+	// longText is the most bytes of a text that stands in a table.
 	longText = 48
 )
 
@@ -89,13 +89,13 @@ func extent(rows [][]any, column int) string {
 	return strings.Join(slices.Compact(texts), " or ")
 }
 
-// summaryTable puts the long texts of several rows in notes below them, each once.
+// summaryTable puts long texts in notes below the rows, each once.
 func summaryTable(w io.Writer, title string, summary pipeline.Summary, axes int) {
 	rows, notes := [][]string{summary.Columns}, []string{}
 	for _, values := range summary.Rows {
 		row := make([]string, len(values))
 		for i, value := range values {
-			if row[i] = Cell(value, i < axes); len(row[i]) <= longText || len(summary.Rows) == 1 {
+			if row[i] = Cell(value, i < axes); len(row[i]) <= longText {
 				continue
 			}
 			if !slices.Contains(notes, row[i]) {
