@@ -61,7 +61,10 @@ func (fr *frame) resultChain(groups int) *chain {
 // large that they are best written without being read into the cache first.
 func (fr *frame) outgrowsCache() bool {
 	const largestCached = 32 << 20
-	if fr.lead == nil || fr.lead.bytes() < largestCached {
+	if fr.lead == nil {
+		return 4*fr.size >= largestCached
+	}
+	if fr.lead.bytes() < largestCached {
 		return false
 	}
 	result := fr.lead.conv.y
