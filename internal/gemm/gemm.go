@@ -1,5 +1,5 @@
-// Package gemm gives gonum a float64 matrix product that is about ten times as
-// fast as its own, on processors with AVX2. Its sums are in an order that
+// Package gemm gives gonum a float64 matrix product that is many times as
+// fast as its own, on processors with AVX2 or AVX-512. Its sums are in an order that
 // depends on the shapes alone.
 package gemm
 
@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// A patch of the result stays in registers.
-	patchRows, patchColumns = 6, 8
+	// A patch of the result stays in AVX-512's registers, and a quarter of it in those of AVX2.
+	patchRows, patchColumns = 12, 16
 	// A block of the result is one goroutine's. Its two factors, so deep, stay in the L2 cache.
-	blockRows, blockColumns, blockDepth = 32 * patchRows, 32 * patchColumns, 192
+	blockRows, blockColumns, blockDepth = 16 * patchRows, 16 * patchColumns, 192
 	// smallest is the least extent of a product that is worth packing its factors for.
 	smallest = 8
 )
@@ -106,9 +106,15 @@ func (f factor) pack(panels []float64, width, first, lines, from, depth int) {
 		return
 	}
 	for line := range lines {
-		panel := panels[line/width*width*depth+line%width:]
-		for k, value := range f.values[(first+line)*f.stride+from:][:depth] {
-			panel[k*width] = value
+		panel, values, done := panels[line/width*width*depth+line%width:], f.values[(first+line)*f.stride+from:], 0
+		if line|3 < lines && depth >= 4 {
+			if done = depth &^ 3; line%4 == 0 {
+				_ = values[3*f.stride+done-1]
+				packFour(&panel[0], &values[0], width, f.stride, depth/4)
+			}
+		}
+		for k := done; k < depth; k++ {
+			panel[k*width] = values[k]
 		}
 	}
 }

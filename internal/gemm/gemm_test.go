@@ -43,11 +43,16 @@ func TestAgreesWithGonum(t *testing.T) {
 		if beta == 0 {
 			want[0] = math.NaN()
 		}
-		got := slices.Clone(want)
+		got, narrow := slices.Clone(want), slices.Clone(want)
 		gonum.Implementation{}.Dgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, want, ldc)
 		BLAS{}.Dgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, got, ldc)
 		if !floats.EqualApprox(got, want, 1e-11) {
 			t.Fatalf("the products differ by %g", floats.Distance(got, want, math.Inf(1)))
+		}
+		defer func(was bool) { wide = was }(wide)
+		wide = false
+		if (BLAS{}).Dgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, narrow, ldc); !slices.Equal(narrow, got) {
+			t.Fatal("the product depends on the vectors' width")
 		}
 	})
 }
@@ -76,5 +81,17 @@ func TestSymmetricProductAgreesWithGonum(t *testing.T) {
 	gonum.Implementation{}.Dsymv(blas.Lower, n, 0.5, a, lda, x, incX, 0, want, incY)
 	if !floats.EqualApprox(got, want, 1e-12) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestRankUpdateAgreesWithGonum(t *testing.T) {
+	const n, k, stride = 2*blockRows + 5, 11, 2*blockRows + 9
+	random := rand.New(rand.NewPCG(1, 3))
+	a, b, got := normals(random, n*stride), normals(random, n*k), normals(random, n*stride)
+	want := slices.Clone(got)
+	BLAS{}.Dsyr2k(blas.Lower, blas.NoTrans, n, k, -0.5, a, stride, b, k, 1, got, stride)
+	gonum.Implementation{}.Dsyr2k(blas.Lower, blas.NoTrans, n, k, -0.5, a, stride, b, k, 1, want, stride)
+	if !floats.EqualApprox(got, want, 1e-12) {
+		t.Errorf("the sums differ by %g", floats.Distance(got, want, math.Inf(1)))
 	}
 }
