@@ -71,9 +71,11 @@ func (b *builder) characteristics(columns []string) []string {
 func describeColumn(c table.Column) (rows [][]any) {
 	counts, known := map[string]int{}, 0
 	for row := range c.Len() {
-		if !c.IsNull(row) {
+		if c.IsNull(row) {
+			continue
+		}
+		if known++; c.Kind() == table.KindText || len(counts) < fewNumbers { // Further numbers change nothing.
 			counts[c.String(row)]++
-			known++
 		}
 	}
 	missing := fmt.Sprint(c.Len() - known)

@@ -229,6 +229,22 @@ func (c Column) Take(rows []int) Column {
 	return out
 }
 
+// allocate makes room for the values of the column's kind.
+func (c *Column) allocate(rows int) {
+	switch c.kind {
+	case KindFloat32:
+		c.float32s = make([]float32, rows)
+	case KindFloat64:
+		c.float64s = make([]float64, rows)
+	case KindInt:
+		c.ints = make([]int64, rows)
+	case KindBool:
+		c.bools = make([]bool, rows)
+	default:
+		c.texts = make([]string, rows)
+	}
+}
+
 // slice is the rows from first up to end. It shares the storage.
 func (c Column) slice(first, end int) Column {
 	c.texts, c.float64s, c.float32s = part(c.texts, first, end), part(c.float64s, first, end), part(c.float32s, first, end)

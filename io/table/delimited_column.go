@@ -55,17 +55,9 @@ func (c *textColumn) form(compact bool) form {
 
 func (c *textColumn) allocate(rows int, compact bool) {
 	c.filling = new(c.form(compact))
-	switch c.kind, c.standsFor = c.filling.kind, c.filling.standsFor; c.kind {
-	case KindFloat32:
-		c.float32s = make([]float32, rows)
-	case KindFloat64:
-		c.float64s = make([]float64, rows)
-	case KindInt:
-		c.ints, c.nulls = make([]int64, rows), make([]bool, rows)
-	case KindBool:
-		c.bools, c.nulls = make([]bool, rows), make([]bool, rows)
-	default:
-		c.texts, c.nulls = make([]string, rows), make([]bool, rows)
+	c.kind, c.standsFor = c.filling.kind, c.filling.standsFor
+	if c.Column.allocate(rows); c.kind != KindFloat32 && c.kind != KindFloat64 {
+		c.nulls = make([]bool, rows) // now, since blocks are filled side by side
 	}
 }
 

@@ -9,53 +9,64 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/dcid/dcid/internal/seq"
 )
 
 // Matrix copies the named columns into a rows × columns matrix. With no names
 // it takes every column but [ID]. A missing or infinite value is an error.
 func (t *Table) Matrix(names ...string) (*mat.Dense, error) {
+	return t.MatrixOf(seq.UpTo(t.Len()), names...)
+}
+
+// MatrixOf is [Table.Matrix] for some rows.
+func (t *Table) MatrixOf(rows []int, names ...string) (*mat.Dense, error) {
 	if len(names) == 0 {
 		names = t.Without(ID).Names()
 	}
-	if len(names) == 0 || t.Len() == 0 {
+	if len(names) == 0 || len(rows) == 0 {
 		return nil, errors.New("the table holds no values")
 	}
-	const panelWidth = 16 // columns that are copied together, so that a write fills whole cache lines
-	m, panel := mat.NewDense(t.Len(), len(names), nil), make([]float64, t.Len()*min(panelWidth, len(names)))
-	for first := 0; first < len(names); first += panelWidth {
-		rows, width := t.Len(), min(panelWidth, len(names)-first)
-		for j, name := range names[first:][:width] {
-			if err := t.copyFinite(panel[j*rows:][:rows], name); err != nil {
+	columns := make([]Column, len(names))
+	for j, name := range names {
+		if columns[j], _ = t.Column(name); columns[j].kind != KindFloat32 {
+			values, err := t.Floats(name)
+			if err != nil {
 				return nil, err
 			}
+			columns[j] = Float64(name, values)
 		}
-		for row := range rows {
-			out := m.RawRowView(row)[first:][:width]
-			for j := range out {
-				out[j] = panel[j*rows+row]
+	}
+	const tile = 128 // rows that are filled while their memory is in the cache
+	m, finite := mat.NewDense(len(rows), len(names), nil), true
+	for first := 0; first < len(rows); first += tile {
+		some, out := rows[first:min(first+tile, len(rows))], m.RawMatrix().Data[first*len(names):]
+		for j := range columns {
+			if c := &columns[j]; c.kind == KindFloat32 {
+				finite = gather(out[j:], len(names), c.float32s, some) && finite
+			} else {
+				finite = gather(out[j:], len(names), c.float64s, some) && finite
 			}
+		}
+	}
+	for j := 0; !finite; j++ {
+		if i := slices.IndexFunc(mat.Col(nil, j, m), func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }); i >= 0 {
+			return nil, fmt.Errorf("column %q, %s: the value is missing, NaN or infinite; correct it or leave the row out", names[j], t.DescribeRow(rows[i]))
 		}
 	}
 	return m, nil
 }
 
-// copyFinite copies a column's numbers, and refuses one that is missing or infinite.
-func (t *Table) copyFinite(dst []float64, name string) error {
-	if c, _ := t.Column(name); c.kind == KindFloat32 {
-		for row, v := range c.float32s {
-			dst[row] = float64(v)
+// gather copies the values of some rows a stride apart, and reports whether all are finite.
+func gather[T float32 | float64](dst []float64, stride int, values []T, rows []int) bool {
+	finite := true
+	for i, row := range rows {
+		v := float64(values[row])
+		if dst[i*stride] = v; !(math.Abs(v) <= math.MaxFloat64) {
+			finite = false
 		}
-	} else {
-		values, err := t.Floats(name)
-		if err != nil {
-			return err
-		}
-		copy(dst, values)
 	}
-	if row := slices.IndexFunc(dst, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }); row >= 0 {
-		return fmt.Errorf("column %q, %s: the value is missing, NaN or infinite; correct it or leave the row out", name, t.DescribeRow(row))
-	}
-	return nil
+	return finite
 }
 
 // FromMatrix makes a table of the ids and one float64 column for each of m's,

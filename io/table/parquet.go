@@ -27,7 +27,7 @@ func ReadParquetHeader(path string) (*Table, error) { return readParquet(path, n
 
 func readParquet(path string, names []string, headerOnly bool) (*Table, error) {
 	return readPath(path, func(f *os.File) (*Table, error) {
-		frame, err := openParquet(f)
+		frame, pq, err := openParquet(f)
 		if err != nil {
 			return nil, err
 		}
@@ -36,16 +36,24 @@ func readParquet(path string, names []string, headerOnly bool) (*Table, error) {
 			return nil, err
 		}
 		columns, sweeper := make([]Column, len(fields)), newSweeper(frame.rows, len(fields))
-		err = eachInParallel(len(fields), func(i int) (err error) {
-			var chunks []arrow.Array
-			if !headerOnly {
-				chunks, err = frame.chunks(fields[i])
+		err = eachInParallel(len(fields), func(i int) error {
+			field, own := frame.fields[fields[i]], false
+			if headerOnly {
+				columns[i] = fromChunks(field, nil)
+				return nil
 			}
-			if columns[i] = fromChunks(frame.fields[fields[i]], chunks); !headerOnly && isLarge(frame.rows, len(fields)) {
+			if columns[i], own = readOwnPages(f, pq, fields[i], field); !own {
+				chunks, err := frame.chunks(fields[i])
+				if err != nil {
+					return err
+				}
+				columns[i] = fromChunks(field, chunks)
+			}
+			if isLarge(frame.rows, len(fields)) {
 				columns[i] = columns[i].compacted()
 				sweeper.next()
 			}
-			return err
+			return nil
 		})
 		if err != nil {
 			return nil, err
@@ -54,14 +62,14 @@ func readParquet(path string, names []string, headerOnly bool) (*Table, error) {
 	})
 }
 
-func openParquet(f *os.File) (dataFrame, error) {
+func openParquet(f *os.File) (dataFrame, *file.Reader, error) {
 	pq, err := file.NewParquetReader(f)
 	if err != nil {
-		return dataFrame{}, fmt.Errorf("not a whole Parquet file: %w", err)
+		return dataFrame{}, nil, fmt.Errorf("not a whole Parquet file: %w", err)
 	}
 	r, err := pqarrow.NewFileReader(pq, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
 	if err != nil {
-		return dataFrame{}, err
+		return dataFrame{}, nil, err
 	}
 	frame := dataFrame{rows: int(pq.NumRows())}
 	for i := range r.Manifest.Fields {
@@ -77,7 +85,7 @@ func openParquet(f *os.File) (dataFrame, error) {
 		}
 		return chunks, nil
 	}
-	return frame, nil
+	return frame, pq, nil
 }
 
 // describeField is a field with what the library leaves out: that it holds durations or UUIDs.

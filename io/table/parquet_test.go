@@ -90,6 +90,9 @@ func TestParquetOfManyPagesOnAnyCores(t *testing.T) {
 	if !bytes.Equal(files[0], files[1]) {
 		t.Error("the bytes depend on the cores")
 	}
+	got, err := ReadParquet(path)
+	must(t, err)
+	checkSame(t, got, want)
 	var sums [][2]float64
 	must(t, json.Unmarshal(testenv.Answer(t, "pages.json", 0, `
 import sys, pyarrow.parquet as pq

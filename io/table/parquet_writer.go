@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"math/bits"
 	"os"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -21,16 +20,9 @@ import (
 	"github.com/dcid/dcid/internal/parallel"
 )
 
-const (
-	parquetMagic = "PAR1"
-	// pageRows is a multiple of 8, so that a page has whole bytes of a column's bitmap.
-	pageRows = 1 << 15
-)
+const parquetMagic = "PAR1"
 
 var errNoTable = errors.New("no table was written")
-
-// The library's own Snappy gives the same bytes on every processor.
-var snappy, _ = compress.GetCodec(compress.Codecs.Snappy)
 
 // A ParquetWriter streams tables of the same columns into one Parquet file, each as a row
 // group. The same tables give the same bytes. It encodes the pages itself, on several
@@ -151,84 +143,4 @@ func (t *Table) WriteParquet(path string) error {
 		err = w.Close()
 	}
 	return errors.Join(err, f.Close())
-}
-
-type encodedPage struct {
-	data             []byte
-	rows, plainBytes int
-}
-
-// A pageEncoder keeps its memory from one column to the next.
-type pageEncoder struct {
-	scratch
-	plain []byte
-	pages []encodedPage
-}
-
-// encode gives a column's pages, which are valid until the next call. A page says which rows have a value, and then has those values.
-func (e *pageEncoder) encode(column Column) []encodedPage {
-	e.pages = resized(e.pages[:cap(e.pages)], (column.Len()+pageRows-1)/pageRows)
-	for i := range e.pages {
-		c, page := column.slice(i*pageRows, min((i+1)*pageRows, column.Len())).expandedIn(&e.scratch), &e.pages[i]
-		valid, _ := c.validity(&e.scratch)
-		e.plain = c.appendPlain(appendLevels(e.plain[:0], valid, c.Len()), valid)
-		if page.rows, page.plainBytes = c.Len(), len(e.plain); c.isFloat() {
-			page.data, e.plain = e.plain, page.data
-		} else {
-			page.data = snappy.Encode(page.data[:cap(page.data)], e.plain)
-		}
-	}
-	return e.pages
-}
-
-// appendLevels adds the length of the definition levels, and then one run of them: of ones, or of a bitmap.
-func appendLevels(page, valid []byte, rows int) []byte {
-	run := uint64(len(valid))<<1 | 1
-	if valid == nil {
-		run, valid = uint64(rows)<<1, []byte{1}
-	}
-	header := binary.AppendUvarint(nil, run)
-	return append(append(binary.LittleEndian.AppendUint32(page, uint32(len(header)+len(valid))), header...), valid...)
-}
-
-// appendPlain adds the values that are not missing, in Parquet's plain encoding.
-func (c Column) appendPlain(page, valid []byte) []byte {
-	switch c.kind {
-	case KindFloat64:
-		return appendValid(page, c.float64s, valid)
-	case KindFloat32:
-		return appendValid(page, c.float32s, valid)
-	case KindInt:
-		return appendValid(page, c.ints, valid)
-	case KindBool:
-		var present []bool
-		for row, v := range c.bools {
-			if !c.isNull(row) {
-				present = append(present, v)
-			}
-		}
-		return appendBits(page, present, true)
-	}
-	for row, text := range c.texts {
-		if c.nulls == nil || !c.nulls[row] {
-			page = append(binary.LittleEndian.AppendUint32(page, uint32(len(text))), text...)
-		}
-	}
-	return page
-}
-
-func appendValid[T float32 | float64 | int64](page []byte, values []T, valid []byte) []byte {
-	if valid == nil {
-		return append(page, arrow.GetBytes(values)...)
-	}
-	present := make([]T, 0, 512)
-	for i, set := range valid {
-		for ; set != 0; set &= set - 1 {
-			present = append(present, values[8*i+bits.TrailingZeros8(set)])
-		}
-		if len(present) > cap(present)-8 || i == len(valid)-1 {
-			page, present = append(page, arrow.GetBytes(present)...), present[:0]
-		}
-	}
-	return page
 }

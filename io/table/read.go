@@ -110,7 +110,7 @@ func decode(f *os.File, options ReadOptions) (*Table, error) {
 	starts := func(magic string) bool { return bytes.HasPrefix(data, []byte(magic)) }
 	switch {
 	case starts(parquetMagic):
-		frame, err := openParquet(f)
+		frame, _, err := openParquet(f)
 		if err != nil {
 			return nil, err
 		}

@@ -38,10 +38,10 @@ func ReadPaired(sets [2]Features) (*PairedFeatures, error) {
 
 // Matrices copies the features of some rows, of which there must be at least one.
 func (f *PairedFeatures) Matrices(rows []int) (a, b *mat.Dense, err error) {
-	if a, err = f.A.Take(rows).Matrix(); err != nil {
+	if a, err = f.A.MatrixOf(rows); err != nil {
 		return nil, nil, pipeline.Errorf("a", "%w", err)
 	}
-	if b, err = f.B.Take(rows).Matrix(); err != nil {
+	if b, err = f.B.MatrixOf(rows); err != nil {
 		return nil, nil, pipeline.Errorf("b", "%w", err)
 	}
 	return a, b, nil
