@@ -46,7 +46,8 @@ func niftiSpeed(s *session) {
 		{"brain", 40, "float32 .nii.gz, skull-stripped", "2×"},
 		{"whole", 40, "float32 .nii.gz of whole numbers", "2×"},
 		{"int16", 40, "int16 .nii.gz", "2×"},
-		{"oblique", 40, "int16 .nii.gz, oblique and unregistered", ""},
+		{"oblique", 40, "int16 .nii.gz, oblique, which dcid also registers", "2×"},
+		{"oblique", 160, "the same, 160 of them", "2×"},
 		{"plain", 200, "float32 .nii", "4×"},
 	} {
 		folder, count := s.scans(c.kind, c.count), float64(c.count)

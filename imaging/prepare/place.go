@@ -35,18 +35,23 @@ type view struct {
 	fromFirst volume.Affine
 }
 
-// load reads a scan whole, with 0 for what is not finite.
-func (r *Recipe) load(src volume.Source) (*volume.Volume, view, error) {
+// look makes a scan's view. It also gives the scan with 0 for what is not finite, which it holds whole only if there is such.
+func (r *Recipe) look(src volume.Source) (volume.Source, view, error) {
+	v, err := r.newView(src)
+	if err != nil || v.finite == 1 {
+		return src, v, err
+	}
 	scan, err := volume.Load(src)
 	if err != nil {
 		return nil, view{}, err
 	}
 	finite := 1 - float64(volume.ZeroNonFinite(scan.Data))/float64(len(scan.Data))
-	v, err := r.newView(scan.Source())
+	v, err = r.newView(scan.Source())
 	v.finite = finite
-	return scan, v, err
+	return scan.Source(), v, err
 }
 
+// newView counts only the small copy's finite values.
 func (r *Recipe) newView(src volume.Source) (view, error) {
 	step := r.Step
 	if step == 0 { // A model of format 1 has none.
@@ -61,8 +66,8 @@ func (r *Recipe) newView(src volume.Source) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	volume.ZeroNonFinite(shrunk.Data)
-	return view{Scan: newScan(shrunk, step), source: src.Lattice(), finite: 1, fromFirst: volume.Identity()}, nil
+	finite := 1 - float64(volume.ZeroNonFinite(shrunk.Data))/float64(len(shrunk.Data))
+	return view{Scan: newScan(shrunk, step), source: src.Lattice(), finite: finite, fromFirst: volume.Identity()}, nil
 }
 
 // usable reports whether there is anything to register.
@@ -73,7 +78,7 @@ func (r *Recipe) Look(read Reader) (*Subject, error) {
 	s := &Subject{views: make([]view, r.Channels())}
 	for channel := range s.views {
 		err := read(channel, func(src volume.Source) (err error) {
-			_, s.views[channel], err = r.load(src)
+			_, s.views[channel], err = r.look(src)
 			return err
 		})
 		if err != nil {
@@ -119,12 +124,12 @@ func (s *Subject) add(image volume.Image, channels int) {
 // placeChannel adds the view of the subject's next channel, and returns its image.
 func (r *Recipe) placeChannel(s *Subject, src volume.Source, mask *volume.Volume) (volume.Image, error) {
 	first := len(s.views) == 0
-	if first && r.Registration == "" {
+	if first && r.Registration == "" && r.Grid.Shares(src.Lattice()) {
 		if image, ok, err := r.stream(s, src); ok || err != nil {
 			return image, err
 		}
 	}
-	scan, v, err := r.load(src)
+	src, v, err := r.look(src)
 	if err != nil {
 		return volume.Image{}, err
 	}
@@ -140,12 +145,7 @@ func (r *Recipe) placeChannel(s *Subject, src volume.Source, mask *volume.Volume
 	} else if mask != nil {
 		mask = &volume.Volume{Lattice: mask.Moved(v.fromFirst), Data: mask.Data}
 	}
-	var image volume.Image
-	if first && r.Registration == "" {
-		image, err = r.Apply(scan, mask)
-	} else {
-		image, err = r.ApplyAt(scan, mask, pose)
-	}
+	image, err := r.resample(src, mask, pose, !first || r.Registration != "")
 	if v.masked = r.Mask == volume.CommonMask && errors.Is(err, volume.ErrEmptyMask); v.masked {
 		image, err = volume.Image{Values: make([]float32, array.Len(r.Grid.Shape[:])), Pose: pose}, nil
 	}
@@ -153,10 +153,27 @@ func (r *Recipe) placeChannel(s *Subject, src volume.Source, mask *volume.Volume
 	return image, err
 }
 
+// resample puts a finite scan on the grid: in a pose, if that is known.
+func (r *Recipe) resample(src volume.Source, mask *volume.Volume, pose volume.Affine, known bool) (volume.Image, error) {
+	if known && mask == nil {
+		if image, ok, err := r.Stream(src, pose); ok || err != nil {
+			return image, err
+		}
+	}
+	scan, err := volume.Load(src)
+	switch {
+	case err != nil:
+		return volume.Image{}, err
+	case known:
+		return r.ApplyAt(scan, mask, pose)
+	}
+	return r.Apply(scan, mask)
+}
+
 // stream is the quick way for a scan in the common space. Where the image shows as
 // much as the view needs, the view is made from it and the scan is read only once.
 func (r *Recipe) stream(s *Subject, src volume.Source) (volume.Image, bool, error) {
-	image, ok, err := r.Stream(src)
+	image, ok, err := r.Stream(src, volume.Identity())
 	if !ok {
 		return image, false, err
 	}
@@ -165,7 +182,7 @@ func (r *Recipe) stream(s *Subject, src volume.Source) (volume.Image, bool, erro
 		src = (&volume.Volume{Lattice: lattice, Data: image.Values}).Source()
 	}
 	v, err := r.newView(src)
-	v.source = from
+	v.source, v.finite = from, 1
 	s.views = append(s.views, v)
 	return image, true, err
 }

@@ -53,12 +53,12 @@ func (t *Target) cutPatches() (patches []patch) {
 // scan's view count towards Missing only.
 func (t *Target) Compare(s *Scan, pose volume.Affine) Match {
 	const fewestInterior, empty = 8, 0.04
-	sampler, patches := newSampler(s.Volume, t.Lattice.Moved(pose)), t.patches()
+	sampler, patches := volume.NewSampler(s.Volume, t.Lattice.Moved(pose)), t.patches()
 	var all, interior, missing mean
 	var values [blockVoxels]float32
 	for k := range patches {
 		p := &patches[k]
-		outside := sampler.block(&values, p.first)
+		outside := sampler.Block(&values, p.first)
 		absent := outside | s.within(&values, empty)
 		missing.sum, missing.weight = missing.sum+float64(bits.OnesCount64(absent&p.object)), missing.weight+float64(bits.OnesCount64(p.object))
 		if outside != 0 {

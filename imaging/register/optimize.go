@@ -80,13 +80,13 @@ func (t *Target) optimize(s *Scan, pose volume.Affine, tiles *tiling, model Mode
 
 // linearize returns the similarity in a pose, and fills in the equations of the next step.
 func (t *Target) linearize(s *Scan, pose volume.Affine, tiles *tiling, e *normalEquations) float64 {
-	sampler, floor := newSampler(s.level(tiles.level), t.level(tiles.level).Moved(pose)), s.floor(tiles.detrended)
+	sampler, floor := volume.NewSampler(s.level(tiles.level), t.level(tiles.level).Moved(pose)), s.floor(tiles.detrended)
 	var similarity, total float64
 	var values [blockVoxels]float32
 	for k := range tiles.blocks {
 		b := &tiles.blocks[k]
 		total += b.weight
-		inView := 1 - float64(bits.OnesCount64(sampler.block(&values, b.first)))/blockVoxels
+		inView := 1 - float64(bits.OnesCount64(sampler.Block(&values, b.first)))/blockVoxels
 		weight := b.weight * inView * inView * inView
 		if tiles.inner {
 			weight *= s.innerWeight(&values)

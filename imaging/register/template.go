@@ -47,10 +47,10 @@ func (s *Scan) standardized(onto volume.Lattice) []float32 {
 		return out
 	}
 	const brightest = 4 // in contrasts, so that a spike in one scan leaves no mark
-	sampler := newSampler(s.Volume, onto)
+	sampler := volume.NewSampler(s.Volume, onto)
 	var values [blockVoxels]float32
 	for _, first := range blockStarts(onto.Shape, side) {
-		outside := sampler.block(&values, first)
+		outside := sampler.Block(&values, first)
 		for i, x := range values {
 			if at := voxelOf(first, i); outside>>i&1 == 0 && at[0] < onto.Shape[0] && at[1] < onto.Shape[1] && at[2] < onto.Shape[2] {
 				out[(at[2]*onto.Shape[1]+at[1])*onto.Shape[0]+at[0]] = min(max((x-float32(s.Background))/float32(s.Contrast), -brightest), brightest)

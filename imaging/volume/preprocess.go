@@ -85,19 +85,18 @@ func (p *Preprocessing) apply(scan, mask *Volume, place func(masked *Volume) Aff
 	return Image{values, pose}, nil
 }
 
-// Stream gives what [Preprocessing.Apply] gives, sooner and without holding the scan
-// whole. It reports false unless the scan is a finite volume, parallel to the grid
-// and in its space, and needs no mask.
-func (p *Preprocessing) Stream(src Source) (image Image, ok bool, err error) {
-	if from := src.Lattice(); p.Mask != "" || p.Labels || from.IsSlice() || !p.Grid.Shares(from) {
+// Stream gives what [Preprocessing.ApplyAt] gives without a mask, sooner and without holding the
+// scan whole. It reports false unless the scan is a finite volume, and needs no mask.
+func (p *Preprocessing) Stream(src Source, pose Affine) (image Image, ok bool, err error) {
+	if p.Mask != "" || p.Labels || src.Lattice().IsSlice() {
 		return image, false, nil
 	}
-	dst, err := resampleSource(src, p.Grid.Lattice())
-	if err != nil || dst == nil || ZeroNonFinite(dst.Data) > 0 {
+	dst, err := resampleSource(src, p.Grid.Lattice().Moved(pose))
+	if err != nil || ZeroNonFinite(dst.Data) > 0 {
 		return image, false, err
 	}
 	p.Normalize.apply(dst.Data, nil)
-	return Image{dst.Data, Identity()}, true, nil
+	return Image{dst.Data, pose}, true, nil
 }
 
 // applyMask zeroes the scan outside the mask, before any smoothing can carry

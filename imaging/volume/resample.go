@@ -11,24 +11,17 @@ var smoothed = sync.Pool{New: func() any { return new([]float32) }}
 
 // Resample gives a volume's values on another lattice, anti-aliased where that
 // is coarser and interpolated linearly where it is finer. Outside the volume they are 0.
-func Resample(src *Volume, onto Lattice) *Volume {
-	if dst := resampleParallel(src.Lattice, src.planes, onto); dst != nil {
-		return dst
-	}
-	dst := &Volume{onto, make([]float32, onto.Len())}
-	buffer := smoothed.Get().(*[]float32)
-	defer smoothed.Put(buffer)
-	smooth := smoothFor(src, src.indexOf(onto), buffer)
-	dst.fill(smooth.indexOf(onto), smooth.linear)
-	return dst
-}
+func Resample(src *Volume, onto Lattice) *Volume { return resamplePlanes(src.Lattice, src.planes, onto) }
 
-// resampleParallel takes one pass over the source. It returns nil if the lattices are oblique to each other.
-func resampleParallel(from Lattice, planes planeReader, onto Lattice) *Volume {
-	index := from.indexOf(onto)
+// resamplePlanes takes one pass over the source.
+func resamplePlanes(from Lattice, planes planeReader, onto Lattice) *Volume {
+	dst, index := &Volume{onto, make([]float32, onto.Len())}, from.indexOf(onto)
 	along, parallel := parallelAxes(index, onto.Shape)
 	if !parallel {
-		return nil
+		buffer := smoothed.Get().(*[]float32)
+		defer smoothed.Put(buffer)
+		NewSampler(smoothFor(from, planes, index, buffer), onto).fill(dst)
+		return dst
 	}
 	var stride [3]int
 	var taps [3][]tap
@@ -36,7 +29,6 @@ func resampleParallel(from Lattice, planes planeReader, onto Lattice) *Volume {
 		stride[i] = onto.strides()[o]
 		taps[i] = filter(from.Shape[i], onto.Shape[o], index[i][3], index[i][o], math.Abs(index[i][o]))
 	}
-	dst := &Volume{onto, make([]float32, onto.Len())}
 	separable(dst.Data, stride, from.Shape, planes, taps)
 	return dst
 }
@@ -75,10 +67,10 @@ func parallelAxes(index Affine, shape [3]int) (along [3]int, ok bool) {
 	return along, along[0] != along[1] && along[0] != along[2] && along[1] != along[2]
 }
 
-// smoothFor low-pass filters src for an oblique output, and
+// smoothFor low-pass filters a source for an oblique output, and
 // keeps three samples for every two output voxels to interpolate between. The
 // result lies in the buffer, with its rows as nearly along the output's as they can.
-func smoothFor(src *Volume, index Affine, buffer *[]float32) *Volume {
+func smoothFor(src Lattice, planes planeReader, index Affine, buffer *[]float32) *Volume {
 	var shape [3]int
 	var along int
 	var taps [3][]tap
@@ -95,7 +87,7 @@ func smoothFor(src *Volume, index Affine, buffer *[]float32) *Volume {
 	stride := lattice.strides()
 	stride[0], stride[along] = stride[along], stride[0]
 	*buffer = slices.Grow((*buffer)[:0], lattice.Len())[:lattice.Len()]
-	separable(*buffer, stride, src.Shape, src.planes, taps)
+	separable(*buffer, stride, src.Shape, planes, taps)
 	return &Volume{lattice, *buffer}
 }
 
@@ -132,27 +124,3 @@ func (v *Volume) nearest(x, y, z float64) float32 {
 	return v.Data[(int(z+0.5)*v.Shape[1]+int(y+0.5))*v.Shape[0]+int(x+0.5)]
 }
 
-func (v *Volume) linear(x, y, z float64) float32 {
-	if !v.holds(x, y, z) {
-		return 0
-	}
-	i, di, u := neighbors(x, v.Shape[0], 1)
-	j, dj, s := neighbors(y, v.Shape[1], v.Shape[0])
-	k, dk, t := neighbors(z, v.Shape[2], v.Shape[0]*v.Shape[1])
-	low, high := v.Data[i+j+k:], v.Data[i+j+k+dk:]
-	return lerp(
-		lerp(lerp(low[0], low[di], u), lerp(low[dj], low[dj+di], u), s),
-		lerp(lerp(high[0], high[di], u), lerp(high[dj], high[dj+di], u), s), t)
-}
-
-// neighbors finds the two of n samples, a stride apart, on either side of a position above −1:
-// the offset of the lower, the step to the higher, and how far the position is towards it.
-func neighbors(x float64, n, stride int) (offset, step int, fraction float32) {
-	low := int(x)
-	if x < 0 || low == n-1 {
-		return low * stride, 0, 0
-	}
-	return low * stride, stride, float32(x - float64(low))
-}
-
-func lerp(a, b, t float32) float32 { return a + (b-a)*t }

@@ -23,10 +23,10 @@ func (m inMemory) Lattice() Lattice { return m.v.Lattice }
 
 func (m inMemory) Planes(first, count int) ([]float32, error) { return m.v.planes(first, count), nil }
 
-// resampleSource is [resampleParallel] for a source.
+// resampleSource is [Resample] for a source.
 func resampleSource(src Source, onto Lattice) (dst *Volume, err error) {
 	from := src.Lattice()
-	dst = resampleParallel(from, func(first, count int) []float32 {
+	dst = resamplePlanes(from, func(first, count int) []float32 {
 		data, failure := src.Planes(first, count)
 		if failure != nil {
 			data, err = make([]float32, count*from.Shape[0]*from.Shape[1]), failure

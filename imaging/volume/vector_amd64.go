@@ -28,6 +28,17 @@ func transposeWide(dst, src []float32, rows, columns, stride int) bool {
 	return true
 }
 
+// sampleWide is [Sampler.portable], for eight voxels at a time.
+func sampleWide(values *[BlockVoxels]float32, data *float32, axes *[3]sampledAxis, origin *[3]float32, outside *uint64) bool {
+	if cpu.X86.HasAVX2 {
+		sampleAVX2(values, data, axes, origin, outside)
+	}
+	return cpu.X86.HasAVX2
+}
+
+//go:noescape
+func sampleAVX2(values *[BlockVoxels]float32, data *float32, axes *[3]sampledAxis, origin *[3]float32, outside *uint64)
+
 //go:noescape
 func transposeAVX(dst, src *float32, dstStride, srcStride int)
 

@@ -153,3 +153,235 @@ TEXT ·transposeAVX(SB), NOSPLIT, $0-32
 	LEAQ       (AX)(CX*4), AX
 	VZEROUPPER
 	RET
+
+// func sampleAVX2(values *[64]float32, data *float32, axes *byte, origin *[3]float32, outside *uint64)
+// Requires: AVX, AVX2, CMOV
+TEXT ·sampleAVX2(SB), $1024-40
+	MOVQ    values+0(FP), AX
+	MOVQ    axes+16(FP), CX
+	MOVQ    origin+24(FP), DX
+	MOVQ    outside+32(FP), BX
+	MOVQ    data+8(FP), SI
+	MOVLQSX 540(CX), DI
+	LEAQ    (SI)(DI*4), DI
+	MOVLQSX 812(CX), R8
+	LEAQ    (SI)(R8*4), R8
+	MOVLQSX 812(CX), R9
+	LEAQ    (DI)(R9*4), R9
+	MOVQ    $0x00000040, R10
+	XORQ    R11, R11
+	LEAQ    -8(R10), R12
+
+turn1:
+	CMPQ         R11, R12
+	CMOVQGT      R12, R11
+	VMOVUPS      lanes_0<>+0(SB), Y0
+	VMOVUPS      lanes_minus1<>+0(SB), Y1
+	VPBROADCASTD (DX), Y2
+	VADDPS       (CX)(R11*4), Y2, Y2
+	VCMPPS       $0x1d, lanes_minus1090519040<>+0(SB), Y2, Y4
+	VANDPS       Y4, Y1, Y1
+	VPBROADCASTD 260(CX), Y4
+	VCMPPS       $0x11, Y4, Y2, Y4
+	VANDPS       Y4, Y1, Y1
+	VPBROADCASTD 256(CX), Y4
+	VMAXPS       lanes_0<>+0(SB), Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VPBROADCASTD 264(CX), Y4
+	VCVTTPS2DQ   Y2, Y5
+	VPMINUD      Y4, Y5, Y4
+	VCVTDQ2PS    Y4, Y5
+	VSUBPS       Y5, Y2, Y2
+	VMOVUPS      Y2, (SP)(R11*4)
+	VPBROADCASTD 268(CX), Y2
+	VPMULLD      Y2, Y4, Y2
+	VPADDD       Y2, Y0, Y0
+	VPBROADCASTD 4(DX), Y2
+	VADDPS       272(CX)(R11*4), Y2, Y2
+	VCMPPS       $0x1d, lanes_minus1090519040<>+0(SB), Y2, Y4
+	VANDPS       Y4, Y1, Y1
+	VPBROADCASTD 532(CX), Y4
+	VCMPPS       $0x11, Y4, Y2, Y4
+	VANDPS       Y4, Y1, Y1
+	VPBROADCASTD 528(CX), Y4
+	VMAXPS       lanes_0<>+0(SB), Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VPBROADCASTD 536(CX), Y4
+	VCVTTPS2DQ   Y2, Y5
+	VPMINUD      Y4, Y5, Y4
+	VCVTDQ2PS    Y4, Y5
+	VSUBPS       Y5, Y2, Y2
+	VMOVUPS      Y2, 256(SP)(R11*4)
+	VPBROADCASTD 540(CX), Y2
+	VPMULLD      Y2, Y4, Y2
+	VPADDD       Y2, Y0, Y0
+	VPBROADCASTD 8(DX), Y2
+	VADDPS       544(CX)(R11*4), Y2, Y2
+	VCMPPS       $0x1d, lanes_minus1090519040<>+0(SB), Y2, Y4
+	VANDPS       Y4, Y1, Y1
+	VPBROADCASTD 804(CX), Y4
+	VCMPPS       $0x11, Y4, Y2, Y4
+	VANDPS       Y4, Y1, Y1
+	VPBROADCASTD 800(CX), Y4
+	VMAXPS       lanes_0<>+0(SB), Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VPBROADCASTD 808(CX), Y4
+	VCVTTPS2DQ   Y2, Y5
+	VPMINUD      Y4, Y5, Y4
+	VCVTDQ2PS    Y4, Y5
+	VSUBPS       Y5, Y2, Y2
+	VMOVUPS      Y2, 512(SP)(R11*4)
+	VPBROADCASTD 812(CX), Y2
+	VPMULLD      Y2, Y4, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVUPS      Y0, 768(SP)(R11*4)
+	VMOVMSKPS    Y1, R13
+	NOTL         R13
+	MOVB         R13, (BX)
+	INCQ         BX
+	ADDQ         $0x08, R11
+	CMPQ         R11, R10
+	JLT          turn1
+	XORQ         CX, CX
+	LEAQ         -8(R10), DX
+
+turn2:
+	CMPQ        CX, DX
+	CMOVQGT     DX, CX
+	MOVL        768(SP)(CX*4), BX
+	MOVL        772(SP)(CX*4), R11
+	VMOVSD      (SI)(BX*4), X3
+	VMOVHPS     (SI)(R11*4), X3, X3
+	MOVL        784(SP)(CX*4), BX
+	MOVL        788(SP)(CX*4), R11
+	VMOVSD      (SI)(BX*4), X0
+	VMOVHPS     (SI)(R11*4), X0, X0
+	VINSERTF128 $0x01, X0, Y3, Y0
+	MOVL        776(SP)(CX*4), BX
+	MOVL        780(SP)(CX*4), R11
+	VMOVSD      (SI)(BX*4), X3
+	VMOVHPS     (SI)(R11*4), X3, X3
+	MOVL        792(SP)(CX*4), BX
+	MOVL        796(SP)(CX*4), R11
+	VMOVSD      (SI)(BX*4), X1
+	VMOVHPS     (SI)(R11*4), X1, X1
+	VINSERTF128 $0x01, X1, Y3, Y1
+	VSHUFPS     $0x88, Y1, Y0, Y2
+	VSHUFPS     $0xdd, Y1, Y0, Y0
+	VSUBPS      Y2, Y0, Y0
+	VMULPS      (SP)(CX*4), Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	MOVL        768(SP)(CX*4), BX
+	MOVL        772(SP)(CX*4), R11
+	VMOVSD      (DI)(BX*4), X3
+	VMOVHPS     (DI)(R11*4), X3, X3
+	MOVL        784(SP)(CX*4), BX
+	MOVL        788(SP)(CX*4), R11
+	VMOVSD      (DI)(BX*4), X1
+	VMOVHPS     (DI)(R11*4), X1, X1
+	VINSERTF128 $0x01, X1, Y3, Y1
+	MOVL        776(SP)(CX*4), BX
+	MOVL        780(SP)(CX*4), R11
+	VMOVSD      (DI)(BX*4), X3
+	VMOVHPS     (DI)(R11*4), X3, X3
+	MOVL        792(SP)(CX*4), BX
+	MOVL        796(SP)(CX*4), R11
+	VMOVSD      (DI)(BX*4), X2
+	VMOVHPS     (DI)(R11*4), X2, X2
+	VINSERTF128 $0x01, X2, Y3, Y2
+	VSHUFPS     $0x88, Y2, Y1, Y4
+	VSHUFPS     $0xdd, Y2, Y1, Y1
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      (SP)(CX*4), Y1, Y1
+	VADDPS      Y1, Y4, Y1
+	VSUBPS      Y0, Y1, Y1
+	VMULPS      256(SP)(CX*4), Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVL        768(SP)(CX*4), BX
+	MOVL        772(SP)(CX*4), R11
+	VMOVSD      (R8)(BX*4), X3
+	VMOVHPS     (R8)(R11*4), X3, X3
+	MOVL        784(SP)(CX*4), BX
+	MOVL        788(SP)(CX*4), R11
+	VMOVSD      (R8)(BX*4), X1
+	VMOVHPS     (R8)(R11*4), X1, X1
+	VINSERTF128 $0x01, X1, Y3, Y1
+	MOVL        776(SP)(CX*4), BX
+	MOVL        780(SP)(CX*4), R11
+	VMOVSD      (R8)(BX*4), X3
+	VMOVHPS     (R8)(R11*4), X3, X3
+	MOVL        792(SP)(CX*4), BX
+	MOVL        796(SP)(CX*4), R11
+	VMOVSD      (R8)(BX*4), X2
+	VMOVHPS     (R8)(R11*4), X2, X2
+	VINSERTF128 $0x01, X2, Y3, Y2
+	VSHUFPS     $0x88, Y2, Y1, Y4
+	VSHUFPS     $0xdd, Y2, Y1, Y1
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      (SP)(CX*4), Y1, Y1
+	VADDPS      Y1, Y4, Y1
+	MOVL        768(SP)(CX*4), BX
+	MOVL        772(SP)(CX*4), R11
+	VMOVSD      (R9)(BX*4), X3
+	VMOVHPS     (R9)(R11*4), X3, X3
+	MOVL        784(SP)(CX*4), BX
+	MOVL        788(SP)(CX*4), R11
+	VMOVSD      (R9)(BX*4), X2
+	VMOVHPS     (R9)(R11*4), X2, X2
+	VINSERTF128 $0x01, X2, Y3, Y2
+	MOVL        776(SP)(CX*4), BX
+	MOVL        780(SP)(CX*4), R11
+	VMOVSD      (R9)(BX*4), X3
+	VMOVHPS     (R9)(R11*4), X3, X3
+	MOVL        792(SP)(CX*4), BX
+	MOVL        796(SP)(CX*4), R11
+	VMOVSD      (R9)(BX*4), X4
+	VMOVHPS     (R9)(R11*4), X4, X4
+	VINSERTF128 $0x01, X4, Y3, Y4
+	VSHUFPS     $0x88, Y4, Y2, Y5
+	VSHUFPS     $0xdd, Y4, Y2, Y2
+	VSUBPS      Y5, Y2, Y2
+	VMULPS      (SP)(CX*4), Y2, Y2
+	VADDPS      Y2, Y5, Y2
+	VSUBPS      Y1, Y2, Y2
+	VMULPS      256(SP)(CX*4), Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	VSUBPS      Y0, Y1, Y1
+	VMULPS      512(SP)(CX*4), Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (AX)(CX*4)
+	ADDQ        $0x08, CX
+	CMPQ        CX, R10
+	JLT         turn2
+	VZEROUPPER
+	RET
+
+DATA lanes_0<>+0(SB)/4, $0x00000000
+DATA lanes_0<>+4(SB)/4, $0x00000000
+DATA lanes_0<>+8(SB)/4, $0x00000000
+DATA lanes_0<>+12(SB)/4, $0x00000000
+DATA lanes_0<>+16(SB)/4, $0x00000000
+DATA lanes_0<>+20(SB)/4, $0x00000000
+DATA lanes_0<>+24(SB)/4, $0x00000000
+DATA lanes_0<>+28(SB)/4, $0x00000000
+GLOBL lanes_0<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_minus1<>+0(SB)/4, $0xffffffff
+DATA lanes_minus1<>+4(SB)/4, $0xffffffff
+DATA lanes_minus1<>+8(SB)/4, $0xffffffff
+DATA lanes_minus1<>+12(SB)/4, $0xffffffff
+DATA lanes_minus1<>+16(SB)/4, $0xffffffff
+DATA lanes_minus1<>+20(SB)/4, $0xffffffff
+DATA lanes_minus1<>+24(SB)/4, $0xffffffff
+DATA lanes_minus1<>+28(SB)/4, $0xffffffff
+GLOBL lanes_minus1<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_minus1090519040<>+0(SB)/4, $0xbf000000
+DATA lanes_minus1090519040<>+4(SB)/4, $0xbf000000
+DATA lanes_minus1090519040<>+8(SB)/4, $0xbf000000
+DATA lanes_minus1090519040<>+12(SB)/4, $0xbf000000
+DATA lanes_minus1090519040<>+16(SB)/4, $0xbf000000
+DATA lanes_minus1090519040<>+20(SB)/4, $0xbf000000
+DATA lanes_minus1090519040<>+24(SB)/4, $0xbf000000
+DATA lanes_minus1090519040<>+28(SB)/4, $0xbf000000
+GLOBL lanes_minus1090519040<>(SB), RODATA|NOPTR, $32

@@ -51,19 +51,23 @@ func Transpose(rows [Lanes]reg.VecVirtual) (columns [Lanes]reg.VecVirtual) {
 	return columns
 }
 
+var loops int
+
 // Cover emits a loop that calls for width values at a time, from position at on. There must be that
 // many at least, and the last turn overlaps the one before it.
 func Cover(count reg.Register, width int, turn func(at reg.Register)) {
 	at, last := build.GP64(), build.GP64()
 	build.XORQ(at, at)
 	build.LEAQ(operand.Mem{Base: count, Disp: -width}, last)
-	build.Label("turn")
+	loops++
+	label := fmt.Sprint("turn", loops)
+	build.Label(label)
 	build.CMPQ(at, last)
 	build.CMOVQGT(last, at)
 	turn(at)
 	build.ADDQ(operand.U8(width), at)
 	build.CMPQ(at, count)
-	build.JLT(operand.LabelRef("turn"))
+	build.JLT(operand.LabelRef(label))
 }
 
 // Pointer loads the address of a slice that is a parameter.

@@ -11,7 +11,7 @@ TEXT ·widenUint8(SB), NOSPLIT, $0-48
 	XORQ BX, BX
 	LEAQ -8(DX), SI
 
-turn:
+turn1:
 	CMPQ      BX, SI
 	CMOVQGT   SI, BX
 	VPMOVZXBD (CX)(BX*1), Y0
@@ -19,7 +19,7 @@ turn:
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 	CMPQ      BX, DX
-	JLT       turn
+	JLT       turn1
 	VZEROUPPER
 	RET
 
@@ -32,7 +32,7 @@ TEXT ·widenUint16(SB), NOSPLIT, $0-48
 	XORQ BX, BX
 	LEAQ -8(DX), SI
 
-turn:
+turn2:
 	CMPQ      BX, SI
 	CMOVQGT   SI, BX
 	VPMOVZXWD (CX)(BX*2), Y0
@@ -40,7 +40,7 @@ turn:
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 	CMPQ      BX, DX
-	JLT       turn
+	JLT       turn2
 	VZEROUPPER
 	RET
 
@@ -53,7 +53,7 @@ TEXT ·widenInt16(SB), NOSPLIT, $0-48
 	XORQ BX, BX
 	LEAQ -8(DX), SI
 
-turn:
+turn3:
 	CMPQ      BX, SI
 	CMOVQGT   SI, BX
 	VPMOVSXWD (CX)(BX*2), Y0
@@ -61,7 +61,7 @@ turn:
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 	CMPQ      BX, DX
-	JLT       turn
+	JLT       turn3
 	VZEROUPPER
 	RET
 

@@ -300,7 +300,7 @@ func TestStreamingGivesTheSameImage(t *testing.T) {
 			t.Fatal(err)
 		}
 		// One of the files has NaN, and two are oblique.
-		got, ok, err := p.Stream(scan)
+		got, ok, err := p.Stream(scan, volume.Identity())
 		if err != nil || ok && !slices.Equal(got.Values, want.Values) || !ok && !regexp.MustCompile("moved|epi|seg").MatchString(path) {
 			t.Errorf("%s: the streamed image differs; error %v", path, err)
 		}

@@ -16,7 +16,7 @@ TEXT ·doubleAVX2(SB), NOSPLIT, $0-80
 	XORQ         SI, SI
 	LEAQ         -16(BX), DI
 
-turn:
+turn1:
 	CMPQ      SI, DI
 	CMOVQGT   DI, SI
 	VPMOVZXBW 1(CX)(SI*1), Y2
@@ -47,7 +47,7 @@ turn:
 	VMOVDQU   Y2, (AX)(SI*2)
 	ADDQ      $0x10, SI
 	CMPQ      SI, BX
-	JLT       turn
+	JLT       turn1
 	VZEROUPPER
 	RET
 
@@ -71,7 +71,7 @@ TEXT ·convertAVX2(SB), NOSPLIT, $0-152
 	XORQ         R9, R9
 	LEAQ         -8(BX), R10
 
-turn:
+turn2:
 	CMPQ         R9, R10
 	CMOVQGT      R10, R9
 	VPMOVZXBD    (SI)(R9*1), Y6
@@ -104,7 +104,7 @@ turn:
 	VMOVQ        X7, (DX)(R9*1)
 	ADDQ         $0x08, R9
 	CMPQ         R9, BX
-	JLT          turn
+	JLT          turn2
 	VZEROUPPER
 	RET
 
