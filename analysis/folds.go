@@ -47,13 +47,15 @@ type pooledRows struct {
 
 func (p Pool) gather(choose func(Fold) []int) pooledRows {
 	g, seen := pooledRows{pool: p}, map[string]int{}
-	for _, f := range p {
+	for k, f := range p {
 		rows := choose(f)
 		positions := make([]int, len(rows))
 		for i, row := range rows {
 			at, ok := seen[f.IDs[row]]
 			if !ok {
-				at, seen[f.IDs[row]] = len(g.ids), len(g.ids)
+				if at = len(g.ids); k < len(p)-1 { // Only a later fold can have the row again.
+					seen[f.IDs[row]] = at
+				}
 				g.ids, g.groups, g.counts = append(g.ids, f.IDs[row]), append(g.groups, f.Groups[row]), append(g.counts, 0)
 			}
 			positions[i] = at

@@ -24,8 +24,10 @@ func (p Pool) Alignments() []Map {
 	slices.SortStableFunc(fits, func(a, b Fold) int { return a.Z.RawMatrix().Cols - b.Z.RawMatrix().Cols })
 	reference := fits[(len(fits)-1)/2]
 	signs, rowOf := reference.signs(), map[string]int{}
-	for row, id := range reference.IDs {
-		rowOf[id] = row
+	if slices.ContainsFunc(fits, func(f Fold) bool { return !slices.Equal(f.IDs, reference.IDs) }) {
+		for row, id := range reference.IDs {
+			rowOf[id] = row
+		}
 	}
 	for k, f := range p {
 		if f.Z == nil {
@@ -33,7 +35,11 @@ func (p Pool) Alignments() []Map {
 		}
 		var own, common []int
 		for row, id := range f.IDs {
-			if at, ok := rowOf[id]; ok && !f.Test[row] {
+			at, ok := row, true
+			if len(rowOf) > 0 {
+				at, ok = rowOf[id]
+			}
+			if ok && !f.Test[row] {
 				own, common = append(own, row), append(common, at)
 			}
 		}

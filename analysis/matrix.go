@@ -4,6 +4,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/dcid/dcid/internal/dense"
 )
 
 // TakeRows copies the given rows of x, of which there must be at least one.
@@ -83,29 +85,18 @@ func columnsOf(x *mat.Dense) [][]float64 {
 	return columns
 }
 
-// Center returns the columns' means and x less them. It measures from the first
-// row, so that a constant column comes out as exact zeros.
+// Center returns the columns' means and x less them.
 func Center(x *mat.Dense) (means []float64, centered *mat.Dense) {
-	n, p := x.Dims()
-	means, centered = make([]float64, p), mat.NewDense(n, p, nil)
-	for i := range n {
-		floats.Add(means, floats.SubTo(centered.RawRowView(i), x.RawRowView(i), x.RawRowView(0)))
-	}
-	floats.Scale(1/float64(n), means)
-	floats.Add(means, x.RawRowView(0))
-	for i := range n {
-		floats.SubTo(centered.RawRowView(i), x.RawRowView(i), means)
-	}
-	return means, centered
+	centered = mat.DenseCopyOf(x)
+	return dense.Center(centered), centered
 }
 
 // crossCovariance is the covariance of each column of a with each column of b,
 // both centred.
 func crossCovariance(a, b *mat.Dense) *mat.Dense {
-	var c mat.Dense
-	c.Mul(a.T(), b)
-	c.Scale(1/float64(a.RawMatrix().Rows-1), &c)
-	return &c
+	c := dense.Product(a.T(), b)
+	c.Scale(1/float64(a.RawMatrix().Rows-1), c)
+	return c
 }
 
 // symmetric views a square matrix as symmetric, by its upper triangle.

@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/internal/dense"
 	"github.com/dcid/dcid/internal/seq"
 )
 
@@ -63,7 +64,7 @@ func Decompose(set images.Set, rows []int) (*Components, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Components{Blocks: blocks, Mean: centerRows(some)}
+	c := &Components{Blocks: blocks, Mean: dense.Center(some)}
 	subspace := principalSubspace(some, count+oversampling)
 	if subspace == nil {
 		return nil, ErrNoComponents
@@ -74,10 +75,10 @@ func Decompose(set images.Set, rows []int) (*Components, error) {
 		if err != nil {
 			return nil, err
 		}
-		subtractFromRows(block, c.Mean)
+		dense.AddToRows(block, -1, c.Mean)
 		scores.Slice(at[0], at[0]+len(at), 0, scores.RawMatrix().Cols).(*mat.Dense).Mul(block, subspace.T())
 	}
-	for k, offset := range centerRows(scores) {
+	for k, offset := range dense.Center(scores) {
 		floats.AddScaled(c.Mean, offset, subspace.RawRowView(k))
 	}
 
@@ -86,7 +87,7 @@ func Decompose(set images.Set, rows []int) (*Components, error) {
 	if len(squares) < 3 {
 		return nil, ErrNoComponents
 	}
-	c.Axes, c.Scores = product(whitening, subspace), product(scores, whitening.T())
+	c.Axes, c.Scores = dense.Product(whitening, subspace), dense.Product(scores, whitening.T())
 	c.Scores.Scale(math.Sqrt(float64(n-1)), c.Scores)
 	for k, square := range squares {
 		floats.Scale(math.Sqrt(square), c.Axes.RawRowView(k))
@@ -113,11 +114,11 @@ func principalSubspace(x *mat.Dense, size int) *mat.Dense {
 		mixes.RawMatrix().Data[i] = random.NormFloat64()
 	}
 	for step := 1; ; step++ {
-		axes := orthonormalRows(product(mixes, x))
+		axes := orthonormalRows(dense.Product(mixes, x))
 		if axes == nil || step == iterations {
 			return axes
 		}
-		mixes = orthonormalRows(product(axes, x.T()))
+		mixes = orthonormalRows(dense.Product(axes, x.T()))
 	}
 }
 
@@ -126,14 +127,14 @@ func orthonormalRows(x *mat.Dense) *mat.Dense {
 	if whitening == nil {
 		return nil
 	}
-	return product(whitening, x)
+	return dense.Product(whitening, x)
 }
 
 // whiten gives W, of at most so many rows, such that the rows of W·x are the leading right
 // singular vectors of x, with the squares of their singular values. It is nil if x is zero.
 func whiten(x mat.Matrix, most int) (whitening *mat.Dense, squares []float64) {
 	var svd mat.SVD
-	if gram := product(x, x.T()); !(mat.Trace(gram) > 0) || !svd.Factorize(gram, mat.SVDThinV) {
+	if gram := dense.Product(x, x.T()); !(mat.Trace(gram) > 0) || !svd.Factorize(gram, mat.SVDThinV) {
 		return nil, nil
 	}
 	var vectors mat.Dense
@@ -148,28 +149,4 @@ func whiten(x mat.Matrix, most int) (whitening *mat.Dense, squares []float64) {
 		}
 	}
 	return mat.NewDense(len(squares), len(values), rows), squares
-}
-
-func product(a, b mat.Matrix) *mat.Dense {
-	var p mat.Dense
-	p.Mul(a, b)
-	return &p
-}
-
-// centerRows subtracts the mean row from each, and returns it.
-func centerRows(x *mat.Dense) []float64 {
-	n, p := x.Dims()
-	mean := make([]float64, p)
-	for i := range n {
-		floats.Add(mean, x.RawRowView(i))
-	}
-	floats.Scale(1/float64(n), mean)
-	subtractFromRows(x, mean)
-	return mean
-}
-
-func subtractFromRows(x *mat.Dense, row []float64) {
-	for i := range x.RawMatrix().Rows {
-		floats.Sub(x.RawRowView(i), row)
-	}
 }

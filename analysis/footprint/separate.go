@@ -7,6 +7,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/optimize"
+
+	"github.com/dcid/dcid/internal/dense"
 )
 
 // The constants of the contrast.
@@ -148,7 +150,7 @@ func (f *contrast) footprints(directions [3][]float64) *mat.Dense {
 	for j, direction := range directions {
 		floats.MulTo(scaled.RawRowView(j), direction, f.gains)
 	}
-	return product(scaled, f.Axes)
+	return dense.Product(scaled, f.Axes)
 }
 
 // energies are the local means of the footprints' squares.
@@ -194,7 +196,7 @@ func (f *contrast) spread(directions [3][]float64) (value float64, partials [3][
 		smooth(f.Blocks.Shape, energy, scratch)
 		floats.Mul(footprints.RawRowView(j), energy)
 	}
-	slopes := product(footprints, f.Axes.T())
+	slopes := dense.Product(footprints, f.Axes.T())
 	for j, direction := range directions {
 		partials[j] = slopes.RawRowView(j)
 		floats.Mul(partials[j], f.gains)

@@ -83,7 +83,8 @@ func (m *manyColumns) read(job *pipeline.Job, data artifact.Table, ids []string,
 			return nil, pipeline.Errorf("adjust", "no row has a value of %s and of the covariates before it", f.Name())
 		}
 	}
-	s := &sample{operands: t.Take(rows)}
+	t.Keep(rows)
+	s := &sample{operands: t}
 	for _, c := range adjust {
 		s.covariates = append(s.covariates, artifact.AsCovariate(c.Take(rows)))
 	}

@@ -56,7 +56,7 @@ func (s *screen) Check(*pipeline.Check) (err error) {
 	return s.check(s.Data.Table(), s.value)
 }
 
-// Memory counts five copies of the columns: as they are read, tested, fitted, and predicted in one fold and in all.
+// Memory counts five copies of the columns: as they are tested, fitted and predicted, and their garbage.
 func (s *screen) Memory() int64 {
 	rows := s.Data.Table().Rows()
 	return linear.Memory(s.Data.Shape(), rows, true) + 5*8*int64(rows)*int64(len(s.terms))
@@ -76,6 +76,7 @@ func (s *screen) Run(ctx context.Context, job *pipeline.Job) error {
 	if err != nil {
 		return err
 	}
+	rows.operands = table.New(table.Text(table.ID, rows.operands.IDs())) // The columns have their own values.
 	fit := newCrossFit(set, rows, trait)
 	progress := job.Progress(int64(len(s.Split)), "folds")
 	for _, split := range s.Split {

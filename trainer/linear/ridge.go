@@ -12,11 +12,11 @@ import (
 	"runtime"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/internal/dense"
 	"github.com/dcid/dcid/internal/parallel"
 	"github.com/dcid/dcid/internal/seq"
 )
@@ -112,7 +112,7 @@ func (b *basis) eachChunk(ctx context.Context, set images.Set, pool images.Block
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		addToRows(x, -1, b.mean)
+		dense.AddToRows(x, -1, b.mean)
 		if err := use(positions, x); err != nil {
 			return err
 		}
@@ -159,8 +159,7 @@ func newBasis(p Problem, pool images.Blocks, rank int) (*basis, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &basis{vectors: x, sample: sample, mean: columnMeans(x), variance: make([]float64, pool.Len())}
-	addToRows(x, -1, b.mean)
+	b := &basis{vectors: x, sample: sample, mean: dense.Center(x), variance: make([]float64, pool.Len())}
 	for i := range sample {
 		for j, v := range x.RawRowView(i) {
 			b.variance[j] += v * v / float64(len(sample))
@@ -170,27 +169,4 @@ func newBasis(p Problem, pool images.Blocks, rank int) (*basis, error) {
 		b.vectors, b.sample = mat.DenseCopyOf(mat.NewDiagDense(pool.Len(), slices.Repeat([]float64{1}, pool.Len()))), nil
 	}
 	return b, nil
-}
-
-func columnMeans(x *mat.Dense) []float64 {
-	n, p := x.Dims()
-	means := make([]float64, p)
-	for i := range n {
-		floats.Add(means, x.RawRowView(i))
-	}
-	floats.Scale(1/float64(n), means)
-	return means
-}
-
-// addToRows adds scale·v to every row of x.
-func addToRows(x *mat.Dense, scale float64, v []float64) {
-	for i := range x.RawMatrix().Rows {
-		floats.AddScaled(x.RawRowView(i), scale, v)
-	}
-}
-
-func product(a, b mat.Matrix) *mat.Dense {
-	var c mat.Dense
-	c.Mul(a, b)
-	return &c
 }

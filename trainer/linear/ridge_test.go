@@ -17,6 +17,7 @@ import (
 
 	"github.com/dcid/dcid/analysis"
 	"github.com/dcid/dcid/imaging/images"
+	"github.com/dcid/dcid/internal/dense"
 	"github.com/dcid/dcid/internal/seq"
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/io/array"
@@ -44,8 +45,8 @@ func problem(seed uint64, n, groupSize int, shape ...int) Problem {
 }
 
 func (m Model) predict(set *images.Floats) *mat.Dense {
-	y := product(analysis.FromFloat32(set.Values, set.Len()), m.Weights)
-	addToRows(y, 1, m.Bias)
+	y := dense.Product(analysis.FromFloat32(set.Values, set.Len()), m.Weights)
+	dense.AddToRows(y, 1, m.Bias)
 	return y
 }
 
@@ -175,7 +176,7 @@ func TestBlankImagesGiveTheMean(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, m := range models {
-		if !floats.EqualApprox(m.predict(set).RawRowView(0), columnMeans(p.Targets), 1e-9) {
+		if !floats.EqualApprox(m.predict(set).RawRowView(0), dense.ColumnMeans(p.Targets), 1e-9) {
 			t.Errorf("got %v, want the mean", m.predict(set).RawRowView(0))
 		}
 	}

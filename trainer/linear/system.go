@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/dcid/dcid/analysis"
+	"github.com/dcid/dcid/internal/dense"
 )
 
 // The penalties that are tried, in units of the images' total variance: four to a decade.
@@ -65,7 +66,7 @@ func (s *system) coordinates(x *mat.Dense) *mat.Dense {
 		floats.MulTo(g.RawRowView(i), x.RawRowView(i), s.variances)
 	}
 	if s.basis.sample != nil {
-		g = product(g, s.basis.vectors.T())
+		g = dense.Product(g, s.basis.vectors.T())
 	}
 	return g
 }
@@ -74,7 +75,7 @@ func (s *system) coordinates(x *mat.Dense) *mat.Dense {
 func (s *system) add(positions []int, x *mat.Dense) {
 	g := s.coordinates(x)
 	blas64.Gemm(blas.Trans, blas.NoTrans, 1, g.RawMatrix(), g.RawMatrix(), 1, s.gram.RawMatrix())
-	s.cross.Add(s.cross, product(g.T(), analysis.TakeRows(s.Targets, positions)))
+	blas64.Gemm(blas.Trans, blas.NoTrans, 1, g.RawMatrix(), analysis.TakeRows(s.Targets, positions).RawMatrix(), 1, s.cross.RawMatrix())
 	for i, position := range positions {
 		floats.Add(s.sums, g.RawRowView(i))
 		if at, ok := s.place[position]; ok {
@@ -87,16 +88,16 @@ func (s *system) add(positions []int, x *mat.Dense) {
 }
 
 func (s *system) solve(ctx context.Context) (Model, error) {
-	n, meanY := float64(len(s.Rows)), columnMeans(s.Targets)
+	n, meanY := float64(len(s.Rows)), dense.ColumnMeans(s.Targets)
 	sums := mat.NewVecDense(len(s.sums), s.sums)
 	s.gram.RankOne(s.gram, -1/n, sums, sums)
 	s.cross.RankOne(s.cross, -1, sums, mat.NewVecDense(len(meanY), meanY))
-	addToRows(s.held, -1/n, s.sums)
+	dense.AddToRows(s.held, -1/n, s.sums)
 	axes, t, err := s.tridiagonalize()
 	if err != nil {
 		return Model{}, err
 	}
-	held, cross := product(s.held, axes), product(s.cross.T(), axes)
+	held, cross := dense.Product(s.held, axes), dense.Product(s.cross.T(), axes)
 	best, err := s.choosePenalties(ctx, t, held, cross, meanY)
 	if err != nil {
 		return Model{}, err
@@ -104,13 +105,13 @@ func (s *system) solve(ctx context.Context) (Model, error) {
 	for c, penalty := range best.Penalties {
 		t.cholesky(penalty).solve(cross.RawRowView(c))
 	}
-	s.a, s.meanY = product(axes, cross.T()), meanY
+	s.a, s.meanY = dense.Product(axes, cross.T()), meanY
 	return best, nil
 }
 
 // weights are those of a solved system, on the pooled values.
 func (s *system) weights() (weights *mat.Dense, bias []float64) {
-	weights = product(s.basis.vectors.T(), s.a)
+	weights = dense.Product(s.basis.vectors.T(), s.a)
 	weights.Apply(func(i, _ int, v float64) float64 { return v * s.variances[i] }, weights)
 	sums := mat.NewVecDense(len(s.sums), s.sums)
 	for c, mean := range s.meanY {
@@ -122,9 +123,9 @@ func (s *system) weights() (weights *mat.Dense, bias []float64) {
 // predict applies a solved system.
 func (s *system) predict(x *mat.Dense) *mat.Dense {
 	g := s.coordinates(x)
-	addToRows(g, -1/float64(len(s.Rows)), s.sums)
-	predicted := product(g, s.a)
-	addToRows(predicted, 1, s.meanY)
+	dense.AddToRows(g, -1/float64(len(s.Rows)), s.sums)
+	predicted := dense.Product(g, s.a)
+	dense.AddToRows(predicted, 1, s.meanY)
 	return predicted
 }
 
@@ -134,22 +135,31 @@ func (s *system) choosePenalties(ctx context.Context, t tridiagonal, held, cross
 	y := analysis.TakeRows(s.Targets, slices.Concat(s.Groups...))
 	best := Model{HeldOut: mat.DenseCopyOf(y), Penalties: make([]float64, len(meanY))}
 	lowest := slices.Repeat([]float64{math.Inf(1)}, len(meanY))
-	u, v := mat.DenseCopyOf(held), mat.DenseCopyOf(cross)
+	u, v, residuals := mat.DenseCopyOf(held), mat.DenseCopyOf(cross), mat.DenseCopyOf(y)
 	for _, penalty := range floats.LogSpan(make([]float64, penaltySteps), minPenalty, maxPenalty) {
 		if err := ctx.Err(); err != nil {
 			return Model{}, err
 		}
 		penalty *= cmp.Or(floats.Sum(t.diagonal)/float64(len(s.Rows)), 1)
 		factor := t.cholesky(penalty)
-		residuals := product(factor.solveRows(u, held), factor.solveRows(v, cross).T())
-		addToRows(residuals, 1, meanY)
-		if residuals.Sub(y, residuals); !s.leaveOut(residuals, u) {
+		residuals.Mul(factor.solveRows(u, held), factor.solveRows(v, cross).T())
+		for i := range y.RawMatrix().Rows {
+			row := residuals.RawRowView(i)
+			floats.SubTo(row, y.RawRowView(i), floats.AddTo(row, row, meanY))
+		}
+		if !s.leaveOut(residuals, u) {
 			continue
 		}
+		var better []int
 		for c, loss := range s.losses(residuals) {
 			if loss < lowest[c] {
-				lowest[c], best.Penalties[c] = loss, penalty
-				best.HeldOut.SetCol(c, mat.Col(nil, c, residuals))
+				lowest[c], best.Penalties[c], better = loss, penalty, append(better, c)
+			}
+		}
+		for i := range y.RawMatrix().Rows {
+			kept, row := best.HeldOut.RawRowView(i), residuals.RawRowView(i)
+			for _, c := range better {
+				kept[c] = row[c]
 			}
 		}
 	}
@@ -160,11 +170,15 @@ func (s *system) choosePenalties(ctx context.Context, t tridiagonal, held, cross
 	return best, nil
 }
 
-// losses has, for each target, the mean squared residual that its penalty is chosen by.
+// losses has, for each target, the sum of squared residuals that its penalty is chosen by.
 func (s *system) losses(residuals *mat.Dense) []float64 {
-	var squares mat.Dense
-	squares.MulElem(residuals, residuals)
-	losses := columnMeans(&squares)
+	rows, targets := residuals.Dims()
+	losses := make([]float64, targets)
+	for i := range rows {
+		for c, e := range residuals.RawRowView(i) {
+			losses[c] += e * e
+		}
+	}
 	if s.OnePenalty {
 		return slices.Repeat([]float64{floats.Sum(losses)}, len(losses))
 	}
@@ -187,12 +201,12 @@ func (s *system) tridiagonalize() (axes *mat.Dense, t tridiagonal, err error) {
 		return nil, t, errNotFinite
 	}
 	whiten := mat.DenseCopyOf(&inverse)
-	q := product(whiten.T(), product(s.gram, whiten))
+	q := dense.Product(whiten.T(), dense.Product(s.gram, whiten))
 	t = tridiagonal{make([]float64, m), make([]float64, m-1)}
 	lapack, tau, work := gonum.Implementation{}, make([]float64, m-1), make([]float64, 64*m)
 	lapack.Dsytrd(blas.Lower, m, q.RawMatrix().Data, m, t.diagonal, t.below, tau, work, len(work))
 	lapack.Dorgtr(blas.Lower, m, q.RawMatrix().Data, m, tau, work, len(work))
-	return product(whiten, q), t, nil
+	return dense.Product(whiten, q), t, nil
 }
 
 // leaveOut turns the residuals e of the groups' rows into those of fits without each group, which are
@@ -210,7 +224,7 @@ func (s *system) leaveOut(residuals, u *mat.Dense) bool {
 			continue
 		}
 		e, block := residuals.Slice(from, to, 0, residuals.RawMatrix().Cols).(*mat.Dense), u.Slice(from, to, 0, m)
-		rest := product(block, block.T())
+		rest := dense.Product(block, block.T())
 		rest.Apply(func(i, j int, h float64) float64 {
 			if i == j {
 				return 1 - perRow - h
