@@ -20,7 +20,7 @@ const (
 	patchRows, patchColumns = 12, 16
 	// A block of the result is one goroutine's. Its two factors, so deep, stay in the L2 cache.
 	blockRows, blockColumns, blockDepth = 16 * patchRows, 16 * patchColumns, 192
-	// smallest is the least extent of a product that is worth packing its factors for, unless its result is long.
+	// smallest is the least extent of a product that is worth packing its factors for, unless its result is tall.
 	smallest = 8
 )
 
@@ -29,7 +29,7 @@ type BLAS struct{ gonum.Implementation }
 
 // Dgemm sets the m×n matrix c to alpha·a·b + beta·c, where a is m×k and b is k×n after any transposing.
 func (impl BLAS) Dgemm(tA, tB blas.Transpose, m, n, k int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
-	if !available || k < smallest || min(m, n) < smallest && max(m, n) < blockRows {
+	if !available || min(m, k) < smallest || n < smallest && m < blockRows {
 		impl.Implementation.Dgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
 		return
 	}

@@ -30,3 +30,8 @@ func addPatchAVX2(sums, a, b *float64, depth int)
 //
 //go:noescape
 func packFour(panel, values *float64, width, stride, squares int)
+
+// dotAndAdd gives row·x, and adds scale·row to the sums, for a multiple of 16 values.
+//
+//go:noescape
+func dotAndAdd(row, x, sums *float64, scale float64, n int) float64

@@ -369,3 +369,61 @@ square:
 	JNZ        square
 	VZEROUPPER
 	RET
+
+// func dotAndAdd(row *float64, x *float64, sums *float64, scale float64, n int) float64
+// Requires: AVX, AVX2, CMOV, FMA3, SSE2
+TEXT ·dotAndAdd(SB), NOSPLIT, $0-48
+	MOVQ         row+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         sums+16(FP), DX
+	MOVSD        scale+24(FP), X0
+	VBROADCASTSD X0, Y0
+	VMOVUPD      lanes_0<>+0(SB), Y1
+	VMOVUPD      lanes_0<>+0(SB), Y2
+	VMOVUPD      lanes_0<>+0(SB), Y3
+	VMOVUPD      lanes_0<>+0(SB), Y4
+	MOVQ         n+32(FP), BX
+	XORQ         SI, SI
+	LEAQ         -16(BX), DI
+
+turn1:
+	CMPQ         SI, DI
+	CMOVQGT      DI, SI
+	VMOVUPD      (AX)(SI*8), Y5
+	VFMADD231PD  (CX)(SI*8), Y5, Y1
+	VFMADD213PD  (DX)(SI*8), Y0, Y5
+	VMOVUPD      Y5, (DX)(SI*8)
+	VMOVUPD      32(AX)(SI*8), Y5
+	VFMADD231PD  32(CX)(SI*8), Y5, Y2
+	VFMADD213PD  32(DX)(SI*8), Y0, Y5
+	VMOVUPD      Y5, 32(DX)(SI*8)
+	VMOVUPD      64(AX)(SI*8), Y5
+	VFMADD231PD  64(CX)(SI*8), Y5, Y3
+	VFMADD213PD  64(DX)(SI*8), Y0, Y5
+	VMOVUPD      Y5, 64(DX)(SI*8)
+	VMOVUPD      96(AX)(SI*8), Y5
+	VFMADD231PD  96(CX)(SI*8), Y5, Y4
+	VFMADD213PD  96(DX)(SI*8), Y0, Y5
+	VMOVUPD      Y5, 96(DX)(SI*8)
+	ADDQ         $0x10, SI
+	CMPQ         SI, BX
+	JLT          turn1
+	VADDPD       Y1, Y2, Y0
+	VADDPD       Y3, Y4, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VHADDPD      X1, X1, X1
+	VZEROUPPER
+	MOVSD        X1, ret+40(FP)
+	RET
+
+DATA lanes_0<>+0(SB)/4, $0x00000000
+DATA lanes_0<>+4(SB)/4, $0x00000000
+DATA lanes_0<>+8(SB)/4, $0x00000000
+DATA lanes_0<>+12(SB)/4, $0x00000000
+DATA lanes_0<>+16(SB)/4, $0x00000000
+DATA lanes_0<>+20(SB)/4, $0x00000000
+DATA lanes_0<>+24(SB)/4, $0x00000000
+DATA lanes_0<>+28(SB)/4, $0x00000000
+GLOBL lanes_0<>(SB), RODATA|NOPTR, $32

@@ -9,3 +9,5 @@ func addPatch(_, _, _ *float64, _ int) { panic("gemm has no kernel for this proc
 var wide bool
 
 func packFour(_, _ *float64, _, _, _ int) {}
+
+func dotAndAdd(_, _, _ *float64, _ float64, _ int) float64 { return 0 }

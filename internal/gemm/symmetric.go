@@ -11,7 +11,7 @@ const fewest = 128
 // Dsymv is y = alpha·A·x + beta·y for a symmetric A. It is half the work of a
 // tridiagonalisation, and gonum's own loop is not vectorised.
 func (impl BLAS) Dsymv(ul blas.Uplo, n int, alpha float64, a []float64, lda int, x []float64, incX int, beta float64, y []float64, incY int) {
-	if ul != blas.Lower || n < fewest || beta != 0 || incX < 1 || incY < 1 {
+	if !available || ul != blas.Lower || n < fewest || beta != 0 || incX < 1 || incY < 1 {
 		impl.Implementation.Dsymv(ul, n, alpha, a, lda, x, incX, beta, y, incY)
 		return
 	}
@@ -19,8 +19,12 @@ func (impl BLAS) Dsymv(ul blas.Uplo, n int, alpha float64, a []float64, lda int,
 	impl.Daxpy(n, alpha, x, incX, scaled, 1)
 	for i := range n {
 		row := a[i*lda:][:i+1]
-		sums[i] = floats.Dot(row, scaled[:i+1])
-		floats.AddScaled(sums[:i], scaled[i], row[:i])
+		done := i &^ 15
+		if done > 0 {
+			sums[i] = dotAndAdd(&row[0], &scaled[0], &sums[0], scaled[i], done)
+		}
+		sums[i] += floats.Dot(row[done:], scaled[done:i+1])
+		floats.AddScaled(sums[done:i], scaled[i], row[done:i])
 	}
 	impl.Dcopy(n, sums, 1, y, incY)
 }

@@ -22,6 +22,7 @@ func main() {
 	addPatch("addPatchAVX512", patchRows, 8, build.ZMM)
 	addPatch("addPatchAVX2", patchRows/2, 4, build.YMM)
 	packFour()
+	dotAndAdd()
 	build.Generate()
 }
 
@@ -103,4 +104,32 @@ func packFour() {
 	build.DECQ(squares)
 	build.JNZ(operand.LabelRef("square"))
 	avx.Return()
+}
+
+func dotAndAdd() {
+	build.TEXT("dotAndAdd", build.NOSPLIT, "func(row, x, sums *float64, scale float64, n int) float64")
+	given, scale := arguments(3), build.YMM()
+	build.VBROADCASTSD(build.Load(build.Param("scale"), build.XMM()), scale)
+	var dots [4]reg.VecVirtual
+	for i := range dots {
+		dots[i] = avx.Apply(build.VMOVUPD, avx.Constant(0))
+	}
+	avx.Cover(build.Load(build.Param("n"), build.GP64()), 4*len(dots), func(at reg.Register) {
+		for i, dot := range dots {
+			in := func(argument int) operand.Mem {
+				return operand.Mem{Base: given[argument], Index: at, Scale: word, Disp: 4 * word * i}
+			}
+			values := avx.Apply(build.VMOVUPD, in(0))
+			build.VFMADD231PD(in(1), values, dot)
+			build.VFMADD213PD(in(2), scale, values)
+			build.VMOVUPD(values, in(2))
+		}
+	})
+	four, high := avx.Apply(build.VADDPD, avx.Apply(build.VADDPD, dots[0], dots[1]), avx.Apply(build.VADDPD, dots[2], dots[3])), build.XMM()
+	build.VEXTRACTF128(operand.U8(1), four, high)
+	build.VADDPD(four.AsX(), high, high)
+	build.VHADDPD(high, high, high)
+	build.VZEROUPPER()
+	build.Store(high, build.ReturnIndex(0))
+	build.RET()
 }
