@@ -4,12 +4,14 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
+	"sync"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/dcid/dcid/internal/testenv"
 	"github.com/dcid/dcid/pipeline"
@@ -35,47 +37,63 @@ type timing struct {
 	whole   measurement
 }
 
-// measure prints each stage's and verb's time at the three sizes. Work that is
-// linear in the size grows tenfold between the last two.
+var printKindsHeader = sync.OnceFunc(func() {
+	fmt.Println("\n| | small, ms | usual, ms | ten times, ms | its memory, MiB |\n|---|--:|--:|--:|--:|")
+})
+
+// measure prints the family's rows of the table in docs/performance.md.
 func (f family) measure(s *session) {
-	sizes := []int{f.small, f.usual, 10 * f.usual}
-	var timings [][]timing
-	for _, size := range sizes {
-		timings = append(timings, f.at(s, size))
+	small, usual, large := f.at(s, f.small), f.at(s, f.usual), f.at(s, 10*f.usual)
+	count := func(n int) string { return humanize.Comma(int64(n)) }
+	printKindsHeader()
+	fmt.Printf("| **%s, %s and %s %s** | | | | |\n", count(f.small), count(f.usual), count(10*f.usual), f.title)
+	for i, t := range large {
+		fmt.Printf("| %s | %s | %s | %s | %s |\n", t.job, small[i].milliseconds(), usual[i].milliseconds(), t.milliseconds(), count(int(t.whole.peakMiB)))
 	}
-	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintf(out, "\n%s\t%d\t%d\t%d\tgrowth\twhole command\tpeak MiB\t\n", f.name, sizes[0], sizes[1], sizes[2])
-	for i, large := range timings[2] {
-		small, usual := timings[0][i], timings[1][i]
-		fmt.Fprintf(out, "%s\t%.3f s\t%.3f s\t%.3f s\t%.1f×\t%.2f s\t%.0f, %.0f, %.0f\t\n", large.job, small.seconds, usual.seconds, large.seconds,
-			large.seconds/usual.seconds, large.whole.seconds, small.whole.peakMiB, usual.whole.peakMiB, large.whole.peakMiB)
+}
+
+// milliseconds has two significant digits.
+func (t timing) milliseconds() string {
+	if t.seconds < 0.001 {
+		return "<1"
 	}
-	check(out.Flush())
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.2g", 1000*t.seconds), 64)
+	return humanize.Comma(int64(math.Round(rounded)))
 }
 
 // at adds one stage at a time to the study, so that each has a process and a peak of its own.
 func (f family) at(s *session, size int) (timings []timing) {
-	folder := f.inputs(s, size)
-	var manifest strings.Builder
-	fmt.Fprintf(&manifest, "folder: %s\n%s\nstages:\n", folder, f.header(size))
+	folder, header := f.inputs(s, size), ""
+	if f.header != nil {
+		header = f.header(size)
+	}
+	manifest, pending := fmt.Sprintf("folder: %s\n%s\nstages:\n", folder, header), false
+	run := func() measurement { return s.dcid(manifest+"export: []", "--backend", "cpu") }
 	s.emptyStore()
+	defer s.emptyStore()
 	for line := range strings.Lines(strings.TrimPrefix(f.stages, "\n") + "\n") {
-		manifest.WriteString(line)
-		whole := s.dcid(manifest.String()+"export: []", "--backend", "cpu")
-		ran := slices.DeleteFunc(s.provenance().Steps, func(step pipeline.StepProvenance) bool { return step.State != pipeline.Ran })
-		stage, _, _ := strings.Cut(strings.TrimSpace(line), ":")
-		t := timing{job: fmt.Sprintf("%s (%s)", ran[0].Kind, stage), whole: whole}
-		for _, step := range ran {
-			t.seconds += step.Origin.Seconds
+		_, note, _ := strings.Cut(strings.TrimSpace(line), " # ")
+		if pending && note != untimed {
+			run()
+		}
+		if manifest, pending = manifest+line, note == untimed; pending {
+			continue
+		}
+		t := timing{whole: run()}
+		for _, step := range s.provenance().Steps {
+			if step.State == pipeline.Ran {
+				t.job, t.seconds = strings.TrimSuffix("`"+step.Kind+"`, "+note, ", "), t.seconds+step.Origin.Seconds
+			}
 		}
 		timings = append(timings, t)
 	}
-	check(os.WriteFile(s.path("study.yaml"), []byte(manifest.String()+"export: "+f.export), 0o666))
-	for _, verb := range slices.Concat(storeVerbs, f.verbs) {
+	check(os.WriteFile(s.path("study.yaml"), []byte(manifest+"export: "+cmp.Or(f.export, "[]")), 0o666))
+	for _, verb := range f.verbs {
 		whole := s.command(s.binary, s.arguments(strings.ReplaceAll(verb.command, "FOLDER", folder))...)
-		timings = append(timings, timing{"dcid " + verb.name, whole.seconds, whole})
+		if verb.name != untimed {
+			timings = append(timings, timing{verb.name, whole.seconds, whole})
+		}
 	}
-	s.emptyStore()
 	return timings
 }
 

@@ -67,8 +67,23 @@ def scans(table):
         nibabel.save(nibabel.Nifti1Image((500 + 50 * volume).astype("i2"), np.diag([-4.0, 4, 4, 1])), f"scans/sub-{row}_T1w.nii")
 
 
+def heads(table):
+    """One smooth anatomy in an ellipsoid, with noise, under headers that turn and move it."""
+    import nibabel
+    from scipy import ndimage, spatial
+
+    os.mkdir("heads")
+    shape = np.array([37, 45, 39])
+    inside = (((np.indices(shape).T - shape / 2) / (0.4 * shape)) ** 2).sum(-1).T < 1
+    anatomy = inside * (500 + 1500 * ndimage.gaussian_filter(random.standard_normal(shape), 1.2))
+    for row in range(len(table)):
+        affine = np.eye(4)
+        affine[:3] = np.c_[4 * spatial.transform.Rotation.from_rotvec(random.normal(0, 0.1, 3)).as_matrix(), random.normal(0, 20, 3)]
+        nibabel.save(nibabel.Nifti1Image(random.normal(anatomy, 20).astype("i2"), affine), f"heads/{row}.nii")
+
+
 family, folder, rows, network = sys.argv[1:]
 os.mkdir(folder)
 os.chdir(folder)
-{"features": features, "pictures": pictures, "photos": photos, "shapes": shapes, "scans": scans}[family](people(int(rows)))
+{"features": features, "pictures": pictures, "photos": photos, "shapes": shapes, "scans": scans, "heads": heads}[family](people(int(rows)))
 os.sync()
