@@ -30,7 +30,7 @@ type matrix struct {
 	values        []float32
 }
 
-// finitePoints are followed by infinity. These lose about two bits more than the plain sums do.
+// finitePoints are followed by infinity. With these the rounding error is 2 to 2.5 times that of the plain sums.
 var finitePoints = [abi.MostMixed - 1]float64{0, 1, -1, 2, -0.5}
 
 func newWinograd(axis, outputs, taps int) *winograd {
