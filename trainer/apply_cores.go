@@ -50,15 +50,20 @@ type coreApplier struct {
 }
 
 func (p *byCore) run(ctx context.Context, rows []int, emit func(results []float32) error) (err error) {
-	if p.together, err = p.compile(p.device); err != nil {
+	if p.together, err = p.open(p.device.threads); err != nil {
 		return err
 	}
 	defer p.close()
+	if cpu.Memory(p.together.program, 1) > mostCoreBytes {
+		large, err := p.compile(p.device)
+		if err != nil {
+			return err
+		}
+		defer large.program.Finalize()
+		return large.run(ctx, p.weights, rows, emit)
+	}
 	size, columns := p.together.size, p.together.columns
 	total := (len(rows) + size - 1) / size
-	if total <= 2 || cpu.Memory(p.together.program, 1) > mostCoreBytes {
-		return p.together.run(ctx, p.weights, rows, emit)
-	}
 	if err := p.together.run(ctx, p.weights, rows[:size], emit); err != nil {
 		return err
 	}
@@ -113,15 +118,23 @@ func (p *byCore) start(ctx context.Context, cores, batches int, do func(core *co
 	return &group
 }
 
-func (p *byCore) newCore() (*coreApplier, error) {
-	core, err := Open(p.device.name, func() int { return 1 })
+// open compiles the graph for one core, on a device of its own.
+func (p *byCore) open(threads func() int) (*applier, error) {
+	core, err := Open(p.device.name, threads)
 	if err != nil {
 		return nil, err
 	}
-	core.appliesBF16 = p.device.appliesBF16
+	core.appliesBF16, core.backend.(*cpu.Backend).ForOneThread = p.device.appliesBF16, true
 	a, err := p.compile(core)
 	if err != nil {
 		core.Close()
+	}
+	return a, err
+}
+
+func (p *byCore) newCore() (*coreApplier, error) {
+	a, err := p.open(func() int { return 1 })
+	if err != nil {
 		return nil, err
 	}
 	cpu.Share(p.together.program, a.program)
@@ -130,6 +143,7 @@ func (p *byCore) newCore() (*coreApplier, error) {
 
 func (p *byCore) close() {
 	p.together.program.Finalize()
+	p.together.feed.device.Close()
 	for _, core := range p.cores {
 		if core != nil {
 			core.feed.device.Close()

@@ -28,7 +28,9 @@ type Backend struct {
 	notimplemented.Backend
 	kernels *kernel.Set
 	threads func() int
-	spare   spareMemory
+	// ForOneThread cuts graphs into as few tiles as the cache allows, and not into enough for many threads.
+	ForOneThread bool
+	spare        spareMemory
 
 	running   sync.Mutex // guards the fields below
 	arena     []byte

@@ -33,6 +33,7 @@ type executable struct {
 type frame struct {
 	*step
 	kernels *kernel.Set
+	alone   bool             // see [Backend.ForOneThread]
 	stored  func(*node) bool // whether a later step, or the caller, reads the node
 	shared  *area            // lives as long as the step
 	direct  bool             // whether the lead writes its result to memory, and not to a tile
@@ -59,7 +60,7 @@ func compile(f *function) *executable {
 	isOutput := func(n *node) bool { return slices.ContainsFunc(f.outputs, func(v value) bool { return v.node == n }) }
 	stored := func(n *node) bool { return lastRead[n] > n.step.index || isOutput(n) }
 	for _, s := range steps {
-		fr := &frame{step: s, kernels: f.backend.kernels, stored: stored, shared: &area{}, scratch: &e.scratch}
+		fr := &frame{step: s, kernels: f.backend.kernels, alone: f.backend.ForOneThread, stored: stored, shared: &area{}, scratch: &e.scratch}
 		fixedWeights := s.lead != nil && s.lead.packs() != nil && s.lead.packs().fixed()
 		fr.repack = func() bool { return e.stale || !fixedWeights }
 		run := fr.compile()

@@ -81,6 +81,7 @@ func agree(t *rapid.T, f build, dims ...[]int) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		backend.ForOneThread = seed%2 == 1
 		for products, tolerance := range map[dtypes.DType]float64{dtypes.Float32: 1e-4, dtypes.BFloat16: 1e-2} {
 			if !backend.Capabilities().DTypes[products] {
 				continue

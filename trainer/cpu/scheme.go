@@ -9,12 +9,13 @@ type scheme struct {
 	winograd *winograd // nil if the taps are multiplied as they are
 	// inner is what the products compute: the convolution itself, or that at one of Winograd's points.
 	inner *convolution
+	alone bool // as in the frame
 }
 
 // chooseScheme chooses the scheme of the frame's convolution.
 func (fr *frame) chooseScheme() *scheme {
 	c := fr.lead.conv
-	s := &scheme{convolution: c, form: fr.chooseForm(), inner: c}
+	s := &scheme{convolution: c, form: fr.chooseForm(), inner: c, alone: fr.alone}
 	if fr.kernels.Mixes() && s.form != abi.Paired && !c.depthwise && !s.phased() {
 		s.winograd = cheapestWinograd(c)
 	}

@@ -4,6 +4,7 @@ package cpu
 // machine's own, because they fix the order of the sums.
 const (
 	tileBytes     = 200 << 10 // of x and y together: they and the next tile's sources must stay in the L2 cache
+	loneTileBytes = 400 << 10 // the same, where one thread's small batch keeps those sources in its caches
 	wideTileBytes = 640 << 10 // where a smaller tile would overlap its neighbours, or have few rows
 	heavyWeights  = 1 << 20   // bytes: these come from beyond the L2 cache for each tile, which must have the rows to pay for that
 	fewRows       = 192
@@ -133,6 +134,9 @@ func (s *scheme) smallEnough(t tile, axis, count int) bool {
 		bytes = bytes*s.winograd.points/s.winograd.outputs + bytes/t.x.size[0]
 	}
 	limit, leastRows := tileBytes, leastTileRows
+	if s.alone {
+		limit = loneTileBytes
+	}
 	if axis > 0 || rows < fewRows && s.weightBytes() > tileBytes {
 		limit = wideTileBytes
 	}
@@ -145,7 +149,7 @@ func (s *scheme) smallEnough(t tile, axis, count int) bool {
 	if s.direction == toWeights {
 		leastRows *= 4 // They are the length of each sum.
 	}
-	few := count < wantedTiles && work >= 2*leastTileWork && rows >= 2*leastRows
+	few := !s.alone && count < wantedTiles && work >= 2*leastTileWork && rows >= 2*leastRows
 	return bytes <= limit && !few
 }
 
