@@ -4,7 +4,6 @@ package traintest
 import (
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
@@ -85,8 +84,10 @@ func Extract(t *testing.T, d *trainer.Device, n *arch.Network, layer string, tra
 // Open opens a device until the test ends.
 func Open(t testing.TB, backend string, threads int) *trainer.Device {
 	t.Helper()
-	// The oneDNN in TensorFlow 2.19's XLA corrupts the heap in some grouped convolutions. Eigen's own kernel does not.
-	Check(t, os.Setenv("TENSORFLOW_USE_CUSTOM_CONTRACTION_KERNEL", "false"))
+	if backend == "xla:cpu" {
+		// The oneDNN in TensorFlow 2.19's XLA corrupts the heap in some grouped convolutions. Eigen's own kernel does not.
+		t.Setenv("TENSORFLOW_USE_CUSTOM_CONTRACTION_KERNEL", "false")
+	}
 	d, err := trainer.Open(backend, func() int { return threads })
 	if err != nil && backend == "xla:cpu" {
 		testenv.Missing(t, "needs XLA's CPU plugin: %v", err)
