@@ -74,7 +74,7 @@ func (p canonicalPairs) estimate() (e estimate, err error) {
 		if err != nil {
 			return e, err
 		}
-		if plane.isWide() {
+		if plane.hasTwoDimensions() {
 			return plane.estimate(), nil
 		}
 	}

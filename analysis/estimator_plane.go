@@ -19,8 +19,9 @@ const (
 	firstNoise = 0.04
 	// leastAngle is the sine of the angle between the traits' shared parts from which Z has two dimensions.
 	leastAngle = 0.47
-	// mostHeld is the share of a trait's predicted variance beyond which the clean pairs hold its private factor.
-	mostHeld = 0.72
+	// mostHeld is the share of a trait's predicted variance beyond which the clean pairs hold its
+	// private factor, and mostInPart that beyond which its shared part does.
+	mostHeld, mostInPart = 0.72, 0.8
 )
 
 // suggestTwoDimensions reports whether the traits weigh the pairs with at most the given noise differently,
@@ -102,9 +103,16 @@ func (p plane) part(side int, cutoff float64) (w reading) {
 	return w
 }
 
-// isWide reports whether the traits' shared parts differ by an angle that matters.
-func (p plane) isWide() bool {
-	cosine := Correlation(p.read(p.part(0, p.cutoff)), p.read(p.part(1, p.cutoff)))
+// hasTwoDimensions reports whether the traits' shared parts differ by an angle that matters, and each leaves a private part.
+func (p plane) hasTwoDimensions() bool {
+	var parts [2][]float64
+	for side := range parts {
+		parts[side] = p.read(p.part(side, p.cutoff))
+		if c := p.traits.correlations(parts[side])[side]; c*c >= mostInPart*p.traits.explained(side) {
+			return false
+		}
+	}
+	cosine := Correlation(parts[0], parts[1])
 	return 1-cosine*cosine > leastAngle*leastAngle
 }
 

@@ -159,3 +159,21 @@ func TestFootprintsPartOnlyWhatLiesApart(t *testing.T) {
 		}
 	}
 }
+
+// A leak just past the cutoff is outside the clean pairs, and yet mostly inside the trait's shared part.
+func TestASecondColumnLeavesEachTraitAPrivatePart(t *testing.T) {
+	for seed := range uint64(3) {
+		w := newWorld(seed, 6000)
+		z, rest, z2 := w.normal(), w.normal(), w.normal()
+		nearer, further := w.normal(), w.normal()
+		// The second network reproduces the three parts of Z1 with noises of 0.05, 0.13 and 1.
+		s := Sample{
+			A:  FromColumns(sum(1.0, z, 0.15, w.normal()), nearer, further, rest),
+			B:  FromColumns(sum(1.0, z, 0.15, w.normal()), sum(1.0, nearer, 0.47, w.normal()), sum(1.0, further, 0.83, w.normal()), z2),
+			Y1: sum(1.0, z, 0.6, nearer, 0.75, further, 0.28, rest), Y2: sum(1.0, z, 1.0, z2),
+		}
+		if columns := fitShared(s).FromA.Outputs(); columns != 1 {
+			t.Errorf("seed %d: Ẑ has %d columns", seed, columns)
+		}
+	}
+}

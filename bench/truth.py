@@ -120,6 +120,7 @@ def score(options, work, case, seed):
     truth = weights[0] @ weights[1] / np.sqrt(shared * (shared + 1 + np.array(case.noise) ** 2)[::-1])
     got = read("psi/correlations").sort_values("surrogate")
     identified = got.identified.all()
+    got = got.fillna({"low": got.bound_low, "high": got.bound_high})  # A withheld surrogate has only the bounds.
     row = {
         "family": case.family,
         "z": "+".join(case.z),

@@ -92,6 +92,7 @@ def networks(a, b, t):
         and uu < 0.72 * t.r2[0]
         and vv < 0.72 * t.r2[1]
         and 1 - corr(*psi) ** 2 > 0.47**2
+        and all(t.c(psi[side])[side] ** 2 < 0.8 * t.r2[side] for side in (0, 1))
     ):
         estimate, needed, fits = z(np.c_[psi[0] + psi[1], psi[0] - psi[1]]), 0.93, True
         rivals = [[sum(own_part(side, tau)) for tau in (2 * kappa, kappa / 2)] for side in (0, 1)]
