@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dcid/dcid/internal/hugepage"
-	"unicode/utf8"
 )
 
 // Limits on what a file may claim to hold.
