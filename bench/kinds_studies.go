@@ -54,7 +54,7 @@ var families = []family{
 	{name: "pictures", title: "pictures of 28², resized to 20²", small: 300, usual: 40_000, header: sampling(100), export: "[z]", stages: `
   arrays: {run: load_arrays, images: pictures.npy, tables: people.csv}
   small:  {run: downsample, data: arrays, shape: [20, 20]}
-  split:  {run: split, data: arrays, validation: 0.3, test: 0.4} # untimed
+  split:  {run: split, data: arrays, group: family, validation: 0.3, test: 0.4} # untimed
   y1:     {run: target, data: arrays, split: split, value: y1} # untimed
   y2:     {run: target, data: arrays, split: split, value: y2} # untimed
   sign:   {run: target, data: arrays, split: split, value: class(y1 > 0)} # untimed
@@ -90,7 +90,7 @@ var families = []family{
   cohort: {run: load_nifti, images: "scans/sub-{id}_T1w.nii", tables: people.csv}
   scans:  {run: downsample, data: cohort, shape: [20, 24, 20]}
   known:  {run: plant, data: scans}
-  split:  {run: split, data: cohort, validation: 0, test: 0.3} # untimed
+  split:  {run: split, data: cohort, group: family, validation: 0, test: 0.3} # untimed
   many:   {run: screen, data: scans, split: split, value: y1, columns: [y2, "p*"], adjust: age} # with 3 columns
   y1:     {run: target, data: cohort, split: split, value: y1} # untimed
   y2:     {run: target, data: cohort, split: split, value: y2} # untimed
@@ -120,7 +120,7 @@ var families = []family{
   people: {run: load_table, path: people.csv} # untimed
   a:      {run: load_features, path: people.csv, columns: [y1, p1, age]} # untimed
   b:      {run: load_features, path: people.csv, columns: [y2, p2, age]} # untimed
-  split:  {run: split, data: people, seed: $seed} # untimed
+  split:  {run: split, data: people, group: family, seed: $seed} # untimed
   y1:     {run: target, data: people, split: split, value: y1} # untimed
   y2:     {run: target, data: people, split: split, value: y2} # untimed
   pairs:  {run: cca, a: a, b: b, split: split} # untimed
