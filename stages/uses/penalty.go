@@ -19,7 +19,7 @@ const autoForm = "auto"
 // no cheap way to lower them, so one weight serves all images. They were chosen on Fashion-MNIST.
 const (
 	// pairWeight is shared among the layers. A network bears it alone if the other is fixed, and then gets fixedWeight.
-	pairWeight, fixedWeight = 4, 1.5
+	pairWeight, fixedWeight = 2.1, 1.3
 	// nuisanceWeight is that of each column.
 	nuisanceWeight = 3
 	// residualWeight and editWeight are those of each attribute.
@@ -64,7 +64,7 @@ func (p *penaltyOptions) on(weight float64, taps ...arch.Tap) losses.Penalty {
 // layerPenalty is a penalty on a layer of the user's choice.
 type layerPenalty struct {
 	penaltyOptions
-	Layer string `yaml:"layer" optional:"true" help:"the layer that is penalised, in both networks if there are two; unless given features, and between networks under form: auto every layer after the first; an inner layer is summed over neighbouring pixels, down to 1,024 values, or 256 under auto"`
+	Layer string `yaml:"layer" optional:"true" help:"the layer that is penalised, in both networks if there are two; unless given features, and between networks under form: auto every layer; an inner layer is summed over neighbouring pixels, down to 1,024 values, or 256 under auto"`
 }
 
 func (l *layerPenalty) tapAt(layer string) arch.Tap {
@@ -78,14 +78,13 @@ func (l *layerPenalty) tapAt(layer string) arch.Tap {
 func (l *layerPenalty) tap() arch.Tap { return l.tapAt(cmp.Or(l.Layer, arch.FeaturesLayer)) }
 
 // apartTaps are the layers in which a network is set apart from another. The last is [layerPenalty.tap].
-// The first layer is spared: it only filters the image, and could differ only by dropping a part of it.
 func (l *layerPenalty) apartTaps(spec arch.Spec) (taps []arch.Tap, err error) {
 	if _, err := training.TapColumns(spec, l.tap()); err != nil || !l.auto() || l.Layer != "" {
 		return []arch.Tap{l.tap()}, err
 	}
 	layers, err := spec.MainLayers()
 	layers = slices.DeleteFunc(layers, func(l arch.Layer) bool { return l.Name == arch.FeaturesLayer || l.Name == arch.OutputLayer })
-	for _, layer := range layers[min(1, len(layers)):] {
+	for _, layer := range layers {
 		taps = append(taps, l.tapAt(layer.Name))
 	}
 	return append(taps, l.tap()), err
