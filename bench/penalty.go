@@ -21,7 +21,7 @@ func penalty(s *session) {
 	for _, precision := range []string{"fp32", "bf16"} {
 		var best [2]float64
 		for range 3 {
-			for i, kind := range []string{"run: train_independent, recipe: plain, against: other", "run: train, recipe: plain"} {
+			for i, kind := range []string{"run: train_independent, recipe: plain, against: other, penalty: 1", "run: train, recipe: plain"} {
 				s.emptyStore()
 				s.dcid(fmt.Sprintf(penaltyStudy, precision, kind), "--backend", "cpu")
 				best[i] = max(best[i], s.trainingRate())

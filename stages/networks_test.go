@@ -93,6 +93,22 @@ print(json.dumps([onnxruntime.InferenceSession(f"{sys.argv[2]}/resnet{n}.onnx").
 	}
 }
 
+func TestPenaltiesOnPicturesWhoseShapeThePlanDoesNotKnow(t *testing.T) {
+	result := pipelinetest.New(t, Kinds).Run(fmt.Sprintf(`
+stages:
+  photos: {run: load_images, images: "%s/{label}/{name}.jpg", where: label == "cat" or label == "ship"}
+  split:  {run: split, data: photos, test: 0.4, validation: 0}
+  label:  {run: target, data: photos, split: split, value: label}
+  r20:    {run: load_network, path: "%s/resnet20.onnx"}
+  first:  {run: train, <<: &brief {data: photos, split: split, target: label, epochs: 1}}
+  second: {run: train_independent, init: r20, against: first, <<: *brief}
+  both:   {run: compare, a: second, b: first, data: photos, split: split, values: 64}
+`, testenv.Shared(t, "data", "photos"), testenv.Shared(t, "data", "networks")))
+	got := valueWhere(t, stageTable(t, result, "second", artifact.DependenceFile), "dcor")
+	want := valueWhere(t, stageTable(t, result, "both", "layers.parquet"), "dcor", "layer_a=features", "layer_b=features")
+	checkClose(t, "the features' dCor", []float64{got}, []float64{want})
+}
+
 const smallScenes = `
 stages:
   scenes: {run: render_shapes, count: 150}

@@ -204,7 +204,9 @@ func TestPenaltySetsNetworksApart(t *testing.T) {
 			t.Errorf("%s leaves an R* of %v, and no penalty %v", stage, left(stage), left("plain"))
 		}
 	}
-	beyond := func(stage string) float64 { return valueWhere(t, stageTable(t, result, stage, "result.parquet"), "pdcor") }
+	beyond := func(stage string) float64 {
+		return valueWhere(t, stageTable(t, result, stage, "result.parquet"), "pdcor")
+	}
 	if accuracy := valueWhere(t, stageTable(t, result, "auto", "fit.parquet"), "accuracy", "part=test"); !(beyond("after") < beyond("before")/2 && accuracy > 0.9) {
 		t.Errorf("by default pdCor given the class goes from %v to %v, at an accuracy of %v", beyond("before"), beyond("after"), accuracy)
 	}

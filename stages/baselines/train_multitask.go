@@ -82,7 +82,7 @@ func learnMultitask(ctx context.Context, job *pipeline.Job, device *trainer.Devi
 		return err
 	}
 	results := analysis.FromFloat32(values, len(rows))
-	network := artifact.Predictor{Network: arch.Network{Spec: spec, Weights: result.Weights}}
+	network := artifact.Predictor{Spec: spec, Weights: result.Weights}
 	return errors.Join(network.Write(job), writeTraitFits(ctx, job, device, e, results), writeMultitask(job, fit, e, rows, results))
 }
 

@@ -2,6 +2,7 @@ package training
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dcid/dcid/pipeline"
 	"github.com/dcid/dcid/stages/artifact"
@@ -58,6 +59,9 @@ func (o *Options) CheckTraining(objective trainer.Objective) (arch.Spec, error) 
 		return arch.Spec{}, err
 	}
 	shape := o.Data.Shape()
+	if o.start != nil && !slices.Contains(o.start.Input, 0) {
+		shape = o.start.Input // The images must have it, and the plan may not know all of theirs.
+	}
 	full := o.options().For(shape)
 	o.Model, o.Features, o.Shift, o.Batch, o.Rate, o.Decay = Architecture(full.Model), full.Features, full.Shift, full.Batch, full.Rate, full.Decay
 	spec := o.Spec(shape, 1)

@@ -39,9 +39,8 @@ type trainIndependent struct {
 	artifact.ExportsNetwork
 
 	formulas []*formula.Formula
-	// frozenTaps has the other network's layer for each penalised one, and frozenWidths the values of each for an image.
-	frozenTaps   []arch.Tap
-	frozenWidths []int
+	// frozen has the other network's layer for each penalised one.
+	frozen []arch.Tap
 }
 
 func (s *trainIndependent) Check(c *pipeline.Check) error {
@@ -77,12 +76,7 @@ func (s *trainIndependent) matchLayers(own, other arch.Spec) error {
 		return err
 	}
 	for i := range ours {
-		tap := theirs[((i+1)*len(theirs)-1)/len(ours)]
-		width, err := other.Columns(tap)
-		if err != nil {
-			return err
-		}
-		s.frozenTaps, s.frozenWidths = append(s.frozenTaps, tap), append(s.frozenWidths, width)
+		s.frozen = append(s.frozen, theirs[((i+1)*len(theirs)-1)/len(ours)])
 	}
 	return nil
 }
@@ -100,8 +94,8 @@ func (s *trainIndependent) penalty(spec arch.Spec) (losses.Penalty, error) {
 // Memory allows for two copies of another network's values.
 func (s *trainIndependent) Memory() int64 {
 	bytes := s.TrainingMemory(1)
-	for _, width := range s.frozenWidths {
-		bytes += 2 * 4 * int64(width) * int64(s.Data.Table().Rows())
+	for _, tap := range s.frozen {
+		bytes += 2 * 4 * int64(tap.Most) * int64(s.Data.Table().Rows())
 	}
 	return bytes
 }

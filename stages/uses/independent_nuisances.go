@@ -56,13 +56,17 @@ func (s *trainIndependent) readNuisances(ctx context.Context, job *pipeline.Job,
 		if err != nil {
 			return nil, err
 		}
-		v := nuisance{name: "network", widths: s.frozenWidths}
-		for _, width := range v.widths {
-			v.width += width
+		v := nuisance{name: "network"}
+		for _, tap := range s.frozen {
+			width, err := other.Spec.Columns(tap)
+			if err != nil {
+				return nil, err
+			}
+			v.widths, v.width = append(v.widths, width), v.width+width
 		}
 		v.values = make([]float32, 0, e.Len()*v.width)
 		progress := job.Progress(int64(e.Len()), "images")
-		err = device.ExtractSeveral(ctx, &other.Network, s.frozenTaps, e.ImageSet, seq.UpTo(e.Len()), func(values []float32) error {
+		err = device.ExtractSeveral(ctx, &other.Network, s.frozen, e.ImageSet, seq.UpTo(e.Len()), func(values []float32) error {
 			v.values = append(v.values, values...)
 			progress.Add(int64(len(values) / v.width))
 			return nil
