@@ -125,6 +125,19 @@ def rate(args, layout, together):
     return steps * args.batch / (time.perf_counter() - start)
 
 
+def flop_per_image(args):
+    """Of the plain products, so without what Winograd's algorithm saves."""
+    layers = []
+    with torch.device("meta"):
+        net = globals()[args.model](args)
+        for module in net.modules():
+            if isinstance(module, nn.Conv2d | nn.Conv3d | nn.Linear):
+                module.register_forward_hook(lambda m, _, result: layers.append(2 * result[0].numel() * m.weight[0].numel()))
+        net(torch.empty(2, args.channels, *[args.size] * axes_of(args)))
+    # Training adds two gradients for each layer, but none for the images.
+    return 3 * sum(layers) - layers[0] if args.job == "train" else sum(layers)
+
+
 def rates(args, together):
     # glibc would hand freed tensors back to the kernel: M_TRIM_THRESHOLD and M_MMAP_MAX stop that.
     ctypes.CDLL(None).mallopt(-1, 2**31 - 1)
@@ -148,7 +161,7 @@ def main():
     with multiprocessing.Manager() as manager, multiprocessing.Pool(args.nets) as pool:
         each = pool.starmap(rates, [(args, manager.Barrier(args.nets))] * args.nets, chunksize=1)
     by_layout = [sum(nets) for nets in zip(*each, strict=False)]
-    print(json.dumps({"samples_per_s": max(by_layout), "by_layout": by_layout}))
+    print(json.dumps({"samples_per_s": max(by_layout), "by_layout": by_layout, "flop": flop_per_image(args)}))
 
 
 if __name__ == "__main__":

@@ -105,21 +105,23 @@ func (n network) flags() []string {
 	return strings.Fields(fmt.Sprintf("--precision %s --batch %d --nets %d", cmp.Or(n.precision, "fp32"), n.batch, max(1, n.nets)))
 }
 
-// torch times the network with networks.py, for the jobs that the shared peer lacks.
-func (s *session) torch(job string, n network) float64 {
+// besideTorch prints our rate beside that of networks.py, which has the jobs that the shared peer lacks.
+func (s *session) besideTorch(job string, n network, ours float64, goal string) {
 	args := append([]string{filepath.Join(testenv.Root(), "bench", "networks.py"), job, n.model}, n.flags()...)
 	args = append(args, strings.Fields(fmt.Sprintf("--size %d --channels %d --width %g", n.size, n.channels, n.width))...)
 	if n.backend == "cpu:avx2" {
 		args = append(args, "--isa", "avx2")
 	}
-	return s.python(args...).figures()["samples_per_s"]
+	peer := s.python(args...).figures()
+	rate(job+" "+n.String(), "images/s", ours, peer["samples_per_s"], goal)
+	rate("  its products", "GFLOPS", ours*peer["flop"]/1e9, 0, "")
 }
 
 // trainBesideTorch prints a row for each network.
 func (s *session) trainBesideTorch(goal string, networks ...network) {
 	for _, n := range networks {
 		ours, _ := s.train(n)
-		rate(n.String(), "images/s", ours, s.torch("train", n), goal)
+		s.besideTorch("train", n, ours, goal)
 	}
 }
 
@@ -190,6 +192,6 @@ func extraction(s *session) {
 		study := s.study(n) + "  all: " + source + "\n  features: {run: extract, network: net, data: all}\n"
 		s.emptyStore()
 		s.dcid(study, "--only", "net,all", "--backend", "cpu")
-		rate("extract "+n.String(), "images/s", float64(c.count)/s.dcid(study, "--only", "features", "--backend", "cpu").seconds, s.torch("extract", n), "2×")
+		s.besideTorch("extract", n, float64(c.count)/s.dcid(study, "--only", "features", "--backend", "cpu").seconds, "2×")
 	}
 }

@@ -121,7 +121,7 @@ func namesIn(words []string) (names []name) {
 		names = append(names, name{"Justfile", `(?m)^` + words[1] + `[ :]`})
 		for _, area := range words[2:] {
 			if words[1] == "bench" && area[0] != '-' && area == strings.ToLower(area) {
-				names = append(names, name{"bench/*.go", `"` + area + `"`})
+				names = append(names, name{"bench/*.go", `"` + area + `[-"]`}) // An area stands for all names that start with it.
 			}
 		}
 	}

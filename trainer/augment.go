@@ -27,6 +27,9 @@ func (m move) leftToRight() int { return 3 - len(m.dims) }
 
 func (a Augmentation) draw(r *rand.Rand, shape []int) move {
 	m := move{dims: shape[:len(shape)-1]}
+	if !a.any() {
+		return m
+	}
 	for axis, dim := range m.dims {
 		m.shifts[axis] = min(max(r.IntN(2*a.Shift+1)-a.Shift, 1-dim), dim-1)
 		if a.Flip && axis == m.leftToRight() {
@@ -72,6 +75,9 @@ func (m move) mirror(dst, src []byte) {
 
 // shift moves an image in place, while it is in the cache: all its bytes at once, and then the edges into the gaps.
 func (m move) shift(image []byte) {
+	if m.shifts == [3]int{} {
+		return
+	}
 	strides, offset := m.strides(len(image)), 0
 	for axis, stride := range strides {
 		offset += m.shifts[axis] * stride

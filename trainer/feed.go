@@ -53,10 +53,12 @@ type feed struct {
 // smallBatch is the most values in a batch whose step takes a GPU about a millisecond, and little memory.
 const smallBatch = 1 << 22
 
+func (f *feed) large(n int) bool { return n*array.Len(f.Images.Shape()) > smallBatch }
+
 // execute runs a program on batches of n images. It may write over the inputs that are donated.
 func (f *feed) execute(program compute.Executable, n int, inputs buffers, donated []bool) (buffers, error) {
 	if f.device.gpu {
-		defer f.device.card.enter(n*array.Len(f.Images.Shape()) > smallBatch)()
+		defer f.device.card.enter(f.large(n))()
 	}
 	outputs, err := program.Execute(inputs, donated, f.device.number)
 	if err != nil {
@@ -91,32 +93,18 @@ type loaded struct {
 	err    error
 }
 
-// load yields batches from to to−1 in order, while the next ones are being
-// prepared. It frees each one's inputs afterwards, and stops after an error.
+// load yields batches from to to−1 in order. It frees each one's inputs afterwards, and stops after an error.
 func (f *feed) load(ctx context.Context, from, to int, batchAt func(i int) batch) iter.Seq2[int, loaded] {
 	return func(yield func(int, loaded) bool) {
-		var loaders sync.WaitGroup
-		defer loaders.Wait()
-		done := make(chan struct{})
-		defer close(done)
-		lanes := make([]chan loaded, f.loaders())
-		for lane := range lanes {
-			lanes[lane] = make(chan loaded)
-			loaders.Go(func() {
-				l := loader{feed: f}
-				for i := from + lane; i < to; i += len(lanes) {
-					next := l.load(batchAt(i))
-					select {
-					case lanes[lane] <- next:
-					case <-done:
-						next.inputs.free()
-						return
-					}
-				}
-			})
+		l := &loader{feed: f}
+		take := func(i int) loaded { return l.load(batchAt(i)) }
+		if from < to && f.loadsAhead(len(batchAt(from).rows)) {
+			var stop func()
+			take, stop = f.loadAhead(from, to, batchAt)
+			defer stop()
 		}
 		for i := from; i < to; i++ {
-			next := <-lanes[(i-from)%len(lanes)]
+			next := take(i)
 			if next.err == nil {
 				next.err = ctx.Err()
 			}
@@ -126,6 +114,36 @@ func (f *feed) load(ctx context.Context, from, to int, batchAt func(i int) batch
 				return
 			}
 		}
+	}
+}
+
+// loadsAhead says whether batches of n images are read beside the step before. On the CPU backend a small one is
+// better read by the threads that will convolve it, into their own caches. Large ones may have to wait for a disk.
+func (f *feed) loadsAhead(n int) bool { return f.device.backend.Name() != "cpu" || f.large(n) }
+
+// loadAhead prepares batches while earlier ones are in use. They must be taken in order.
+func (f *feed) loadAhead(from, to int, batchAt func(i int) batch) (take func(i int) loaded, stop func()) {
+	var loaders sync.WaitGroup
+	done := make(chan struct{})
+	lanes := make([]chan loaded, f.loaders())
+	for lane := range lanes {
+		lanes[lane] = make(chan loaded)
+		loaders.Go(func() {
+			l := loader{feed: f, ahead: true}
+			for i := from + lane; i < to; i += len(lanes) {
+				next := l.load(batchAt(i))
+				select {
+				case lanes[lane] <- next:
+				case <-done:
+					next.inputs.free()
+					return
+				}
+			}
+		})
+	}
+	return func(i int) loaded { return <-lanes[(i-from)%len(lanes)] }, func() {
+		close(done)
+		loaders.Wait()
 	}
 }
 

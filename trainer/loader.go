@@ -1,22 +1,26 @@
 package trainer
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
-	"slices"
+	"sync"
 
 	"github.com/gomlx/compute"
 
 	"github.com/dcid/dcid/io/array"
+	"github.com/dcid/dcid/trainer/cpu"
 	"github.com/dcid/dcid/trainer/nn"
 )
 
 // A loader prepares one batch after another in the same memory.
 type loader struct {
 	*feed
-	pixels    any // a slice of the images' type
+	ahead     bool // whether it works beside the step before
+	pixels    any  // a slice of the images' type
 	values    []float32
-	unflipped []byte
+	moves     []move
+	unflipped sync.Pool // of *[]byte
 }
 
 func (l *loader) load(b batch) (result loaded) {
@@ -79,23 +83,45 @@ func (l *loader) read(b batch, flat any) error {
 	if floats, ok := flat.([]float32); ok {
 		memory = array.AsBytes(floats)
 	}
-	size := len(memory) / len(b.rows)
-	for i, row := range b.rows {
-		if err := l.readOne(b, row, memory[i*size:][:size]); err != nil {
-			return fmt.Errorf("reading image %d: %w", row, err)
-		}
+	l.moves = l.moves[:0]
+	for range b.rows {
+		l.moves = append(l.moves, b.augment.draw(b.random, l.Images.Shape()))
 	}
-	return nil
+	n, size := len(b.rows), len(memory)/len(b.rows)
+	failures := make([]error, min(n, 1+len(memory)/leastRead))
+	l.each(len(failures), func(part int) {
+		for i := n * part / len(failures); i < n*(part+1)/len(failures); i++ {
+			if err := l.readOne(b.rows[i], l.moves[i], memory[i*size:][:size]); err != nil {
+				failures[part] = fmt.Errorf("reading image %d: %w", b.rows[i], err)
+				return
+			}
+		}
+	})
+	return cmp.Or(failures...)
 }
 
-func (l *loader) readOne(b batch, row int, dst []byte) error {
-	if !b.augment.any() {
-		return l.Images.Read(row, dst)
+// leastRead is the fewest bytes of images that are worth handing to another thread.
+const leastRead = 32 << 10
+
+func (l *loader) each(n int, do func(i int)) {
+	if backend, ok := l.device.backend.(*cpu.Backend); ok && !l.ahead {
+		backend.Each(n, do)
+		return
 	}
-	m, read := b.augment.draw(b.random, l.Images.Shape()), dst
+	for i := range n {
+		do(i)
+	}
+}
+
+func (l *loader) readOne(row int, m move, dst []byte) error {
+	read := dst
 	if m.flip {
-		l.unflipped = slices.Grow(l.unflipped, len(dst))
-		read = l.unflipped[:len(dst)]
+		unflipped, ok := l.unflipped.Get().(*[]byte)
+		if !ok {
+			unflipped = new(make([]byte, len(dst)))
+		}
+		defer l.unflipped.Put(unflipped)
+		read = *unflipped
 	}
 	if err := l.Images.Read(row, read); err != nil {
 		return err

@@ -81,10 +81,22 @@ func (b *Backend) Capabilities() compute.Capabilities {
 	}}
 }
 
+// Each does tasks 0 to n−1 on the threads of the last execution. A thread's share of them is its share of a batch,
+// so an image that is read here is in the cache of the core that convolves it.
+func (b *Backend) Each(n int, do func(i int)) {
+	b.running.Lock()
+	defer b.running.Unlock()
+	if threads := max(1, b.threads()); len(b.team.workers) == 0 || len(b.team.workers) > threads {
+		b.team.start(threads, 0)
+	}
+	b.team.run(n, func(_ *worker, i int) { do(i) })
+}
+
 // Finalize frees the arena.
 func (b *Backend) Finalize() {
 	b.running.Lock()
 	defer b.running.Unlock()
+	b.team.stop()
 	freeArena(b.arena)
 	b.arena, b.finalized = nil, true
 }

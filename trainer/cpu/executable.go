@@ -154,7 +154,6 @@ func (e *executable) Execute(inputs []compute.Buffer, donate []bool, _ compute.D
 		outputs[i], output.data = buf, start(buf.memory)
 	}
 	b.team.start(threads, e.scratch.size)
-	defer b.team.stop()
 	for _, run := range e.steps {
 		run(&b.team)
 	}

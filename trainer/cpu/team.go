@@ -1,9 +1,11 @@
 package cpu
 
 import (
+	"math"
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/dcid/dcid/trainer/cpu/kernel/abi"
 )
@@ -29,42 +31,46 @@ type worker struct {
 	_         [cacheLine]byte
 	unclaimed atomic.Int64
 	end       int
+	present   atomic.Bool // whether a helper looks after them
 	_         [cacheLine]byte
 }
 
 // A task does part i of a step.
 type task func(w *worker, i int)
 
-// A team runs the tasks of one execution. Steps last microseconds, so between
-// them the helpers spin; they end with the execution.
+// A team runs a backend's tasks. Steps last microseconds, and so does the time between two executions, which is less
+// than a thread takes to wake. So a helper spins, and ends only when it has had no task for a while.
 type team struct {
-	workers []*worker
-	threads int
-	helpers sync.WaitGroup
-	active  atomic.Bool
+	workers   []*worker
+	helpers   sync.WaitGroup
+	dismissed atomic.Bool
 
 	task       task
 	owners     atomic.Int64 // the workers that were given tasks: the first so many
 	unfinished atomic.Int64
 }
 
+const longestIdle = time.Millisecond
+
+// start gives each of so many threads so much scratch memory.
 func (t *team) start(threads, scratch int) {
-	for len(t.workers) < threads {
-		t.workers = append(t.workers, new(worker))
-	}
-	t.threads = threads
-	t.active.Store(true)
-	for i, w := range t.workers[:threads] {
-		w.scratch = i * scratch
-		if i > 0 {
-			t.helpers.Go(func() { t.help(i) })
+	if threads != len(t.workers) {
+		t.stop()
+		for len(t.workers) < threads {
+			t.workers = append(t.workers, new(worker))
 		}
+		t.workers = t.workers[:threads]
+	}
+	for i, w := range t.workers {
+		w.scratch = i * scratch
 	}
 }
 
+// stop ends the helpers.
 func (t *team) stop() {
-	t.active.Store(false)
+	t.dismissed.Store(true)
 	t.helpers.Wait()
+	t.dismissed.Store(false)
 }
 
 // leader is the worker of the thread that runs the steps.
@@ -72,7 +78,7 @@ func (t *team) leader() *worker { return t.workers[0] }
 
 // run does tasks 0 to n−1 and waits for them.
 func (t *team) run(n int, do task) {
-	if n == 1 || t.threads == 1 {
+	if n == 1 || len(t.workers) == 1 {
 		for i := range n {
 			do(t.leader(), i)
 		}
@@ -80,21 +86,26 @@ func (t *team) run(n int, do task) {
 	}
 	t.task = do
 	t.unfinished.Store(int64(n))
-	owners := min(n, t.threads)
+	owners := min(n, len(t.workers))
 	t.owners.Store(int64(owners))
 	for i, w := range t.workers[:owners] {
 		from, to := share(n, owners, i)
 		w.end = to
 		w.unclaimed.Store(int64(to - from))
+		if i > 0 && !w.present.Swap(true) {
+			t.helpers.Go(func() { t.help(i) })
+		}
 	}
 	t.work(0)
-	spinWhile(func() bool { return t.unfinished.Load() > 0 })
+	spinWhile(func() bool { return t.unfinished.Load() > 0 }, math.MaxInt64)
 }
 
+// help does a worker's tasks. Any that come just as it leaves are done by the others.
 func (t *team) help(i int) {
-	for t.active.Load() {
+	w := t.workers[i]
+	defer w.present.Store(false)
+	for spinWhile(func() bool { return w.unclaimed.Load() <= 0 && !t.dismissed.Load() }, longestIdle) && !t.dismissed.Load() {
 		t.work(i)
-		spinWhile(func() bool { return t.workers[i].unclaimed.Load() <= 0 && t.active.Load() })
 	}
 }
 
@@ -113,13 +124,21 @@ func (t *team) work(i int) {
 	}
 }
 
-// spinWhile waits, now and then letting other goroutines run, such as the one that loads the next batch.
-func spinWhile(waiting func() bool) {
+// spinWhile waits, now and then letting other goroutines run. It is false if it gave up after the limit.
+func spinWhile(waiting func() bool, limit time.Duration) bool {
+	var since time.Time
 	for spins := 1; waiting(); spins++ {
-		if spins%2048 == 0 {
-			runtime.Gosched()
+		if spins%2048 != 0 {
+			continue
 		}
+		if since.IsZero() {
+			since = time.Now()
+		} else if time.Since(since) > limit {
+			return false
+		}
+		runtime.Gosched()
 	}
+	return true
 }
 
 // share is part i of n nearly equal parts of the numbers below total.
