@@ -39,6 +39,9 @@ func (e estimate) consensus(fit Fit, sample Sample, retrain func(float64) ([]int
 	e.traits = fit.traitPair(sample)
 	candidates := e.traits.candidates(x)
 	weights := agreedWeights(x, candidates)
+	if readings != nil {
+		weights = e.traits.withMidpoint(x, weights)
+	}
 	e.replaceZ(combine(x, weights), x, candidates)
 
 	e.FromA, e.FromB = weightedSum(weights[0], e.FromA, weights[1], fit.Readout1), weightedSum(weights[0], e.FromB, weights[2], fit.Readout2)
@@ -64,7 +67,7 @@ func (e *estimate) replaceZ(z []float64, x *mat.Dense, candidates [][]float64) {
 }
 
 // candidates has the weights of x's columns in each estimate of Z. The networks' and the runs' have variance 1,
-// and rise with the traits. The midpoint is the mean of Z given the two predictions, if it weighs equally in both.
+// and rise with the traits. Without runs, the second is the midpoint.
 func (t traitPair) candidates(x *mat.Dense) (all [][]float64) {
 	inputs := columnsOf(x)
 	add := func(from, count int) {
@@ -78,12 +81,33 @@ func (t traitPair) candidates(x *mat.Dense) (all [][]float64) {
 	for from := firstReading; from < len(inputs); from += towersInRun {
 		add(from, towersInRun)
 	}
-	if len(all) > 1 {
-		return all
+	if len(all) == 1 {
+		midpoint, _ := t.midpoint(x)
+		all = append(all, midpoint)
 	}
-	cosine := max(0, t.sign*Correlation(inputs[1], inputs[2]))
+	return all
+}
+
+// midpoint has the weights of the mean of Z given the two predictions, if it weighs equally in both, and the share of Z that this explains.
+func (t traitPair) midpoint(x *mat.Dense) (weights []float64, reliability float64) {
+	first, second := mat.Col(nil, 1, x), mat.Col(nil, 2, x)
+	cosine := max(0, t.sign*Correlation(first, second))
 	weight := math.Sqrt(cosine) / (1 + cosine)
-	return append(all, []float64{0, weight / stat.StdDev(inputs[1], nil), t.sign * weight / stat.StdDev(inputs[2], nil)})
+	weights = make([]float64, x.RawMatrix().Cols)
+	weights[1], weights[2] = weight/stat.StdDev(first, nil), t.sign*weight/stat.StdDev(second, nil)
+	return weights, 2 * cosine / (1 + cosine)
+}
+
+// withMidpoint makes up for the noise in an estimate that explains less than the imaged correlation. It adds the
+// midpoint, with weights in inverse proportion to the two's errors.
+func (t traitPair) withMidpoint(x *mat.Dense, weights []float64) []float64 {
+	const least = 0.01
+	c := t.correlations(combine(x, weights))
+	own := max(least, min(1, c[0]*c[1]/t.imaged))
+	midpoint, reliability := t.midpoint(x)
+	floats.AddScaled(weights, (1-own)/math.Sqrt(own)/max(least, 1-reliability), midpoint)
+	floats.Scale(1/stat.StdDev(combine(x, weights), nil), weights)
+	return weights
 }
 
 // firstOrthogonalized gives the variables' weights in the first of the uncorrelated variables of variance 1

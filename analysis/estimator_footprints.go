@@ -89,7 +89,9 @@ func (s ImageSample) estimate(networks traitPair) (estimate, error) {
 	for side := range 2 {
 		e.addRivals(side, z, rivals...)
 	}
-	if !found.Interior || !(found.Overlap <= mostOverlap && e.spread() <= widestSpread) {
+	c := traits.correlations(z)
+	fits := c[0]*c[1] >= traits.imaged/mostOvershoot-2*traits.chance()
+	if !found.Interior || !fits || !(found.Overlap <= mostOverlap && e.spread() <= widestSpread) {
 		return notLocal, nil
 	}
 	weights, offset := components.Filter(found.Direction)

@@ -12,18 +12,17 @@ import (
 // The constants of [AssumeNetworks].
 const (
 	// overshoot is the factor by which Ẑ is let explain more than the imaged correlation, and
-	// mostOvershoot that beyond which one column does not fit.
+	// mostOvershoot that by which an estimate may miss it and still fit.
 	overshoot, mostOvershoot = 1.03, 1.25
 	// looseRatio times Ẑ's own noise is how noisy a pair may be and still belong to Z.
 	looseRatio = 8.0
 	// steep is the power by which a trait's part falls off in the pairs beyond a cutoff.
 	steep = 4
+	// leastAgreement is the correlation that Ẑ's halves from the two networks must reach.
+	leastAgreement = 0.9
 	// An estimate with this agreement and spread needs no second opinion.
 	clearAgreement, clearSpread = 0.975, 0.15
 )
-
-// leastAgreement is the correlation that Ẑ's halves from the two networks must reach, for one column and for two.
-var leastAgreement = [2]float64{0.9, 0.93}
 
 // canonicalPairs describes the pairs of a [CCA] on the fitted rows.
 type canonicalPairs struct {
@@ -69,12 +68,12 @@ func (p canonicalPairs) estimate() (e estimate, err error) {
 		noise = stat.GeometricMean(p.noise, times(w, w))
 	}
 	linear := explained > 0 && p.carryBothTraits()
-	if cutoff := min(cleanNoise, cleanRatio*noise); (noise <= firstNoise || !linear) && p.suggestTwoDimensions(cutoff) {
+	if cutoff := min(cleanNoise, cleanRatio*noise); p.suggestTwoDimensions(cutoff) {
 		plane, err := p.plane(cutoff)
 		if err != nil {
 			return e, err
 		}
-		if plane.hasTwoDimensions() {
+		if plane.hasTwoDimensions(linear) {
 			return plane.estimate(), nil
 		}
 	}
@@ -91,13 +90,13 @@ func (p canonicalPairs) estimate() (e estimate, err error) {
 	return e, nil
 }
 
-// judgeNetworks accepts [AssumeNetworks] or says why not, given the correlation of Ẑ's halves and whether Ẑ fits the model's equation.
+// judgeNetworks accepts [AssumeNetworks] or says why not, given the correlation of Ẑ's halves and whether the other checks rule out a leak.
 func (e *estimate) judgeNetworks(agreement float64, fits bool) {
-	switch needed := leastAgreement[e.FromA.Outputs()-1]; {
-	case !(agreement >= needed):
-		e.Undetermined = fmt.Sprintf("the two networks agree too little on the shared signal (r = %.3f, where %g is needed)", agreement, needed)
+	switch {
+	case !(agreement >= leastAgreement):
+		e.Undetermined = fmt.Sprintf("the two networks agree too little on the shared signal (r = %.3f, where %g is needed)", agreement, leastAgreement)
 	case e.spread() > widestSpread || !fits:
-		e.Undetermined = "the two networks agree on a trait's private part about as well as on the shared signal, as happens when one embedding serves both traits"
+		e.Undetermined = "each network may hold the other trait's private part as well as the shared signal, as when one embedding serves both traits"
 	default:
 		e.Assumption, e.clear = AssumeNetworks, agreement >= clearAgreement && e.spread() <= clearSpread
 	}

@@ -15,26 +15,32 @@ const (
 	damping = 1e-4
 	// The clean pairs have at most cleanNoise, and at most cleanRatio times that of a Ẑ of one column.
 	cleanNoise, cleanRatio = 0.11, 15.0
-	// firstNoise is that of a first dimension beside which a second cannot be told from a leak.
-	firstNoise = 0.04
 	// leastAngle is the sine of the angle between the traits' shared parts from which Z has two dimensions.
 	leastAngle = 0.47
-	// mostHeld is the share of a trait's predicted variance beyond which the clean pairs hold its
-	// private factor, and mostInPart that beyond which its shared part does.
-	mostHeld, mostInPart = 0.72, 0.8
+	// mostHeld is the share of a trait's predicted variance beyond which the clean pairs, or the other
+	// network, may hold its private factor.
+	mostHeld = 0.72
+	// A second dimension is taken for a leak unless each network explains between these shares of the other's trait.
+	leastCrossed, mostCrossed = 0.3, 0.78
 )
 
-// suggestTwoDimensions reports whether the traits weigh the pairs with at most the given noise differently,
-// beyond chance, while each keeps a private part outside them.
+// suggestTwoDimensions reports whether the traits weigh the pairs with about the given noise or less
+// differently, beyond chance, while each keeps a private part outside them.
 func (p canonicalPairs) suggestTwoDimensions(cutoff float64) bool {
 	const chiSquare = 10
-	var uu, uv, vv float64
+	uu, uv, vv := p.loadingProducts(2 * cutoff)
+	first, _, second := p.loadingProducts(cutoff)
+	return float64(p.traits.effectiveN)*(uu*vv-uv*uv) > chiSquare*(uu+vv) && max(first/p.traits.explained(0), second/p.traits.explained(1)) < mostHeld
+}
+
+// loadingProducts sums over the pairs with at most the given noise.
+func (p canonicalPairs) loadingProducts(cutoff float64) (uu, uv, vv float64) {
 	for k, h := range p.shrinkage {
 		if u, v := p.loadings[0][k], p.loadings[1][k]; p.noise[k] <= cutoff {
 			uu, uv, vv = uu+h*u*u, uv+h*u*v, vv+h*v*v
 		}
 	}
-	return float64(p.traits.effectiveN)*(uu*vv-uv*uv) > chiSquare*(uu+vv) && uu < mostHeld*p.traits.explained(0) && vv < mostHeld*p.traits.explained(1)
+	return uu, uv, vv
 }
 
 // A plane estimates ψ1 and ψ2 apart. Each is the part of its trait that its own network holds
@@ -43,6 +49,8 @@ type plane struct {
 	canonicalPairs
 	sides  [2]dampedPairs
 	cutoff float64
+	// crossed is how much of each trait the other network explains, as a share of what its own does.
+	crossed [2]float64
 }
 
 // dampedPairs are the canonical pairs with a ridge on one network alone. A network's faint
@@ -56,9 +64,19 @@ type dampedPairs struct {
 }
 
 func (p canonicalPairs) plane(cutoff float64) (plane, error) {
-	first, errA := p.damp(0)
-	second, errB := p.damp(1)
-	return plane{p, [2]dampedPairs{first, second}, cutoff}, errors.Join(errA, errB)
+	pl := plane{canonicalPairs: p, cutoff: cutoff}
+	for side, y := range p.traits.y {
+		other := p.features[1-side]
+		readout, err := FitReadout(other, y)
+		if err != nil {
+			return pl, err
+		}
+		pl.crossed[side] = floats.Dot(readout.Vector(other), y) / p.traits.explained(side)
+		if pl.sides[side], err = p.damp(side); err != nil {
+			return pl, err
+		}
+	}
+	return pl, nil
 }
 
 func (p canonicalPairs) damp(side int) (d dampedPairs, err error) {
@@ -103,16 +121,13 @@ func (p plane) part(side int, cutoff float64) (w reading) {
 	return w
 }
 
-// hasTwoDimensions reports whether the traits' shared parts differ by an angle that matters, and each leaves a private part.
-func (p plane) hasTwoDimensions() bool {
-	var parts [2][]float64
-	for side := range parts {
-		parts[side] = p.read(p.part(side, p.cutoff))
-		if c := p.traits.correlations(parts[side])[side]; c*c >= mostInPart*p.traits.explained(side) {
-			return false
-		}
+// hasTwoDimensions reports whether the traits' shared parts differ by an angle that matters, and no leak explains
+// that. Traits that are not linked have no Ẑ of one column to fall back on.
+func (p plane) hasTwoDimensions(linked bool) bool {
+	if floats.Max(p.crossed[:]) >= mostCrossed || linked && floats.Min(p.crossed[:]) <= leastCrossed {
+		return false
 	}
-	cosine := Correlation(parts[0], parts[1])
+	cosine := Correlation(p.read(p.part(0, p.cutoff)), p.read(p.part(1, p.cutoff)))
 	return 1-cosine*cosine > leastAngle*leastAngle
 }
 
@@ -127,7 +142,7 @@ func (p plane) estimate() estimate {
 		agreement = min(agreement, Correlation(a, b))
 	}
 	p.setMaps(&e, parts[0].plus(1, parts[1]), parts[0].plus(-1, parts[1]))
-	e.judgeNetworks(agreement, true)
+	e.judgeNetworks(agreement, floats.Max(p.crossed[:]) < mostHeld)
 	return e
 }
 

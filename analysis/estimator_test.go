@@ -16,11 +16,13 @@ import (
 const shown = 30
 
 // askThePage runs a script after the transcription of docs/estimator.md. The script has the sample's
-// features a and b, its traits y, t for those with their predictions, and then more matrices from m[4].
+// features a and b, its traits y, t and crosswise for those with their predictions, and then more matrices from m[4].
 func askThePage(t *testing.T, tolerance float64, fit Fit, s Sample, script string, more ...*mat.Dense) [][]float64 {
 	t.Helper()
-	script = string(must(os.ReadFile("testdata/estimator.py"))) + "\na, b, y = m[:3]\nt = Traits(y, m[3])\n" + script
-	inputs := []*mat.Dense{s.A, s.B, FromColumns(s.Y1, s.Y2), FromColumns(fit.Readout1.Vector(s.A), fit.Readout2.Vector(s.B))}
+	script = string(must(os.ReadFile("testdata/estimator.py"))) + "\na, b, y = m[:3]\nt, crosswise = Traits(y, m[3][:, :2]), Traits(y, m[3][:, 2:])\n" + script
+	predicted := FromColumns(fit.Readout1.Vector(s.A), fit.Readout2.Vector(s.B),
+		must(FitReadout(s.B, s.Y1)).Vector(s.B), must(FitReadout(s.A, s.Y2)).Vector(s.A))
+	inputs := []*mat.Dense{s.A, s.B, FromColumns(s.Y1, s.Y2), predicted}
 	return askPythonWithin(t, tolerance, script, append(inputs, more...)...)
 }
 
@@ -41,7 +43,7 @@ func TestNetworksFollowThePage(t *testing.T) {
 			fit := must(FitShared(must(FitCCA(s.A, s.B, CCAOptions{})), s, Images{}))
 			h := holdOut(fit, held)
 			answer := askThePage(t, 1e-7, fit, s, `
-estimate, sensitivities, accepted = networks(a, b, t)
+estimate, sensitivities, accepted = networks(a, b, t, crosswise)
 answer = [estimate[:30], sensitivities, int(accepted), surrogate(estimate, y[:, 0])[:30], interval(*m[4].T, sensitivities[0], t.n)]
 `, FromColumns(h.Psi, h.Own, h.Other))
 			if fit.Assumption != AssumeNetworks || answer[2][0] != 1 {
@@ -69,7 +71,7 @@ func TestTheConsensusFollowsThePage(t *testing.T) {
 		Retrain: func(float64) ([]int, *mat.Dense, error) { return seq.UpTo(w.n), readings, nil },
 	}))
 	answer := askThePage(t, 1e-7, fit, s.Sample, `
-estimate, _, accepted = networks(a, b, t)
+estimate, _, accepted = networks(a, b, t, crosswise)
 answer = [consensus(estimate[:, 0], t, np.hsplit(m[4], 2))[:30], int(accepted), consensus(estimate[:, 0], t, [])[:30]]
 `, readings)
 	if fit.Assumption != "" || fit.Undetermined == "" || answer[1][0] != 0 {
@@ -174,6 +176,63 @@ func TestASecondColumnLeavesEachTraitAPrivatePart(t *testing.T) {
 		}
 		if columns := fitShared(s).FromA.Outputs(); columns != 1 {
 			t.Errorf("seed %d: Ẑ has %d columns", seed, columns)
+		}
+	}
+}
+
+// Each network holds one of Z's dimensions well and the other faintly, so no pair is very clean.
+func TestASecondColumnNeedsNoVeryCleanPair(t *testing.T) {
+	for seed := range uint64(3) {
+		w := newWorld(seed, 6000)
+		za, zb, z1, z2 := w.normal(), w.normal(), w.normal(), w.normal()
+		s := Sample{
+			A: FromColumns(za, sum(1.0, zb, 0.6, w.normal()), z1), B: FromColumns(sum(1.0, za, 0.8, w.normal()), zb, z2),
+			Y1: sum(1.0, za, 0.3, zb, 1.0, z1), Y2: sum(0.3, za, 1.0, zb, 1.0, z2),
+		}
+		if columns := fitShared(s).FromA.Outputs(); columns != 2 {
+			t.Errorf("seed %d: Ẑ has %d columns", seed, columns)
+		}
+		// With a weak Z, the same pairs are a leak of half of Z1.
+		s.Y1, s.Y2 = sum(1.0, za, 0.3, zb, 1.0, z1), sum(0.3, zb, 1.0, z2)
+		if columns := fitShared(s).FromA.Outputs(); columns != 1 {
+			t.Errorf("seed %d: with a weak Z, Ẑ has %d columns", seed, columns)
+		}
+	}
+}
+
+func TestANoisySecondRoundDoesNotSpoilWhatThePredictionsKnow(t *testing.T) {
+	w := newWorld(1, 3000)
+	z, z1, z2 := w.normal(), w.normal(), w.normal()
+	s := Sample{Y1: sum(1.0, z, 0.3, z1), Y2: sum(1.0, z, 0.3, z2)}
+	blurred := sum(1.0, z, 0.6, w.normal())
+	s.A, s.B = FromColumns(s.Y1, sum(1.0, blurred, 0.4, w.normal())), FromColumns(s.Y2, sum(1.0, blurred, 0.4, w.normal()))
+	readings := FromColumns(blurred, z1, z2, sum(1.0, blurred, 0.2, w.normal()), z1, z2)
+	e, err := newCanonicalPairs(fitCCA(s), s, fitShared(s).traitPair(s)).estimate()
+	if err != nil {
+		t.Fatal(err)
+	}
+	e = must(e.consensus(fitShared(s), s, func(float64) ([]int, *mat.Dense, error) { return seq.UpTo(w.n), readings, nil }))
+	if got, floor := Correlation(e.z.RawMatrix().Data, z), Correlation(sum(1.0, s.Y1, 1.0, s.Y2), z); got < floor-0.01 {
+		t.Errorf("Ẑ correlates with Z at %.3f, and the traits' sum at %.3f", got, floor)
+	}
+}
+
+// A weak Z that is spread over the image costs more than a local nuisance, which then explains little of what the traits share.
+func TestFootprintsMustExplainTheCorrelation(t *testing.T) {
+	const side = 8
+	for seed := range uint64(3) {
+		w := newWorld(seed, 8000)
+		s, pictures, nuisance := w.blobs(apart, 0)
+		z, pattern := w.normal(), w.normal()[:side*side]
+		pictures.Apply(func(row, cell int, v float64) float64 { return v + 0.3*z[row]*pattern[cell] }, pictures)
+		pictures = FromFloat32(ToFloat32(pictures), w.n)
+		s.Y1, s.Y2 = sum(1.0, s.Y1, -0.7, nuisance, 0.3, z), sum(1.0, s.Y2, 0.5, z)
+		fit := fitPictures(s, pictures)
+		if fit.Assumption != AssumeFootprints {
+			continue
+		}
+		if r := Correlation(fit.Filter.Vector(pictures), z); math.Abs(r) < 0.6 {
+			t.Errorf("seed %d: a Ẑ that correlates with Z at %.2f is identified", seed, r)
 		}
 	}
 }

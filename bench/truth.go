@@ -11,7 +11,7 @@ import (
 func init() { benchmarks["truth"] = truth }
 
 var (
-	truthSeeds    = flag.String("seeds", "3,4,5", "for truth: the `list` of seeds")
+	truthSeeds    = flag.String("seeds", "9,10,11", "for truth: the `list` of seeds")
 	truthFamilies = flag.String("families", "", "for truth: the `list` of families (default all)")
 )
 

@@ -1,6 +1,6 @@
 """Scores dcid's default study where the truth is known, beside the floor and the paper's method.
 
-    truth.py DCID DATA PHOTOS --seeds 3,4 [--families heads,scenes]
+    truth.py DCID DATA PHOTOS --seeds 9,10 [--families heads,scenes]
 
 DATA is the folder that shared/truth/make.py wrote, and PHOTOS is shared/data/photos. Every study is printed, and then
 each family. The store is a temporary one unless DCID_CACHE names another.

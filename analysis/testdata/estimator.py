@@ -45,8 +45,9 @@ class Traits:
         return np.ptp(sensitivities, axis=1).max() / -np.log(self.m)
 
 
-def networks(a, b, t):
-    """Ẑ, the two sensitivities, and whether the assumption is accepted."""
+def networks(a, b, t, crosswise):
+    """Ẑ, the two sensitivities, and whether the assumption is accepted. crosswise has the traits with the other network's predictions."""
+    crossed = crosswise.r2 / t.r2
     (a, to_a), (b, to_b) = np.linalg.qr(z(a)), np.linalg.qr(z(b))
     left, rho, right = np.linalg.svd(a.T @ b, full_matrices=False)
     variates = [z(a @ left), z(b @ right.T)]
@@ -81,26 +82,25 @@ def networks(a, b, t):
     w = tried[at]
     noise = np.exp(np.average(np.log(q), weights=w**2))
     kappa = min(0.11, 15 * noise)
-    g = h * (q <= kappa)
-    uu, vv, uv = g @ u**2, g @ v**2, g @ (u * v)
+    uu, vv = (h * (q <= kappa)) @ (loads**2).T / t.r2
+    gram = (h * (q <= 2 * kappa) * loads) @ loads.T
     halves = [own_part(side, kappa) for side in (0, 1)]
     psi = [z(sum(pair)) for pair in halves]
     linear = t.m > 2 / np.sqrt(t.n) or abs(loads).min(0).max() > 3.5 / np.sqrt(t.n)
     if (
-        (noise <= 0.04 or not linear)
-        and uu * vv - uv**2 > 10 * (uu + vv) / t.n  # (8)
-        and uu < 0.72 * t.r2[0]
-        and vv < 0.72 * t.r2[1]
+        np.linalg.det(gram) > 10 * np.trace(gram) / t.n  # (8)
+        and max(uu, vv) < 0.72
+        and (crossed.min() > 0.3 or not linear)
+        and crossed.max() < 0.78
         and 1 - corr(*psi) ** 2 > 0.47**2
-        and all(t.c(psi[side])[side] ** 2 < 0.8 * t.r2[side] for side in (0, 1))
     ):
-        estimate, needed, fits = z(np.c_[psi[0] + psi[1], psi[0] - psi[1]]), 0.93, True
+        estimate, fits = z(np.c_[psi[0] + psi[1], psi[0] - psi[1]]), crossed.max() < 0.72
         rivals = [[sum(own_part(side, tau)) for tau in (2 * kappa, kappa / 2)] for side in (0, 1)]
     else:
-        estimate, needed, fits = z(s @ w)[:, None], 0.9, explained[at] <= 1.25 * t.m + 2 / np.sqrt(t.n)
+        estimate, fits = z(s @ w)[:, None], explained[at] <= 1.25 * t.m + 2 / np.sqrt(t.n)
         halves, rivals = 2 * [[x @ (w / np.sqrt(1 + rho)) for x in variates]], 2 * [[part(0, 8 * noise), part(1, 8 * noise)]]
     sensitivities = [t.sensitivity(side, sum(halves[side]), [*halves[side], *rivals[side]]) for side in (0, 1)]
-    return estimate, sensitivities, fits and min(corr(*pair) for pair in halves) >= needed and t.spread(sensitivities) <= 0.35
+    return estimate, sensitivities, fits and min(corr(*pair) for pair in halves) >= 0.9 and t.spread(sensitivities) <= 0.35
 
 
 def footprints(images, y, of_networks):
@@ -143,7 +143,8 @@ def footprints(images, y, of_networks):
     adjusted = 1 - (1 - t.r2) / (1 - len(variances) / n)
     linear = all(adjusted >= 0.9 * of_networks.r2 - 2 * (1 - of_networks.r2) / np.sqrt(of_networks.n))
     local = interior(d) and np.minimum(e[0], e[1:]).sum(1).max() <= 0.35
-    return (scores @ d)[:, None], sensitivities, linear and local and t.m > 2 / np.sqrt(n) and t.spread(sensitivities) <= 0.35
+    fits = t.c(scores @ d).prod() >= t.m / 1.25 - 2 / np.sqrt(n)
+    return (scores @ d)[:, None], sensitivities, linear and local and fits and t.m > 2 / np.sqrt(n) and t.spread(sensitivities) <= 0.35
 
 
 def consensus(estimate, t, runs):
@@ -153,10 +154,16 @@ def consensus(estimate, t, runs):
         values, vectors = np.linalg.eigh(np.corrcoef(g.T))
         candidates.append(z(g) @ (vectors / np.sqrt(values)) @ vectors[0])
     candidates = [x * np.sign(t.c(x).sum()) for x in candidates]
+    c = corr(*t.p)
+    midpoint = np.sqrt(c) / (1 + c) * z(t.p.T).sum(1)  # (14)
     if not runs:
-        candidates.append(np.sqrt(corr(*t.p)) / (1 + corr(*t.p)) * z(t.p.T).sum(1))
+        candidates.append(midpoint)
     support = np.maximum(0.01, np.cov(candidates))
-    return z(support.prod(0) / np.diag(support) @ np.array(candidates))
+    blend = z(support.prod(0) / np.diag(support) @ np.array(candidates))
+    if not runs:
+        return blend
+    e = np.clip(t.c(blend).prod() / t.m, 0.01, 1)
+    return z(blend + (1 - e) / np.sqrt(e) / max(0.01, (1 - c) / (1 + c)) * midpoint)  # (15)
 
 
 def surrogate(estimate, y):
@@ -188,9 +195,9 @@ def interval(psi, own, other, sensitivity, fitted_rows):
 
     (r, of_r), (c1, of_c1), (c2, of_c2) = with_influence(own, other), with_influence(psi, own), with_influence(psi, other)
     fit = 0.015**2 + (1 + c2**2 / c1**2) / (4 * fitted_rows)
-    corrected = np.sqrt(r * c2 / c1)  # (14)
+    corrected = np.sqrt(r * c2 / c1)  # (16)
     lower, upper = fisher(c2, of_c2, fit)
-    low = min(c2, corrected) * np.exp(sensitivity[0]) - (c2 - lower)  # (15)
+    low = min(c2, corrected) * np.exp(sensitivity[0]) - (c2 - lower)  # (17)
     high = max(upper, corrected + margin(corrected / 2 * (of_r / r + of_c2 / c2 - of_c1 / c1), fit)) * np.exp(sensitivity[1])
     bound = fisher(r, of_r, 0)[0]  # (1)
     return [bound, 1, max(bound, low), min(1, high)]

@@ -17,7 +17,7 @@ import (
 
 // Shared is the kind shared.
 var Shared = pipeline.Kind{
-	Name: "shared", Version: 4, Settings: &shared{}, Headings: artifact.VerdictHeadings,
+	Name: "shared", Version: 5, Settings: &shared{}, Headings: artifact.VerdictHeadings,
 	Help: "Estimates Ẑ, the signal that two traits share, and says whether there is one and whether the data determine it. " +
 		"It is fitted on the rows that its `cca` was fitted on. Where the features leave Ẑ in doubt, it also learns from the images of the training and validation rows.",
 	Makes:   []string{artifact.SortShared},
