@@ -1,6 +1,6 @@
 """Scores the distance correlation penalties on real pictures, under their defaults and against `penalty: 0`.
 
-    uses.py DCID FOLDER [--sets fashion digits photos] [--uses apart invariant edits] [--seeds 11 12 13]
+    uses.py DCID FOLDER [--sets fashion digits photos] [--uses apart invariant edits] [--seeds 21 22 23]
 
 FOLDER keeps the inputs and the store. Beside dcid's own probes and judge stand scikit-learn's and PyTorch's.
 """
@@ -189,7 +189,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sets", nargs="+", default=list(SETS), choices=SETS)
     parser.add_argument("--uses", nargs="+", default=list(uses), choices=uses)
-    parser.add_argument("--seeds", nargs="+", default=[11, 12, 13], type=int)
+    parser.add_argument("--seeds", nargs="+", default=[21, 22, 23], type=int)
     args = parser.parse_args()
     for use in args.uses:
         rows = pd.DataFrame(
