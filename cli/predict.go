@@ -64,8 +64,10 @@ func (o *predictOptions) run(ctx context.Context, modelPath string, files []stri
 	if o.tables == nil && o.out != "" && !slices.Contains(predictExtensions, strings.ToLower(filepath.Ext(o.out))) {
 		return wrongCall("--out must end in one of %s, and is %q", strings.Join(predictExtensions, ", "), o.out)
 	}
-	if err := checkReplaceable(o.out, nil); err != nil {
-		return err
+	if o.tables == nil {
+		if err := checkReplaceable(o.out, nil); err != nil {
+			return err
+		}
 	}
 	if err := checkBackend(o.backend, true); err != nil {
 		return err

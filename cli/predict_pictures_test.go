@@ -39,7 +39,9 @@ func TestPredictPictures(t *testing.T) {
 			}
 			want := f.takeModel(t, fmt.Sprintf("params: {y1: y1, y2: y2}\nstages:\n  cohort: {%s}\n  data: {%s}", load, data), "[z]")
 			f.wantPredictions(t, want, files...)
-			scored := f.start(t, append([]string{"predict", "out/z/model.dcid", "--table", "people.csv", "--out", "second"}, files...)...).exits(t, 0)
+			scoring := append([]string{"predict", "out/z/model.dcid", "--table", "people.csv", "--out", "second"}, files...)
+			f.start(t, scoring...).exits(t, 0)
+			scored := f.start(t, scoring...).exits(t, 0) // The folder is there now.
 			if !strings.Contains(scored.stdout.String(), "psi (predict)") {
 				t.Errorf("--table printed %s", &scored.stdout)
 			}
