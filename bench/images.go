@@ -28,32 +28,32 @@ func (s *session) scans(kind string, count int) string {
 	return folder
 }
 
-func downsampling(folder string, side int) string {
+func downsampling(folder string, side int, space string) string {
 	return fmt.Sprintf(`
 export: [cohort]
 stages:
   cohort: {run: load_nifti, images: "%[1]s/{id}.nii*", tables: %[1]s/traits.csv}
-  scans: {run: downsample, data: cohort, shape: [%[2]d, %[2]d, %[2]d]}
-`, folder, side)
+  scans: {run: downsample, data: cohort, shape: [%[2]d, %[2]d, %[2]d], space: %[3]s}
+`, folder, side, space)
 }
 
 func niftiSpeed(s *session) {
 	for _, c := range []struct {
-		kind      string
-		count     int
-		job, goal string
+		kind             string
+		count            int
+		space, job, goal string
 	}{
-		{"brain", 40, "float32 .nii.gz, skull-stripped", "2×"},
-		{"whole", 40, "float32 .nii.gz of whole numbers", "2×"},
-		{"int16", 40, "int16 .nii.gz", "2×"},
-		{"oblique", 40, "int16 .nii.gz, oblique, which dcid also registers", "2×"},
-		{"oblique", 160, "the same, 160 of them", "2×"},
-		{"plain", 200, "float32 .nii", "4×"},
+		{"brain", 40, "auto", "float32 .nii.gz, skull-stripped", "2×"},
+		{"whole", 40, "auto", "float32 .nii.gz of whole numbers", "2×"},
+		{"int16", 40, "auto", "int16 .nii.gz", "2×"},
+		{"oblique", 160, "common", "int16 .nii.gz, oblique", "2×"},
+		{"oblique", 160, "auto", "the same, which only dcid also registers", "2×"},
+		{"plain", 200, "auto", "float32 .nii", "4×"},
 	} {
 		folder, count := s.scans(c.kind, c.count), float64(c.count)
 		files, err := filepath.Glob(s.path(folder, "*.nii*"))
 		check(err)
-		ours, theirs := s.race(downsampling(folder, 96), func() map[string]float64 { return s.peer(append([]string{"volumes"}, files...)...) })
+		ours, theirs := s.race(downsampling(folder, 96, c.space), func() map[string]float64 { return s.peer(append([]string{"volumes"}, files...)...) })
 		rate("1 mm to 96³, "+c.job, "files/s", count/ours, count/theirs, c.goal)
 	}
 }
@@ -113,7 +113,7 @@ func cohortMemory(s *session) {
 	var peaks []float64
 	for _, count := range []int{200, 2000} {
 		s.emptyStore()
-		peaks = append(peaks, s.dcid(downsampling(s.scans("small", count), 96)+`
+		peaks = append(peaks, s.dcid(downsampling(s.scans("small", count), 96, "auto")+`
   split: {run: split, data: cohort}
   trait: {run: target, data: cohort, split: split, value: trait}
   net: {run: train, data: scans, split: split, target: trait, epochs: 1}
@@ -124,7 +124,7 @@ func cohortMemory(s *session) {
 }
 
 func cohortCached(s *session) {
-	manifest := downsampling(s.scans("tiny", 35000), 8)
+	manifest := downsampling(s.scans("tiny", 35000), 8, "auto")
 	s.emptyStore()
 	cost("35,000 tiny scans, first run", "s", s.dcid(manifest).seconds, 0, "")
 	cost("  cached", "s", s.dcid(manifest).seconds, 0, "under 1 s")

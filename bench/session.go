@@ -140,6 +140,7 @@ func (s *session) input(name string, create func()) {
 	if _, err := os.Stat(done); err != nil {
 		check(os.RemoveAll(s.path(name)))
 		create()
+		s.command("sync") // Or else dcid's own syncing would wait for the input to be written.
 		check(os.WriteFile(done, nil, 0o666))
 	}
 }
