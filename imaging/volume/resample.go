@@ -11,7 +11,9 @@ var smoothed = sync.Pool{New: func() any { return new([]float32) }}
 
 // Resample gives a volume's values on another lattice, anti-aliased where that
 // is coarser and interpolated linearly where it is finer. Outside the volume they are 0.
-func Resample(src *Volume, onto Lattice) *Volume { return resamplePlanes(src.Lattice, src.planes, onto) }
+func Resample(src *Volume, onto Lattice) *Volume {
+	return resamplePlanes(src.Lattice, src.planes, onto)
+}
 
 // resamplePlanes takes one pass over the source.
 func resamplePlanes(from Lattice, planes planeReader, onto Lattice) *Volume {
@@ -123,4 +125,3 @@ func (v *Volume) nearest(x, y, z float64) float32 {
 	}
 	return v.Data[(int(z+0.5)*v.Shape[1]+int(y+0.5))*v.Shape[0]+int(x+0.5)]
 }
-

@@ -11,7 +11,7 @@ func TestSamplerFollowsARampOnEveryProcessor(t *testing.T) {
 	ramp := func(p [3]float64) float64 { return 1 + p[0] - 2*p[1] + 3*p[2] }
 	for range 200 {
 		shape := [3]int{1 + random.IntN(6), 1 + random.IntN(6), 1 + random.IntN(6)}
-		v, onto := &Volume{Lattice: Lattice{Shape: shape, Affine: Identity()}}, Lattice{Shape: [3]int{BlockSide, BlockSide, BlockSide}}
+		v, onto := &Volume{Shape: shape, Affine: Identity()}, Lattice{Shape: [3]int{BlockSide, BlockSide, BlockSide}}
 		indexOf := func(at int, shape [3]int) [3]float64 {
 			return [3]float64{float64(at % shape[0]), float64(at / shape[0] % shape[1]), float64(at / shape[0] / shape[1])}
 		}

@@ -43,7 +43,7 @@ func TestTheTransformIsAccurateAndTheSameOnEveryProcessor(t *testing.T) {
 			i := random.IntN(64)
 			b[i], q[i] = int16(random.IntN(2*most)-most), 1+random.Int32N(int32(most))
 		}
-		c, portable, first, second := component{Plane: Plane{Pix: make([]uint8, 64), Stride: 8}, quantizer: &q}, make([]uint8, 64), b, b
+		c, portable, first, second := component{Pix: make([]uint8, 64), Stride: 8, quantizer: &q}, make([]uint8, 64), b, b
 		c.reconstruct(&first, 0, 0)
 		if inverseDCT(portable, 8, &second, &q); !slices.Equal(c.Pix, portable) || first != (block{}) || second != (block{}) {
 			t.Fatalf("block %d is %v, and %v in portable code, or was not emptied", try, c.Pix, portable)

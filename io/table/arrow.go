@@ -65,11 +65,11 @@ func resized[T any](values []T, n int) []T { return slices.Grow(values[:0], n)[:
 
 // validity is Arrow's bitmap of the rows that have a value, or nil if all do.
 func (c Column) validity(s *scratch) (bitmap []byte, nulls int) {
-	switch {
-	case c.kind == KindFloat64:
+	switch c.kind {
+	case KindFloat64:
 		s.nulls = markNaN(s.nulls, c.float64s)
 		c.nulls = s.nulls
-	case c.kind == KindFloat32:
+	case KindFloat32:
 		s.nulls = markNaN(s.nulls, c.float32s)
 		c.nulls = s.nulls
 	}
@@ -126,9 +126,10 @@ func (c Column) buffers(s *scratch) [][]byte {
 	case KindBool:
 		return [][]byte{appendBits(nil, c.bools, true)}
 	default:
-		offsets := append(resized(s.offsets, len(c.texts)+1)[:0], 0)
+		offsets := resized(s.offsets, len(c.texts)+1)
+		offsets[0] = 0
 		for row, text := range c.texts {
-			offsets = append(offsets, offsets[row]+int32(len(text)))
+			offsets[row+1] = offsets[row] + int32(len(text))
 		}
 		data := resized(s.data, int(offsets[len(c.texts)]))[:0]
 		for _, text := range c.texts {

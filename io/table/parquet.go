@@ -37,11 +37,12 @@ func readParquet(path string, names []string, headerOnly bool) (*Table, error) {
 		}
 		columns, sweeper := make([]Column, len(fields)), newSweeper(frame.rows, len(fields))
 		err = eachInParallel(len(fields), func(i int) error {
-			field, own := frame.fields[fields[i]], false
+			field := frame.fields[fields[i]]
 			if headerOnly {
 				columns[i] = fromChunks(field, nil)
 				return nil
 			}
+			var own bool
 			if columns[i], own = readOwnPages(f, pq, fields[i], field); !own {
 				chunks, err := frame.chunks(fields[i])
 				if err != nil {

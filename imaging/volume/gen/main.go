@@ -107,7 +107,7 @@ func sample() {
 	values, axes, origin, outside := load("values"), load("axes"), load("origin"), load("outside")
 	// All voxels are located first, so that their loads need not wait for that.
 	located := build.AllocLocal(4 * 4 * blockVoxels)
-	kept := func(what int, at reg.Register) operand.Mem { return located.Offset(4 * blockVoxels * what).Idx(at, 4) }
+	kept := func(what int, at reg.Register) operand.Mem { return located.Offset(4*blockVoxels*what).Idx(at, 4) }
 	const offsets = 3 // after each axis's fractions
 	rows := [4]reg.Register{load("data"), build.GP64(), build.GP64(), build.GP64()}
 	for r, from := range [][2]int{1: {0, 1}, 2: {0, 2}, 3: {1, 2}} { // a row, and the axis that leads on from it
