@@ -34,7 +34,7 @@ func (s *Session) lease(name string) (*Lease, error) {
 		path := s.leasePath(name, generation)
 		err := s.writeTo(path, os.O_CREATE|os.O_EXCL, s.encoded)
 		if err == nil {
-			return &Lease{s, name, generation}, nil
+			return s.confirm(&Lease{s, name, generation})
 		}
 		if !errors.Is(err, fs.ErrExist) {
 			_ = os.Remove(path)
@@ -48,9 +48,21 @@ func (s *Session) lease(name string) (*Lease, error) {
 	}
 }
 
-// Release gives the lease up.
+// confirm gives a new lease up again unless the files that it outranks are still there and dead.
+// Another holder may have cleared them away meanwhile, and then the lowest is free for anyone.
+func (s *Session) confirm(l *Lease) (*Lease, error) {
+	for generation := range l.generation {
+		if held, err := s.held(s.leasePath(l.name, generation)); held || err != nil {
+			_ = os.Remove(s.leasePath(l.name, l.generation))
+			return nil, ErrBusy
+		}
+	}
+	return l, nil
+}
+
+// Release gives the lease up. Its own file goes last, so that none can succeed it while the others go.
 func (l *Lease) Release() {
-	for generation := l.generation; generation >= 0; generation-- {
+	for generation := range l.generation + 1 {
 		_ = os.Remove(l.session.leasePath(l.name, generation)) // It lapses with the session anyway.
 	}
 }
@@ -84,7 +96,12 @@ func (s *Session) held(path string) (bool, error) {
 	if who.ID == "" { // Its maker is about to write it, or was killed just then.
 		return time.Since(written).Abs() < time.Second, nil
 	}
-	return s.alive(who, written, leaseTimeout), nil
+	if s.alive(who, written, leaseTimeout) {
+		return true, nil
+	}
+	// An owner that has released the lease and ended since it was read also looks dead.
+	still, _, err := readOwner(path)
+	return err == nil && still != who, err
 }
 
 // pin keeps collectors from removing an artifact, item or blob while the session

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -132,6 +134,43 @@ func TestLeases(t *testing.T) {
 				t.Errorf("%s: %v is left", name, left)
 			}
 		}
+	}
+}
+
+// Holders that end their sessions look dead to one who has just read their lease.
+func TestALeaseHasOneHolderWhileSessionsComeAndGo(t *testing.T) {
+	s := newStore(t)
+	var holders, overlaps atomic.Int32
+	var sessions sync.WaitGroup
+	for range 8 {
+		sessions.Go(func() {
+			for turn := range 60 {
+				session, err := s.Begin()
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				lease, err := session.lease("a")
+				for errors.Is(err, ErrBusy) {
+					lease, err = session.lease("a")
+				}
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				overlaps.Add(holders.Add(1) - 1)
+				time.Sleep(100 * time.Microsecond)
+				holders.Add(-1)
+				if turn%3 > 0 { // The others die with it.
+					lease.Release()
+				}
+				session.End()
+			}
+		})
+	}
+	sessions.Wait()
+	if overlaps.Load() > 0 {
+		t.Errorf("the lease had a second holder %d times", overlaps.Load())
 	}
 }
 
