@@ -152,6 +152,7 @@ func TestALeaseHasOneHolderWhileSessionsComeAndGo(t *testing.T) {
 				}
 				lease, err := session.lease("a")
 				for errors.Is(err, ErrBusy) {
+					time.Sleep(10 * time.Microsecond)
 					lease, err = session.lease("a")
 				}
 				if err != nil {
