@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -91,6 +92,9 @@ func TestSlurm(t *testing.T) {
 		f.run(t, "--cache", "local-store", "--out", "local")
 		gated := append(slices.Clone(submit), "--set", "net.gate="+f.path("open"))
 
+		// Under nohup the run would inherit an ignored hangup. A handled one is not inherited.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+		defer signal.Reset(syscall.SIGHUP)
 		first := f.start(t, gated...)
 		waitFor(t, "two networks under way", func() bool { return len(f.glob(".dcid/checkpoints/*")) == 2 })
 		must(t, first.Process.Signal(syscall.SIGHUP))
