@@ -58,7 +58,7 @@ def write_inputs(folder, images, label):
     scanned = images.astype("f4")
     scanned[site == 1] = 0.6 * scanned[site == 1] + 60
     scanned[site == 2] = ndimage.gaussian_filter(scanned[site == 2], (0, 1, 1, 0))
-    turned = np.stack([ndimage.rotate(image, angle, reshape=False, order=1) for image, angle in zip(images, turn)])
+    turned = np.stack([ndimage.rotate(image, angle, reshape=False, order=1) for image, angle in zip(images, turn, strict=True)])
     folder.mkdir(parents=True)
     for name, pictures in {"plain": images, "scanned": scanned.round().astype("u1"), "turned": turned}.items():
         np.savez(folder / name, images=pictures, label=label, site=site, turn=turn)
@@ -125,11 +125,11 @@ def apart(study):
         ("train_pair", "pair", "attack", "second", clean("pair")),
         ("train_independent", "fixed", "attack_0", "fixed", clean("pair_0")[:1] + clean("fixed")),
     ]:
-        pgd = study.table(attacked, "accuracy").query("attack == 'pgd' and network == @second")
+        pgd = study.table(attacked, "accuracy").query(f"attack == 'pgd' and network == {second!r}")
         yield {
             "case": case,
-            **dict(zip(["clean first", "clean second"], accuracies)),
-            **{f"PGD {epsilon}": accuracy for epsilon, accuracy in zip(pgd.epsilon, pgd.accuracy)},
+            **dict(zip(["clean first", "clean second"], accuracies, strict=True)),
+            **{f"PGD {epsilon}": accuracy for epsilon, accuracy in zip(pgd.epsilon, pgd.accuracy, strict=True)},
             "rstar": study.table(stage, "dependence").rstar[0],
         }
 
@@ -173,7 +173,9 @@ def edits(study):
         model = {"run": "disentangle", **study.trained, "attributes": "class(label)", **settings}
         study.run("plain", "class(label)", model=model)
         ids, classes = study.test_rows().tolist()[:300], {"label": list(range(10))}
-        study.run("plain", "class(label)", model=model, again={"run": "redraw", "model": "model", "data": "data", "ids": ids, "set": classes})
+        study.run(
+            "plain", "class(label)", model=model, again={"run": "redraw", "model": "model", "data": "data", "ids": ids, "set": classes}
+        )
         drawn = study.table("again", "edits")
         asked = pd.to_numeric(drawn.edit.str.split(" = ").str[1]).to_numpy()
         changed = (asked >= 0) & (asked != study.column("label", drawn.id))
