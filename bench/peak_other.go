@@ -7,4 +7,6 @@ import (
 	"os"
 )
 
+func resetPeak() {}
+
 func peakMiB(*os.ProcessState) float64 { return math.NaN() }

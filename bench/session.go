@@ -80,6 +80,7 @@ func (s *session) command(program string, args ...string) measurement {
 	cmd := exec.Command(program, args...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Stderr = s.dir, &stderr
+	resetPeak()
 	start := time.Now()
 	output, err := cmd.Output()
 	if err != nil {
