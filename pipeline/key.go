@@ -124,7 +124,7 @@ func (s *Step) key() store.Key {
 
 // input says what the edge reads of its finished step.
 func (e edge) input() store.Input {
-	input := store.Input{Edge: e.setting.Name, Key: e.from.Key, Read: withLineage(e.from.digest, e.from.Record), Refer: e.setting.refer}
+	input := store.Input{Edge: e.setting.Name, Key: e.from.Key, Read: e.from.withLineage(e.from.digest), Refer: e.setting.refer}
 	if len(e.reads) == 0 {
 		return input
 	}
@@ -136,7 +136,7 @@ func (e edge) input() store.Input {
 		}
 		parts[name] = digest
 	}
-	input.Read, input.Parts = withLineage(hashNamed(store.NewHash().Add("parts", e.from.Kind.Name), parts).Digest(), e.from.Record), parts
+	input.Read, input.Parts = e.from.withLineage(hashNamed(store.NewHash().Add("parts", e.from.Kind.Name), parts).Digest()), parts
 	return input
 }
 

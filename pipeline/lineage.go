@@ -41,8 +41,11 @@ func (a *Artifact) Job() *Job {
 }
 
 func (s *Step) inheritedLineage() (digests []Digest) {
+	seen := map[*Step]bool{}
 	for _, e := range s.edges {
-		digests = append(digests, e.from.Record.Lineage...)
+		if !seen[e.from] {
+			seen[e.from], digests = true, append(digests, e.from.Record.Lineage...)
+		}
 	}
 	return distinct(digests)
 }
@@ -53,9 +56,18 @@ func distinct(digests []Digest) []Digest {
 }
 
 // withLineage extends the digest of what is read of an artifact. One without a lineage leaves it as it is.
-func withLineage(read Digest, r *store.Record) Digest {
-	for _, digest := range r.Lineage {
-		read = store.NewHash().Add("lineage", string(read[:]), string(digest[:])).Digest()
+// A step that pools a sweep has a long lineage, and can be read once for each cell, so the result is kept.
+func (s *Step) withLineage(read Digest) Digest {
+	if len(s.Record.Lineage) == 0 {
+		return read
 	}
-	return read
+	if known, ok := s.extended.Load(read); ok {
+		return known.(Digest)
+	}
+	extended := read
+	for _, digest := range s.Record.Lineage {
+		extended = store.NewHash().Add("lineage", string(extended[:]), string(digest[:])).Digest()
+	}
+	s.extended.Store(read, extended)
+	return extended
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dcid/dcid/pipeline/manifest"
 	"github.com/dcid/dcid/pipeline/store"
@@ -55,7 +56,9 @@ type Step struct {
 	pooled bool
 
 	digest Digest
-	damage *store.DamageError
+	// extended holds the results of [Step.withLineage] for the present Record.
+	extended sync.Map
+	damage   *store.DamageError
 	// verified is the largest budget that the artifact has been verified with.
 	verified int64
 }
@@ -113,6 +116,7 @@ func (s *Step) Artifact() *Artifact {
 
 func (s *Step) finish(state State, record *store.Record) {
 	s.State, s.Record, s.digest, s.damage = state, record, wholeDigest(record), nil
+	s.extended.Clear()
 }
 
 func (s *Step) inputsDone() bool {
