@@ -104,7 +104,7 @@ var families = []family{
 		verbs: []verb{
 			{untimed, exporting},
 			{"`dcid predict`", "predict results/z/model.dcid FOLDER/scans/* --out predicted.parquet"},
-			{"`dcid predict --table`", "predict results/z/model.dcid FOLDER/scans/* --table FOLDER/people.csv --group family --cache store --out scored"},
+			{"`dcid predict`, with a table", "predict results/z/model.dcid FOLDER/scans/* --table FOLDER/people.csv --group family --cache store --out scored"},
 			{"`dcid init`", "init --scans FOLDER/scans --table FOLDER/people.csv --out -"},
 		}},
 
