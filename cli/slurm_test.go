@@ -37,7 +37,7 @@ func startCluster(t *testing.T) {
 	t.Setenv("SLURM_CONF", filepath.Join(dir, "slurm.conf"))
 	t.Cleanup(func() {
 		must(t, exec.Command(script, "down", dir).Run())
-		waitFor(t, "the cluster to stop", func() bool { return len(folder(dir).glob("slurm*.pid")) == 0 })
+		waitFor(t, "the cluster to stop", func() bool { return len(folder(dir).glob("*.pid")) == 0 })
 	})
 	// The daemons outlive the script, and would hold a pipe open.
 	must(t, exec.Command(script, "up", dir).Run())
@@ -45,6 +45,12 @@ func startCluster(t *testing.T) {
 
 func jobs(t *testing.T, state string) []string {
 	return strings.Fields(output(t, "squeue", "--noheader", "--array", "--states="+state, "--format=%i"))
+}
+
+// awaitEmptyQueue returns when no job has a process left. One that is cancelled is
+// "completing" until it has stopped, and writes to the store meanwhile.
+func awaitEmptyQueue(t *testing.T) {
+	waitFor(t, "an empty queue", func() bool { return len(jobs(t, "pending,running,completing")) == 0 })
 }
 
 // awkwardSite puts scripts before Slurm's programs, for what takes an accounting
@@ -82,6 +88,10 @@ func TestSlurm(t *testing.T) {
 	newFolder := func(t *testing.T, study string) folder {
 		f := folder(filepath.Join(t.TempDir(), `it's a "$HOME" 100%j; x`))
 		f.write(t, "study.yaml", study)
+		t.Cleanup(func() {
+			output(t, "scancel", "--partition=main")
+			awaitEmptyQueue(t)
+		})
 		return f
 	}
 	submit := []string{"run", "study.yaml", "--json", "--executor", "slurm", "--memory", "1G", "--time", "10", "--out", "out"}
@@ -125,7 +135,7 @@ func TestSlurm(t *testing.T) {
 		if result.Ran != 2 || result.Failed != 1 || result.Skipped != 1 || !strings.Contains(p.stderr.String(), "it was told to fail\n"+f.path(".dcid/jobs")) {
 			t.Errorf("got %+v\n%s", result, &p.stderr)
 		}
-		waitFor(t, "an empty queue", func() bool { return len(jobs(t, "pending,running")) == 0 })
+		awaitEmptyQueue(t)
 		f.start(t, "cache", "gc", "--max-size", "1B").exits(t, 0)
 		if left := f.glob(".dcid/jobs/*"); len(left) > 0 {
 			t.Errorf("gc left %v", left)
@@ -137,7 +147,6 @@ func TestSlurm(t *testing.T) {
 	})
 
 	t.Run("another cluster, a limit, a lost answer and stray variables", func(t *testing.T) {
-		waitFor(t, "an empty queue", func() bool { return len(jobs(t, "pending,running")) == 0 })
 		f := newFolder(t, "matrix: {v: [x, y, z]}\nstages: {a: {run: text, value: $v}, b: {run: grind, data: a}}")
 		site := awkwardSite(t)
 		t.Setenv("SBATCH_PARTITION", "nowhere")
@@ -150,8 +159,8 @@ func TestSlurm(t *testing.T) {
 	})
 
 	t.Run("an interrupt cancels only its own jobs", func(t *testing.T) {
-		waitFor(t, "an empty queue", func() bool { return len(jobs(t, "pending,running")) == 0 })
-		f := newFolder(t, "stages: {a: {run: text, value: x}, b: {run: grind, data: a, gate: never}, c: {run: grind, data: b}}")
+		// The pause keeps the job alive after it is cancelled, as saving a large checkpoint would.
+		f := newFolder(t, "stages: {a: {run: text, value: x}, b: {run: grind, data: a, gate: never, pause: 2000}, c: {run: grind, data: b}}")
 		other := output(t, "sbatch", "--parsable", "--hold", "--output=/dev/null", "--job-name=dcid-other", "--wrap=true")
 		p := f.start(t, submit...)
 		waitFor(t, "a checkpoint", func() bool { return len(f.glob(".dcid/checkpoints/*")) > 0 })
@@ -159,6 +168,14 @@ func TestSlurm(t *testing.T) {
 		p.exits(t, statusInterrupted)
 		if left := jobs(t, "pending,running"); !slices.Equal(left, []string{other}) {
 			t.Errorf("the queue has %v, want %s", left, other)
+		}
+		output(t, "scancel", other)
+		awaitEmptyQueue(t)
+		if left := slices.Concat(f.glob(".dcid/leases/*"), f.glob(".dcid/sessions/*")); len(left) > 0 {
+			t.Errorf("the cancelled job left %v", left)
+		}
+		if len(f.glob(".dcid/checkpoints/*")) != 1 {
+			t.Error("the cancelled job's checkpoint is gone")
 		}
 	})
 }
